@@ -1,0 +1,1 @@
+"""The archive: Parquet files, their commit, and the DuckDB views. Internal."""

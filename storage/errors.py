@@ -1,0 +1,9 @@
+"""The errors that users read."""
+
+
+class CutlineError(Exception):
+    """A fault that the user can mend. Its message names the cause and the remedy."""
+
+
+class Refused(CutlineError):
+    """One input cannot be used. It is recorded in `rejects`, and the rest goes on."""

@@ -1,0 +1,1 @@
+"""The steps of the flows, as plain functions over arrays and tables. Internal."""
