@@ -1,0 +1,122 @@
+"""Model files: where they are looked for, how they are fetched, and their pinned hashes."""
+
+import asyncio
+import hashlib
+import importlib.util
+import logging
+import os
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from storage.errors import CutlineError
+
+YUNET = "face_detection_yunet_2023mar.onnx"
+YUNET_REPOSITORY = "opencv/face_detection_yunet"
+RESNET = "dlib_face_recognition_resnet_model_v1.dat"
+FIVE_POINTS = "shape_predictor_5_face_landmarks.dat"
+ENGLISH = "en_core_web_sm"
+ENGLISH_VERSION = "3.8.0"
+
+SHA256 = {
+    YUNET: "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    RESNET: "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
+    FIVE_POINTS: "c4b1e9804792707d3a405c2c16a80a20269e6675021f64a41d30fffafbc41888",
+    ENGLISH: "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121",  # conda-forge's package
+}
+
+
+class ModelUnavailable(CutlineError):
+    """A model is neither on this machine nor to be fetched."""
+
+
+def cache_folder() -> Path:
+    return user_cache_path("cutline", ensure_exists=True)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def package_folder(package: str) -> Path | None:
+    """Where a package is installed, found without importing it."""
+    spec = importlib.util.find_spec(package)
+    return Path(spec.origin).parent if spec and spec.origin else None
+
+
+def find_local(name: str) -> Path | None:
+    """`name` in CUTLINE_MODELS, else in the user's cache."""
+    folders = [os.environ.get("CUTLINE_MODELS"), cache_folder()]
+    return next((path for folder in folders if folder and (path := Path(folder, name)).exists()), None)
+
+
+def _verified(path: Path) -> Path:
+    if sha256(path) != SHA256[path.name]:
+        raise CutlineError(
+            f"{path} does not have the pinned SHA-256 {SHA256[path.name]}. "
+            "It is damaged or another version: delete it or replace it."
+        )
+    return path
+
+
+def dlib_model(name: str) -> Path:
+    # The package's own __init__ needs pkg_resources, which is gone from current setuptools.
+    package = package_folder("face_recognition_models")
+    path = find_local(name) or (package and package / "models" / name)
+    if not path:
+        raise ModelUnavailable(f"{name} is missing. Install the package face-recognition-models.")
+    return _verified(path)
+
+
+def yunet_model() -> Path:
+    return _verified(find_local(YUNET) or _fetch_yunet())
+
+
+def _fetch_yunet() -> Path:
+    from huggingface_hub import hf_hub_download
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        return Path(hf_hub_download(YUNET_REPOSITORY, YUNET, local_dir=cache_folder()))
+    except Exception as error:  # the hub's client raises many unrelated kinds
+        raise ModelUnavailable(
+            f"YuNet could not be downloaded: put {YUNET} (huggingface.co/{YUNET_REPOSITORY}) "
+            "in a folder and set CUTLINE_MODELS to it."
+        ) from error
+
+
+@cache
+def english_model() -> str | Path:
+    """What to give `spacy.load`: the installed package, or a folder that is fetched once."""
+    if package_folder(ENGLISH):
+        return ENGLISH
+    name = f"{ENGLISH}-{ENGLISH_VERSION}"
+    with FileLock(cache_folder() / "english.lock"):
+        return find_local(name) or _fetch_english(cache_folder() / name)
+
+
+def _fetch_english(target: Path) -> Path:
+    from rattler import Client, Gateway, package_streaming
+
+    async def download(folder: Path) -> None:
+        spec = f"spacy-model-{ENGLISH} =={ENGLISH_VERSION}"
+        records = await Gateway().query(["conda-forge"], ["noarch"], [spec], recursive=False)
+        pinned = bytes.fromhex(SHA256[ENGLISH])
+        (url,) = {record.url for record in records[0] if record.sha256 == pinned}
+        await package_streaming.download_and_extract(Client(), url, folder, pinned)
+
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        try:
+            asyncio.run(download(Path(scratch, "package")))
+        except Exception as error:  # rattler's errors share no base class
+            raise ModelUnavailable(
+                f"spaCy's English model could not be fetched from conda-forge ({error}). "
+                f"Install it with `python -m spacy download {ENGLISH}`, "
+                f"or put its folder {target.name} in CUTLINE_MODELS."
+            ) from error
+        return Path(scratch, "package", "site-packages", ENGLISH, target.name).rename(target)

@@ -1,0 +1,1 @@
+"""Reading what users deliver: folders, manifests, photos and their metadata."""
