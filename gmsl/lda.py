@@ -1,0 +1,27 @@
+"""Fisher's linear discriminant as a metric."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from gmsl.base import Mahalanobis
+
+
+class FisherLDA(Mahalanobis):
+    """Projects on the directions where people differ most for how much each of them varies.
+
+    There are fewer such directions than people, so `n_components` is an upper limit.
+    """
+
+    def __init__(self, n_components: int | None = None, *, preprocessor: ArrayLike | None = None) -> None:
+        self.n_components = n_components
+        self.preprocessor = preprocessor
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """`X` is (n, d), or (n,) row numbers; `y` is (n,) identities."""
+        points, labels = self._read_points(X, fitting=True), np.unique(np.asarray(y), return_inverse=True)[1]
+        self.components_ = LinearDiscriminantAnalysis().fit(points, labels).scalings_.T[: self.n_components]
+        self._calibrate_on_identities(points, labels)
+        return self
