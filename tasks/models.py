@@ -1,7 +1,6 @@
 """Model files: where they are looked for, how they are fetched, and their pinned hashes."""
 
 import asyncio
-import hashlib
 import importlib.util
 import logging
 import os
@@ -12,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from storage.commit import sha256
 from storage.errors import CutlineError
 
 YUNET = "face_detection_yunet_2023mar.onnx"
@@ -35,11 +35,6 @@ class ModelUnavailable(CutlineError):
 
 def cache_folder() -> Path:
     return user_cache_path("cutline", ensure_exists=True)
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def package_folder(package: str) -> Path | None:

@@ -1,0 +1,117 @@
+"""An archive: reading a snapshot, and the two locks."""
+
+import contextlib
+import os
+import socket
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import duckdb
+
+from storage import catalogue, views
+from storage.catalogue import Catalogue
+from storage.errors import CutlineError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from filelock import BaseFileLock
+
+T = TypeVar("T")
+Row = dict[str, Any]
+JOB_MEMORY = "1GB"  # past this, a job's queries spill to disk
+
+
+def database(memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
+    """An empty database in memory, which downloads nothing."""
+    spill = Path(tempfile.gettempdir(), f"cutline-{uuid.uuid4().hex}")
+    config: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": str(spill)}
+    db = duckdb.connect(config=config | ({"memory_limit": memory} if memory else {}))
+    db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
+    return db
+
+
+class Archive:
+    def __init__(self, folder: str | Path | None = None) -> None:
+        self.folder = Path(folder or os.environ.get("CUTLINE_ARCHIVE") or "archive").expanduser().absolute()
+
+    def exists(self) -> bool:
+        return (self.folder / catalogue.NAME).exists()
+
+    def require(self) -> "Archive":
+        self.catalogue()
+        if not self.exists():
+            raise CutlineError(
+                f"There is no archive at {self.folder}. Name one with --archive, or begin with `cutline run`."
+            )
+        return self
+
+    def catalogue(self) -> Catalogue:
+        return Catalogue.load(self.folder)
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        return self.catalogue().settings.get(name, default)
+
+    def connect(self, query: str, memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
+        """A database with the latest snapshot's views, as far as `query` names them."""
+        db = database(memory)
+        db.execute(views.script(views.needed_by(query, views.definitions(self.catalogue(), self.folder))))
+        return db
+
+    def read(self, attempt: Callable[[], T]) -> T:
+        """`attempt`, made again if `forget` deletes the files of its snapshot meanwhile."""
+        while True:
+            before = self.catalogue()
+            try:
+                return attempt()
+            except duckdb.Error:
+                if all((self.folder / file.name).exists() for file in before.files) or before == self.catalogue():
+                    raise
+
+    def table(self, query: str, *parameters: Any, **tables: "pa.Table") -> "pa.Table":
+        """A query's result. It may read `tables` by their names, beside the views."""
+
+        def attempt() -> "pa.Table":
+            with self.connect(query) as db:
+                for name, table in tables.items():
+                    db.register(name, table)
+                return db.sql(query, params=parameters).to_arrow_table()
+
+        return self.read(attempt)
+
+    def rows(self, query: str, *parameters: Any) -> list[Row]:
+        return self.table(query, *parameters).to_pylist()
+
+    def values(self, query: str, *parameters: Any) -> list[Any]:
+        return self.table(query, *parameters).column(0).to_pylist()
+
+    def commit_lock(self) -> "BaseFileLock":
+        return self._lock("commit.lock")
+
+    @contextlib.contextmanager
+    def job(self, name: str) -> Iterator[None]:
+        """Be the archive's one job. A job may call others, and the lock dies with its process."""
+        self.catalogue()  # a newer format is refused before anything is written
+        lock, holder = self._lock("job.lock"), self.folder / "job.txt"
+        try:
+            lock.acquire(timeout=1)
+        except TimeoutError:
+            who = holder.read_text(encoding="utf-8") if holder.exists() else "another job"
+            raise CutlineError(f"The archive's job lock is held by {who}. Try again when it ends.") from None
+        try:
+            if lock.lock_counter == 1:
+                since = f"{datetime.now():%Y-%m-%d %H:%M:%S}"
+                who = f"`{name}` (process {os.getpid()} on {socket.gethostname()}, since {since})"
+                holder.write_text(who, encoding="utf-8")
+            yield
+        finally:
+            lock.release()
+
+    def _lock(self, name: str) -> "BaseFileLock":
+        from filelock import FileLock  # a query takes no lock, and starts sooner without it
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder / name, is_singleton=True)

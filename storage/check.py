@@ -1,0 +1,49 @@
+"""Verifying an archive's files and the references between them."""
+
+from collections.abc import Iterator
+
+from storage.archive import Archive
+from storage.commit import sha256
+
+_UNIQUE = {"pictures": "photo_id", "faces": "face_id", "deep": "face_id", "deliveries": "sequence", "decisions": "sequence"}
+_REFERENCES = [
+    ("deliveries", "photo_id", "pictures"),
+    ("faces", "photo_id", "pictures"),
+    ("deep", "face_id", "faces"),
+    ("sift", "face_id", "faces"),
+    ("lbp", "face_id", "faces"),
+    ("proposals", "face_id", "faces"),
+    ("proposals", "run_id", "runs"),
+    ("links", "run_id", "runs"),
+    ("scenes", "photo_id", "pictures"),
+]
+
+
+def faults(archive: Archive) -> list[str]:
+    """What is damaged, a line each."""
+    # References cannot be followed through a damaged file.
+    return list(_file_faults(archive)) or list(_reference_faults(archive))
+
+
+def _file_faults(archive: Archive) -> Iterator[str]:
+    for file in archive.catalogue().files:
+        path = archive.folder / file.name
+        if not path.exists():
+            yield f"{file.name} is missing ({file.rows:,} rows of {file.table})"
+        elif sha256(path) != file.sha256:
+            yield f"{file.name} is damaged: its checksum has changed ({file.rows:,} rows of {file.table})"
+
+
+def _reference_faults(archive: Archive) -> Iterator[str]:
+    for table, key in _UNIQUE.items():
+        if count := archive.values(f"SELECT count(*) - count(DISTINCT {key}) FROM _stored_{table}")[0]:
+            yield f"{count:,} rows of {table} repeat a {key}"
+    for table, key, target in _REFERENCES:
+        orphans = f"FROM _stored_{table} ANTI JOIN _stored_{target} USING ({key}) WHERE {key} IS NOT NULL"
+        if count := archive.values(f"SELECT count(*) {orphans}")[0]:
+            yield f"{count:,} rows of {table} have a {key} that is not in {target}"
+    catalogue = archive.catalogue()
+    if (run := catalogue.settings.get("current_run")) and not catalogue.files_of("runs", run):
+        yield f"the current run, {run}, is not in runs"
+    if not (archive.folder / "views.sql").exists():
+        yield "views.sql is missing: the next ingest writes it again"

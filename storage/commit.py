@@ -1,0 +1,165 @@
+"""The one way in which an archive changes."""
+
+import contextlib
+import hashlib
+import os
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from storage import catalogue, views
+from storage.archive import Archive, Row, database
+from storage.catalogue import Catalogue, File
+from storage.errors import CutlineError
+from storage.schema import TABLES, VECTOR_TABLES
+
+GROUP_BYTES = 32 * 2**20  # of rows held for one Parquet row group
+
+
+@cache
+def arrow_schema(table: str) -> pa.Schema:
+    with database() as db:
+        return db.sql("SET TimeZone = 'UTC'; " + views.scan(table, [], None)).to_arrow_table().schema
+
+
+class Change:
+    """Files to add and to retire, and new settings. Files are written at once, and stay unlisted till the end."""
+
+    def __init__(self, archive: Archive) -> None:
+        self.archive = archive
+        self.added: list[File] = []
+        self.retired: list[File] = []
+        self.settings: dict[str, Any] = {}
+        self.written: list[Path] = []
+
+    def add(self, table: str, rows: Sequence[Row] | pa.Table, tag: str | None = None) -> None:
+        if not isinstance(rows, pa.Table):
+            rows = pa.Table.from_pylist(rows, arrow_schema(table))
+        self._write(table, rows.to_batches(), tag)
+
+    def retire(self, which: Callable[[File], bool]) -> None:
+        self.retired += filter(which, self.archive.catalogue().files)
+
+    def rewrite(self, files: Sequence[File], select: str = "FROM old", **tables: pa.Table) -> None:
+        """Replace files of one table and tag by one file: `select`, over their rows as `old`."""
+        table, tag = files[0].table, files[0].tag
+        with database() as db:
+            for name, values in tables.items():
+                db.register(name, values)
+            old = views.scan(table, files, self.archive.folder)
+            self._write(table, db.sql(f"WITH old AS ({old}) {select}").to_arrow_reader(2048), tag)
+        self.retired += files
+
+    def edit(self, table: str, where: str, select: str | None = None, **tables: pa.Table) -> None:
+        """Rewrite each file with a row that meets `where`: without those rows, or as `select` has it."""
+        with database() as db:
+            for name, values in tables.items():
+                db.register(name, values)
+            for file in self.archive.catalogue().files:
+                rows = f"({views.scan(table, [file], self.archive.folder)}) old"
+                if file.table == table and db.execute(f"SELECT 1 FROM {rows} WHERE {where} LIMIT 1").fetchall():
+                    self.rewrite([file], select or f"FROM old WHERE ({where}) IS NOT TRUE", **tables)
+
+    def _write(self, table: str, batches: Iterable[pa.RecordBatch], tag: str | None) -> None:
+        name = f"data/{table}/{uuid.uuid4().hex[:16]}.parquet"
+        path, schema, rows = self.archive.folder / name, arrow_schema(table), 0
+        with contextlib.ExitStack() as stack:
+            for group in _row_groups(batches):
+                if not rows:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    self.written.append(path)
+                    # Features do not compress, and a dictionary of floats only takes time.
+                    packed = table not in VECTOR_TABLES
+                    writer = pq.ParquetWriter(
+                        stack.enter_context(path.open("wb")),
+                        schema,
+                        compression="zstd" if packed else "none",
+                        use_dictionary=packed,
+                    )
+                    stack.enter_context(writer)
+                writer.write_table(group.select(list(TABLES[table])).cast(schema), row_group_size=len(group))
+                rows += len(group)
+        if rows:
+            _sync(path)
+            _sync(path.parent)
+            self.added.append(File(table, name, rows, path.stat().st_size, sha256(path), tag))
+
+
+@contextlib.contextmanager
+def commit(archive: Archive) -> Iterator[Change]:
+    """Apply a change to the latest catalogue: all of it, or on any error none of it."""
+    change = Change(archive)
+    try:
+        if not archive.exists():
+            with archive.commit_lock():
+                publish(archive, archive.catalogue())
+        yield change
+        if change.added or change.retired or change.settings:
+            with archive.commit_lock():
+                publish(archive, _applied(change, archive.catalogue()))
+    except BaseException as error:
+        listed = {archive.folder / file.name for file in archive.catalogue().files}
+        for path in set(change.written) - listed:
+            path.unlink(missing_ok=True)
+        if isinstance(error, OSError):
+            raise CutlineError(
+                f"Could not write to {archive.folder} ({error.strerror or error}). The archive is whole as of "
+                "its last commit: make room or restore access, then run the command again."
+            ) from error
+        raise
+
+
+def publish(archive: Archive, snapshot: Catalogue) -> None:
+    """Make `snapshot` the archive. The caller holds the commit lock."""
+    header = "-- Generated at each commit. Run it from this folder, or after SET file_search_path to this folder.\n\n"
+    texts = {catalogue.NAME: snapshot.dumps(), "views.sql": header + views.script(views.definitions(snapshot, None))}
+    for name, text in texts.items():
+        (archive.folder / f"{name}.new").write_text(text, encoding="utf-8")
+        _sync(archive.folder / f"{name}.new")
+    for name in texts:  # if only the first is replaced, views.sql is one whole snapshot behind
+        (archive.folder / f"{name}.new").replace(archive.folder / name)
+    _sync(archive.folder)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _applied(change: Change, latest: Catalogue) -> Catalogue:
+    gone = set(change.retired)
+    if gone - set(latest.files):
+        raise CutlineError("Another writer changed the same files, so nothing was written. Try again.")
+    kept = {file.name for file in change.added}  # a staged file is listed anew, without its tag
+    return replace(
+        latest,
+        files=[file for file in latest.files if file not in gone] + change.added,
+        retired=latest.retired | {file.name: time.time() for file in gone if file.name not in kept},
+        settings=latest.settings | change.settings,
+    )
+
+
+def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    held, size = [], 0
+    for batch in filter(len, batches):
+        held.append(batch)
+        if (size := size + batch.nbytes) >= GROUP_BYTES:
+            yield pa.Table.from_batches(held)
+            held, size = [], 0
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

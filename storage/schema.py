@@ -1,0 +1,143 @@
+"""The archive's tables. Files are read by column name, so a column can be added without a migration."""
+
+FORMAT = 1
+
+_BOX = "x INTEGER, y INTEGER, w INTEGER, h INTEGER"
+_VECTOR = {"face_id": "VARCHAR", "vector": "FLOAT[]"}
+
+# A `name_id` is the hash of a spelling. A person's id is the name_id of the spelling that they began with.
+TABLES: dict[str, dict[str, str]] = {
+    "pictures": {
+        "photo_id": "VARCHAR",
+        "width": "INTEGER",
+        "height": "INTEGER",
+        "orientation": "INTEGER",
+        "ingested_at": "TIMESTAMPTZ",
+    },
+    # What was found at a path. Its highest `sequence` stands; without a photo_id, the file has moved away.
+    "deliveries": {
+        "sequence": "BIGINT",
+        "path": "VARCHAR",
+        "stamp": "VARCHAR",  # sizes and times of the file and its sidecars
+        "entry": "VARCHAR",  # its row of a manifest, as JSON
+        "photo_id": "VARCHAR",
+        "source_id": "VARCHAR",
+        "caption": "VARCHAR",
+        "credit": "VARCHAR",
+        "date": "DATE",
+        "keywords": "VARCHAR[]",
+        "extra": "MAP(VARCHAR, VARCHAR)",
+        "names": "VARCHAR[]",  # given by the manifest
+        "shown": "VARCHAR[]",  # given by the file's metadata
+        "regions": f"STRUCT(name VARCHAR, name_id VARCHAR, {_BOX})[]",
+        "mentions": "STRUCT(mention VARCHAR, name_id VARCHAR, pictured FLOAT, place INTEGER)[]",
+        "wording": "VARCHAR",  # a hash of what it says of the photo; null if it says nothing
+        "worded_at": "TIMESTAMPTZ",  # when this path first said so
+        "modified_at": "TIMESTAMPTZ",
+        "warning": "VARCHAR",
+    },
+    "rejects": {
+        "path": "VARCHAR",
+        "source": "VARCHAR",
+        "stamp": "VARCHAR",  # null for a fault that may pass, so that it is tried again
+        "entry": "VARCHAR",
+        "reason": "VARCHAR",
+        "rejected_at": "TIMESTAMPTZ",
+    },
+    "faces": {
+        "face_id": "VARCHAR",
+        "photo_id": "VARCHAR",
+        **dict(column.split() for column in _BOX.split(", ")),
+        "points": "FLOAT[]",  # x and y of the eyes, the nose tip and the mouth corners
+        "score": "FLOAT",
+    },
+    "deep": _VECTOR,
+    "sift": _VECTOR,
+    "lbp": _VECTOR,
+    "metrics": {
+        "metric_id": "VARCHAR",
+        "kind": "VARCHAR",
+        "features": "VARCHAR",
+        "space": "VARCHAR",
+        "created_at": "TIMESTAMPTZ",
+        "pairs": "BIGINT",
+        "archive_faces": "BIGINT",
+        "archive_decisions": "BIGINT",
+        "note": "VARCHAR",
+        "learned_from": "VARCHAR[]",
+        "arrays": "STRUCT(name VARCHAR, shape INTEGER[], items FLOAT[])[]",
+    },
+    "runs": {
+        "run_id": "VARCHAR",
+        "created_at": "TIMESTAMPTZ",
+        "method": "VARCHAR",
+        "metric": "VARCHAR",  # as asked for: a kind or an id
+        "metric_id": "VARCHAR",
+        "features": "VARCHAR",
+        "priors": "BOOLEAN",
+        "min_confidence": "DOUBLE",
+        "nightly": "BOOLEAN",
+        "last_decision": "BIGINT",
+        "inputs": "VARCHAR",  # a hash of what it was made from
+    },
+    # Who each mention is, by the faces alone. Decisions are laid over it by the views, so undo is immediate.
+    "links": {
+        "run_id": "VARCHAR",
+        "photo_id": "VARCHAR",
+        "name_id": "VARCHAR",
+        "person_id": "VARCHAR",
+        "person": "VARCHAR",
+    },
+    # Each face's likeliest name, also where it was too doubtful to give.
+    "proposals": {
+        "run_id": "VARCHAR",
+        "face_id": "VARCHAR",
+        "photo_id": "VARCHAR",
+        "mention": "VARCHAR",
+        "name_id": "VARCHAR",
+        "person_id": "VARCHAR",
+        "person": "VARCHAR",
+        "given": "BOOLEAN",
+        "confidence": "DOUBLE",
+        "runner_up_id": "VARCHAR",
+        "runner_up": "VARCHAR",
+        "runner_up_confidence": "DOUBLE",
+        "face_share": "DOUBLE",
+        "misplaced": "BOOLEAN",
+        "usefulness": "FLOAT",  # of asking an editor
+    },
+    "decisions": {
+        "sequence": "BIGINT",
+        "action_id": "BIGINT",  # shared by the entries of one click or one file
+        "decided_at": "TIMESTAMPTZ",
+        "editor": "VARCHAR",
+        "kind": "VARCHAR",  # name, reject, nobody, not_a_face, alias, rename, merge or undo
+        "face_id": "VARCHAR",
+        "photo_id": "VARCHAR",
+        "person_id": "VARCHAR",
+        "person": "VARCHAR",
+        "other_id": "VARCHAR",  # the spelling that now means this person, or the person merged into them
+        "other": "VARCHAR",  # that spelling or person; for a rename, the old name
+        "context": "VARCHAR",
+        "external_id": "VARCHAR",
+        "undoes": "BIGINT",
+    },
+    # What must not come back: a photo, a face in a photo, or a name (in one photo, if that is given).
+    "suppressions": {
+        "kind": "VARCHAR",
+        "suppressed_at": "TIMESTAMPTZ",
+        "photo_id": "VARCHAR",
+        "name": "VARCHAR",
+        "name_id": "VARCHAR",
+        **dict(column.split() for column in _BOX.split(", ")),
+    },
+    "vocabulary": {"kind": "VARCHAR", "centre": "FLOAT[]"},
+    "scenes": {"photo_id": "VARCHAR", "vector": "FLOAT[]"},
+    "suggestions": {"photo_id": "VARCHAR", "keyword": "VARCHAR", "confidence": "DOUBLE"},
+}
+
+# The files of these tables carry the id of their run or metric as a tag. In any other table, a tag marks
+# files that a redetection has staged, and the views leave them out.
+RUN_TABLES = ("runs", "links", "proposals")
+TAGGED_TABLES = (*RUN_TABLES, "metrics")
+VECTOR_TABLES = ("deep", "sift", "lbp", "scenes")

@@ -1,0 +1,46 @@
+"""Keeping an archive small and quick: compaction, and deleting what no snapshot needs."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+
+from storage.archive import Archive
+from storage.catalogue import File
+from storage.commit import commit, publish
+from storage.schema import TABLES
+
+FAN_IN = 8
+FULL_BYTES = 32 * 2**20
+GRACE_SECONDS = 24 * 3600
+# Editors write decisions without the job lock, so only they may rewrite that table.
+JOB_TABLES = frozenset(TABLES) - {"decisions"}
+
+
+def compact(archive: Archive, tables: Collection[str] = JOB_TABLES, fan_in: int = FAN_IN) -> None:
+    """Merge the smallest files of each table, once there are `fan_in` that none of them dwarfs.
+
+    A row is rewritten only into a file a good deal larger than its last, so only a few times in its life.
+    """
+    groups: dict[tuple[str, str | None], list[File]] = defaultdict(list)
+    for file in sorted(archive.catalogue().files, key=lambda file: file.rows):
+        if file.table in tables and file.size < FULL_BYTES:
+            groups[file.table, file.tag].append(file)
+    with commit(archive) as change:
+        for files in groups.values():
+            while len(files) >= fan_in and files[-1].rows > sum(file.rows for file in files[:-1]) * 2 / fan_in:
+                files.pop()
+            if len(files) >= fan_in:
+                change.rewrite(files)
+
+
+def sweep(archive: Archive, grace: float = GRACE_SECONDS) -> None:
+    """Delete files retired more than `grace` seconds ago, and what killed writers left. Needs the job lock."""
+    with archive.commit_lock():
+        latest = archive.catalogue()
+        waiting = {name: when for name, when in latest.retired.items() if time.time() - when < grace}
+        publish(archive, replace(latest, retired=waiting))  # also mends a views.sql that a kill left behind
+        keep = {archive.folder / name for name in [*waiting, *(file.name for file in latest.files)]}
+        for table in TABLES:
+            for path in set((archive.folder / "data" / table).glob("?" * 16 + ".parquet")) - keep:
+                path.unlink()

@@ -1,0 +1,60 @@
+"""The SQL that makes a snapshot's files into views."""
+
+import glob
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from storage.catalogue import Catalogue, File
+from storage.schema import TABLES, TAGGED_TABLES
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def scan(table: str, files: Sequence[File], folder: Path | None) -> str:
+    """A SELECT of the table's declared columns from these files; relative paths without a `folder`."""
+    columns = TABLES[table].items()
+    if not files:
+        return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns) + " WHERE false"
+    paths = ", ".join(literal(glob.escape(str(folder / file.name)) if folder else file.name) for file in files)
+    schema = ", ".join(f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}" for name, kind in columns)
+    return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false, schema = MAP {{{schema}}})"
+
+
+def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
+    """Each view's SELECT, after those that it reads."""
+    run = catalogue.settings.get("current_run", "")
+    stored = {
+        f"_stored_{table}": scan(
+            table,
+            [file for file in catalogue.files if file.table == table and (table in TAGGED_TABLES or not file.tag)],
+            folder,
+        )
+        for table in TABLES
+    }
+    current = {f"_current_{t}": scan(t, catalogue.files_of(t, run), folder) for t in ("links", "proposals")}
+    return stored | current | {"_current_run": f"SELECT {literal(run)} AS run_id"} | _derived()
+
+
+def script(views: dict[str, str]) -> str:
+    return "".join(f"CREATE OR REPLACE TEMP VIEW {name} AS\n{select};\n\n" for name, select in views.items())
+
+
+def needed_by(query: str, views: dict[str, str]) -> dict[str, str]:
+    """The views that a query may read. Creating a view costs more than most queries on it."""
+    words = set(re.findall(r"\w+", query.lower()))
+    if any(word.startswith(("show", "duckdb_", "information_schema", "pragma", "sqlite_")) for word in words):
+        return views
+    for name in reversed(views):
+        if name in words:
+            words.update(re.findall(r"(?:FROM|JOIN) (\w+)", views[name]))
+    return {name: select for name, select in views.items() if name in words}
+
+
+@cache
+def _derived() -> dict[str, str]:
+    text = Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")
+    return dict(re.findall(r"^CREATE VIEW (\w+) AS\n(.*?);$", text, re.MULTILINE | re.DOTALL))
