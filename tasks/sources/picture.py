@@ -16,9 +16,6 @@ from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 from storage.errors import Refused
 from tasks import limits
 
-SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif", ".avif"}
-)
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF", "BMP", "GIF", "PPM")
 WORKING_SIDE = 1280  # larger pictures are reduced by whole factors, to no less than this
 LARGE_PIXELS = 16_000_000
@@ -98,6 +95,8 @@ class Picture:
 def open_picture(path: Path) -> Iterator[Picture]:
     """Open a photo by its content, whatever its extension says. Raises `Refused` or `OSError`."""
     size = path.stat().st_size
+    if not path.is_file():
+        raise Refused("it is not a file: give the path of a photo")
     if size == 0:
         raise Refused("the file is empty: deliver it again")
     if size > limits.FILE_BYTES:

@@ -1,0 +1,24 @@
+"""Users' text, in one form."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from bs4 import UnicodeDammit
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff\ufffe\uffff\ud800-\udfff]")
+_LINE_END = re.compile("\r\n?|[\x0b\x0c]")
+
+
+def decode(data: bytes) -> str:
+    return (data and UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup) or ""
+
+
+def clean(text: str | None) -> str | None:
+    """Composed, with plain line ends and no control characters; None if that leaves nothing."""
+    return unicodedata.normalize("NFC", _LINE_END.sub("\n", _UNPRINTABLE.sub("", text or ""))).strip() or None
+
+
+def clean_list(texts: Iterable[str]) -> list[str]:
+    """Each on one line, in order, without blanks or repeats."""
+    return list(dict.fromkeys(" ".join(cleaned.split()) for text in texts if (cleaned := clean(text))))
