@@ -1,0 +1,1 @@
+"""Reading a caption: whom it names, whether they are pictured, and where."""
