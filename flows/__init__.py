@@ -1,0 +1,8 @@
+"""Prefect flows: the order of the steps, their batches and retries, and each run's report."""
+
+import os
+
+# Cutline sends no telemetry. Prefect reads these when it is first imported.
+os.environ.setdefault("DO_NOT_TRACK", "1")
+os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
+os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")

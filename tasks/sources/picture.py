@@ -114,6 +114,14 @@ def open_picture(path: Path) -> Iterator[Picture]:
             yield Picture(path, image)
 
 
+def stored_pixels(path: str | None, photo_id: str, side: int = WORKING_SIDE) -> Pixels | None:
+    """A photo of the archive; None if its file has gone, or now holds another picture."""
+    with contextlib.suppress(OSError, Refused), open_picture(Path(path or "")) as picture:
+        if picture.photo_id() == photo_id:
+            return picture.decode(side)
+    return None
+
+
 @contextlib.contextmanager
 def _decoding() -> Iterator[None]:
     try:

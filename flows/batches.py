@@ -1,0 +1,78 @@
+"""Running a step over batches, on every core or on a Dask cluster, with a progress bar."""
+
+import contextlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+from prefect.utilities.annotations import quote
+
+from flows.progress import progress
+from storage.errors import CutlineError
+
+T = TypeVar("T")
+BATCH = 32
+
+
+def batch_size(total: int) -> int:
+    """Small enough that a short job still fills the cores."""
+    return max(2, min(BATCH, total // 8))
+
+
+def in_batches(
+    step: Callable[..., T], batches: Iterable[Sequence[Any]], *arguments: Any, label: str, total: int, dask: str | None = None
+) -> Iterator[T]:
+    """`step(batch, *arguments)` for each batch, in order. Only a few are in flight, so memory stays flat."""
+    run = _run.with_options(name=step.__name__)
+    flying: deque[tuple[Any, int]] = deque()
+    with _runner(dask) as (runner, workers), progress(label, total) as advance:
+
+        def landed() -> T:
+            future, size = flying.popleft()
+            result = future.result()
+            advance(size)
+            return result.pop()
+
+        for batch in batches:
+            # Quoted, or Prefect would search every row for futures.
+            flying.append((runner.submit(run, {"call": quote((step, batch, *arguments))}), len(batch)))
+            if len(flying) > 2 * workers:
+                yield landed()
+        while flying:
+            yield landed()
+
+
+def _may_pass(task: Any, run: Any, state: Any) -> bool:
+    return not isinstance(state.data, CutlineError)
+
+
+@task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_delay_seconds=2, retry_condition_fn=_may_pass)
+def _run(call: Any) -> list[Any]:
+    """The result comes in a list that the caller empties, since Prefect holds on to what a task returns."""
+    step, *arguments = call
+    return [step(*arguments)]
+
+
+@contextlib.contextmanager
+def _runner(dask: str | None) -> Iterator[tuple[TaskRunner[Any], int]]:
+    from joblib import cpu_count
+    from threadpoolctl import threadpool_limits
+
+    if dask is None:
+        with ThreadPoolTaskRunner(max_workers=cpu_count()) as threads, threadpool_limits(1):
+            yield threads, cpu_count()
+        return
+    try:
+        from prefect_dask import DaskTaskRunner
+    except ImportError:
+        raise CutlineError("--dask needs prefect-dask. Install Cutline with its extra: cutline[dask].") from None
+    with contextlib.ExitStack() as stack:
+        try:
+            cluster = stack.enter_context(DaskTaskRunner(address=dask, client_kwargs={"timeout": 10}))
+            cluster.client.wait_for_workers(1, timeout=60)
+        except (OSError, ValueError) as error:
+            raise CutlineError(f"No Dask scheduler with a worker answers at {dask} ({error}). Start one, or check the address.") from None
+        yield cluster, sum(cluster.client.nthreads().values())

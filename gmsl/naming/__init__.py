@@ -1,0 +1,1 @@
+"""The mathematics of naming faces. Internal: nothing here is exported by `gmsl`."""

@@ -1,0 +1,136 @@
+"""The prior over a photo's assignments: log-linear in what the caption and the layout say of each edge."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from gmsl.naming.graph import Graph
+
+# Weights for an archive too small to teach its own. `features` gives the same names.
+DEFAULTS = {
+    "edge": 3.2,
+    "pictured": 0.7,
+    "later mention": -1.0,
+    "rank of mention": -0.5,
+    "one word": -0.7,
+    "other names": -0.7,
+    "usually pictured": 1.0,
+    "smaller": -2.0,
+    "not the largest": -0.4,
+    "small in frame": -0.3,
+    "off centre": -1.0,
+    "low in frame": -0.5,
+    "turned": -0.8,
+    "poor": -1.5,
+    "other faces": -0.3,
+    "out of order": -1.0,
+    "in its place": 2.0,
+    "out of place": -2.5,
+}
+PULL = 4.0
+PROMINENT = 0.45  # of the largest face's height
+
+
+@dataclass(frozen=True)
+class Layout:
+    """(faces,) each, with lengths as shares of the photo's sides."""
+
+    x: np.ndarray  # of the centre
+    y: np.ndarray
+    height: np.ndarray
+    turn: np.ndarray  # 0 for a frontal face, 1 for a profile
+    quality: np.ndarray  # from 0 to 1
+
+
+@dataclass(frozen=True)
+class Wording:
+    """(slots,) each, in the order of mention."""
+
+    pictured: np.ndarray  # nan where there is no caption to tell
+    place: np.ndarray  # nan where none is stated
+    one_word: np.ndarray
+
+
+class Prior:
+    def __init__(self, graph: Graph, layout: Layout, wording: Wording) -> None:
+        self.graph = graph
+        self.weights = np.array(list(DEFAULTS.values()))
+        self.features = np.zeros((len(graph), len(DEFAULTS)), np.float32, order="F")
+        self._describe(layout, wording)
+
+    def __call__(self) -> np.ndarray:
+        return self.features @ self.weights.astype(np.float32)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.features[:, list(DEFAULTS).index(name)]
+
+    def refit(self, posterior: np.ndarray, expected: np.ndarray) -> None:
+        """One damped Newton step on the likelihood, given each edge's chance with the faces' evidence and without.
+
+        Only photos in which the faces have a say move the weights: elsewhere the two chances are equal.
+        """
+        informed = np.bincount(self.graph.photo, np.abs(posterior - expected)).clip(0, 0.1)[self.graph.photo] * 10
+        curvature = (expected * (1 - expected) * informed).astype(np.float32)
+        hessian = np.array([(column * curvature) @ self.features for column in self.features.T])
+        gradient = (posterior - expected).astype(np.float32) @ self.features
+        gradient = gradient - PULL * (self.weights - list(DEFAULTS.values()))
+        self.weights += np.linalg.solve(hessian + PULL * np.eye(len(gradient)), gradient).clip(-0.5, 0.5)
+
+    def _describe(self, layout: Layout, wording: Wording) -> None:
+        g = self.graph
+        largest = np.zeros(len(g.faces))
+        np.maximum.at(largest, g.face_photo, layout.height)
+        relative = layout.height / largest[g.face_photo]
+        rank = np.arange(len(g.slot_photo)) - g.first_slot[g.slot_photo]
+        told = ~np.isnan(wording.pictured)
+        for name, of_slot in {
+            "edge": np.ones(len(rank)),
+            "pictured": np.where(told, logit(wording.pictured.clip(0.01, 0.99)) - 2.5, 0),
+            "later mention": (rank > 0) & ~told,
+            "rank of mention": np.log(np.maximum(rank, 1)) * ~told,
+            "one word": wording.one_word & ~told,
+            "other names": np.log(g.slots[g.slot_photo]) * ~told,
+        }.items():
+            self[name][:] = of_slot[g.slot]
+        prominent = (relative >= PROMINENT) & ((layout.quality > 0.2) | (relative == 1))
+        crowd = np.bincount(g.face_photo, prominent, len(g.faces))
+        for name, of_face in {
+            "smaller": -np.log(relative),
+            "not the largest": relative < 1,
+            "small in frame": np.log(0.15 / layout.height).clip(0),
+            "off centre": 2 * np.abs(layout.x - 0.5),
+            "low in frame": (2 * layout.y - 1).clip(0),
+            "turned": layout.turn,
+            "poor": 1 - layout.quality,
+            "other faces": np.log(crowd[g.face_photo]),
+        }.items():
+            self[name][:] = of_face[g.face]
+        self._describe_places(layout, wording, prominent, rank)
+
+    def _describe_places(self, layout: Layout, wording: Wording, prominent: np.ndarray, rank: np.ndarray) -> None:
+        """Places count among the prominent faces: the largest, or as many as the caption places, if that is more."""
+        g = self.graph
+        placed = np.bincount(g.slot_photo, ~np.isnan(wording.place), len(g.faces))
+        by_size = np.empty(len(prominent), int)
+        by_size[np.lexsort((-layout.height, g.face_photo))] = np.arange(len(prominent))
+        in_row = prominent | (by_size - g.first_face[g.face_photo] < placed[g.face_photo])
+        order = np.lexsort((layout.x, g.face_photo))
+        passed = np.r_[0, np.cumsum(in_row[order])]
+        from_left = np.empty(len(order))
+        from_left[order] = passed[:-1] - passed[g.first_face[g.face_photo]]  # row members to its left
+        row = np.bincount(g.face_photo, in_row, len(g.faces))[g.photo]
+        from_left, counted, x, place = from_left[g.face], in_row[g.face], layout.x[g.face], wording.place[g.slot]
+        wanted = np.where(place > 0, place - 1, np.where(place < 0, row + place, (row - 1) / 2))
+        miss = np.abs(from_left - wanted)
+        # "Centre" is as often the middle of the picture as the middle of the row.
+        miss = np.where(place == 0, np.minimum(np.floor(miss), np.floor(8 * np.abs(x - 0.5))), miss)
+        # The only face found may be on the wrong side for its name, whose owner has turned away.
+        wrong_side = (row == 1) & (np.sign(np.nan_to_num(place)) * (x - 0.5) > 0.1)
+        stated = ~np.isnan(place)
+        self["in its place"][:] = stated & counted & (miss == 0) & ~wrong_side & (row > 1)
+        self["out of place"][:] = np.where(stated, np.minimum(np.sqrt(miss) + wrong_side + 0.5 * ~counted, 1.5), 0)
+        # Without stated places, names still tend to run from left to right.
+        names = g.slots[g.photo]
+        disorder = np.abs(from_left / np.maximum(row - 1, 1) - rank[g.slot] / np.maximum(names - 1, 1)).clip(0, 1)
+        self["out of order"][:] = np.where((row > 1) & (names > 1) & (placed[g.photo] == 0), disorder - 0.5, 0)

@@ -1,0 +1,1 @@
+"""Ingest: what is new, reading it in batches, and committing each batch."""

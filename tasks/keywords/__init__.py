@@ -1,0 +1,1 @@
+"""Suggesting keywords for photos that have none."""
