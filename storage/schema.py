@@ -97,7 +97,9 @@ TABLES: dict[str, dict[str, str]] = {
         "name_id": "VARCHAR",
         "person_id": "VARCHAR",
         "person": "VARCHAR",
-        "given": "BOOLEAN",
+        # given or doubtful, by the run's threshold; settled, where a decision or the file left it no choice;
+        # or fallback, the name that it would have given otherwise, which shows if the decision is undone.
+        "status": "VARCHAR",
         "confidence": "DOUBLE",
         "runner_up_id": "VARCHAR",
         "runner_up": "VARCHAR",

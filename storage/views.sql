@@ -135,7 +135,7 @@ WITH
         SELECT face_id, photo_id, name_id, 'file' AS origin, 1.0::DOUBLE AS confidence FROM _regions
         UNION ALL BY NAME
         SELECT face_id, photo_id, name_id, 'run' AS origin, confidence, runner_up, runner_up_confidence, face_share
-        FROM _current_proposals WHERE given AND face_id NOT IN (SELECT face_id FROM _regions)
+        FROM _current_proposals WHERE status IN ('given', 'fallback') AND face_id NOT IN (SELECT face_id FROM _regions)
     ),
     standing AS (
         SELECT claims.* EXCLUDE (name_id), mention, person_id, person
@@ -168,7 +168,7 @@ CREATE VIEW assignments AS
 SELECT run_id, face_id, photo_id, mention, coalesce(e.person_id, p.person_id) AS person_id,
     coalesce(e.person, p.person) AS person, confidence,
     runner_up, runner_up_confidence, face_share, round(1 - face_share, 2) AS caption_share
-FROM _stored_proposals p LEFT JOIN _edits e ON p.person_id = old_id WHERE given;
+FROM _stored_proposals p LEFT JOIN _edits e ON p.person_id = old_id WHERE status IN ('given', 'settled');
 
 CREATE VIEW caption_conflicts AS
 SELECT photo_id, path, caption, m.mention, m.person, place, face_id

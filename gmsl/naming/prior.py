@@ -59,8 +59,9 @@ class Prior:
         self.features = np.zeros((len(graph), len(DEFAULTS)), np.float32, order="F")
         self._describe(layout, wording)
 
-    def __call__(self) -> np.ndarray:
-        return self.features @ self.weights.astype(np.float32)
+    def __call__(self, without: tuple[str, ...] = ()) -> np.ndarray:
+        """(edges,) log-odds."""
+        return self.features @ (self.weights * [name not in without for name in DEFAULTS]).astype(np.float32)
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.features[:, list(DEFAULTS).index(name)]

@@ -130,7 +130,7 @@ class Naming:
     def _refit_prior(self) -> None:
         g = self.graph
         # Some people are named often and seldom shown: how much more than expected, in their other photos?
-        expected, found = g.per_slot(g.marginals(self.prior() - self.prior.weights[6] * self.prior["usually pictured"])), g.per_slot(self.posterior)
+        expected, found = g.per_slot(g.marginals(self.prior(without=("usually pictured",)))), g.per_slot(self.posterior)
         surplus, spread = found - expected, expected * (1 - expected)
         others = [np.bincount(self.person, of_slot)[self.person] - of_slot for of_slot in (surplus, spread)]
         self.prior["usually pictured"][:] = (others[0] / (others[1] + 1.5)).clip(-3, 2)[g.slot]

@@ -1,0 +1,1 @@
+"""Metrics: the pairs that captions supply, learning from them, and keeping the result."""

@@ -1,0 +1,75 @@
+"""A stored metric. Every kind is the same few arrays, so naming need not know how it was learned."""
+
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+
+import numpy as np
+import pyarrow as pa
+
+from gmsl.naming.appearance import Embedded
+from storage.archive import Archive, Row
+from storage.commit import commit
+from storage.vectors import read_vectors
+from tasks.learning.register import feature_space
+
+
+@dataclass(frozen=True)
+class Metric:
+    """With u the whitened features and z = projection u, a pair scores 2 sum(signs z z') - u'own u - u''own u'.
+
+    An array that is None leaves its step out; without `own`, that term is z'z, and the score is minus a distance.
+    """
+
+    threshold: np.ndarray  # (), above which a pair is of one person
+    mean: np.ndarray | None = None
+    whitening: np.ndarray | None = None  # followed by unit length
+    projection: np.ndarray | None = None
+    signs: np.ndarray | None = None
+    own: np.ndarray | None = None
+
+    def apply(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """z, (n, k), and each point's own term, (n,)."""
+        u = x if self.mean is None else x - self.mean
+        if self.whitening is not None:
+            u = u @ self.whitening.T
+            u /= np.maximum(np.linalg.norm(u, axis=1, keepdims=True), 1e-12)
+        z = u if self.projection is None else u @ self.projection.T
+        return z, np.vecdot(z, z) if self.own is None else np.vecdot(u @ self.own, u)
+
+    def embed(self, archive: Archive, features: str, face_ids: pa.Array | pa.ChunkedArray) -> Embedded:
+        count = len(face_ids)
+        z, own, known = np.zeros((count, 1), np.float32), np.zeros(count, np.float32), np.zeros(count, bool)
+        for rows, vectors in read_vectors(archive, features, face_ids):
+            block, own[rows] = self.apply(vectors)
+            if z.shape[1] != block.shape[1]:
+                z = np.zeros((count, block.shape[1]), np.float32)
+            z[rows], known[rows] = block, True
+        signs = np.ones(z.shape[1], np.float32) if self.signs is None or not known.any() else self.signs
+        return Embedded(z, signs, own, float(self.threshold), known)
+
+
+def save(archive: Archive, metric: Metric, facts: Row) -> str:
+    number = archive.setting("metrics_made", 0) + 1
+    metric_id = f"{facts['kind']}-{number}"
+    arrays = {field.name: getattr(metric, field.name) for field in fields(metric)}
+    row = facts | {
+        "metric_id": metric_id,
+        "space": feature_space(archive, facts["features"]),
+        "created_at": datetime.now(UTC),
+        "archive_faces": archive.catalogue().rows("faces"),
+        "archive_decisions": archive.catalogue().rows("decisions"),
+        "arrays": [
+            {"name": name, "shape": array.shape, "items": array.astype(np.float32).ravel()}
+            for name, array in arrays.items()
+            if array is not None
+        ],
+    }
+    with commit(archive) as change:
+        change.add("metrics", [row], tag=metric_id)
+        change.settings["metrics_made"] = number
+    return metric_id
+
+
+def load(archive: Archive, metric_id: str) -> Metric:
+    arrays = archive.table("SELECT arrays FROM _stored_metrics WHERE metric_id = ?", metric_id)["arrays"][0]
+    return Metric(**{a["name"].as_py(): a["items"].values.to_numpy().reshape(a["shape"].as_py()) for a in arrays})

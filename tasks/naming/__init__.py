@@ -1,0 +1,1 @@
+"""Naming: from the archive to arrays, through the sweeps, and back as a run."""
