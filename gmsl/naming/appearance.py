@@ -50,7 +50,7 @@ class Gaussians:
     A person's mean is shrunk towards everyone's, and their variances towards those that people share.
     """
 
-    SHRINKAGE = 50  # faces' worth of the shared variances
+    SHRINKAGE = 20  # faces' worth of the shared variances
 
     def __init__(self, faces: Embedded) -> None:
         self._z = faces.positive

@@ -24,6 +24,9 @@ DEFAULTS = {
     "turned": -0.8,
     "poor": -1.5,
     "other faces": -0.3,
+    "subject off centre": -1.0,
+    "subject smaller": -0.5,
+    "no face left": -0.5,
     "out of order": -1.0,
     "in its place": 2.0,
     "out of place": -2.5,
@@ -107,6 +110,11 @@ class Prior:
             "other faces": np.log(crowd[g.face_photo]),
         }.items():
             self[name][:] = of_face[g.face]
+        subject = (rank == 0)[g.slot] & (g.slots[g.photo] > 1)
+        off_centre = 2 * np.abs(layout.x - 0.5)
+        self["subject off centre"][:] = subject * (off_centre - (np.bincount(g.face_photo, off_centre) / g.faces)[g.face_photo])[g.face]
+        self["subject smaller"][:] = subject * self["smaller"]
+        self["no face left"][:] = (rank[g.slot] >= crowd[g.photo]) & ~told[g.slot]
         self._describe_places(layout, wording, prominent, rank)
 
     def _describe_places(self, layout: Layout, wording: Wording, prominent: np.ndarray, rank: np.ndarray) -> None:

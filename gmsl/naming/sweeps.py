@@ -24,9 +24,10 @@ class Parts:
     quality: bool = True
     frames: bool = True
     people: bool = True
+    doubt: bool = True
 
 
-PUBLISHED = Parts(prior=False, refit=False, soft=False, quality=False, frames=False, people=True)
+PUBLISHED = Parts(prior=False, refit=False, soft=False, quality=False, frames=False, doubt=False)
 
 
 class Naming:

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from gmsl.naming.appearance import Embedded
+from gmsl.naming.doubt import doubted
 from gmsl.naming.graph import first_best
 from gmsl.naming.sweeps import Naming, Parts
 from tasks.naming.people import resolve
@@ -30,6 +31,8 @@ def name_faces(problem: Problem, faces: Embedded, method: str, parts: Parts, min
 def _proposals(problem: Problem, naming: Naming, person: np.ndarray, repeat: np.ndarray, threshold: float) -> pa.Table:
     g, settled, prior = problem.graph, naming.settled, naming.prior_scores
     chances = naming.chances(prior + naming.evidence)
+    if naming.parts.doubt:
+        chances = doubted(naming, chances)
     # The assignment with the most names expected to be right; in the published form, the last sweep's.
     edges = np.flatnonzero(g.best(chances - 1e-3) if naming.parts.soft else naming.posterior > 0)
     status = np.where(settled[edges] > 0, "settled", np.where(chances[edges] >= threshold, "given", "doubtful"))
