@@ -40,6 +40,11 @@ def describe(rgb: np.ndarray, vocabulary: Vocabulary) -> list[np.ndarray]:
     return [(vector / max(np.linalg.norm(vector), 1e-9)).astype(np.float32) for vector in vectors]
 
 
+def sizes(vocabulary: Vocabulary) -> list[int]:
+    """The length of each of the fifteen."""
+    return [len(vector) for vector in describe(np.zeros((32, 32, 3), np.uint8), vocabulary)]
+
+
 def sample_patches(rgb: np.ndarray, count: int = 150) -> dict[str, np.ndarray]:
     """Some of a picture's local descriptors of each kind, for `learn_vocabulary`."""
     patches, rng = _patches(_standard_size(rgb)), np.random.default_rng(0)
