@@ -1,0 +1,142 @@
+"""The picture desk's commands."""
+
+import socket
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cutline import output
+from cutline.app import ArchiveOption, Yes, app
+from storage.archive import Archive
+from storage.errors import CutlineError
+
+PANEL = "Picture desk"
+Editor = Annotated[str | None, typer.Option(metavar="NAME", help="Who decides. Else your user name.")]
+
+export = typer.Typer(no_args_is_help=True, help="Write names back. Example: `cutline export xmp sidecars/`")
+app.add_typer(export, name="export", rich_help_panel=PANEL)
+
+
+@app.command(rich_help_panel=PANEL)
+def review(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    editor: Editor = None,
+    archive: ArchiveOption = None,
+) -> None:
+    """Serve the review page on this machine, until stopped.
+
+    Example: `cutline review`
+    """
+    import uvicorn
+
+    from cutline.review.app import create_app
+
+    page = create_app(Archive(archive).require(), editor)
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise CutlineError(
+            f"Port {port} cannot be used ({error.strerror}). Choose another with --port."
+        ) from None
+    print(f"Review at http://127.0.0.1:{listener.getsockname()[1]}/", flush=True)
+    uvicorn.Server(uvicorn.Config(page, log_level="warning")).run([listener])
+
+
+@app.command(rich_help_panel=PANEL)
+def decide(
+    file: Annotated[Path | None, typer.Argument(help="Decisions or aliases, a row each.")] = None,
+    undo: Annotated[int | None, typer.Option(metavar="ACTION", help="Take back an action instead.")] = None,
+    editor: Editor = None,
+    archive: ArchiveOption = None,
+) -> None:
+    """Store a file of decisions, aliases or known names, as one action.
+
+    Example: `cutline decide corrections.csv`
+    """
+    from tasks.desk import log
+    from tasks.desk.bulk import decide_from
+
+    if file and undo is None:
+        count, action_id = decide_from(Archive(archive), file, editor)
+        output.say(f"{count:,} decisions stored. To take them back: cutline decide --undo {action_id}")
+    elif undo is not None and not file:
+        log.undo(Archive(archive).require(), undo, editor)
+        output.say(f"Action {undo} is undone.")
+    else:
+        raise CutlineError("Give either a file of decisions or --undo ACTION.")
+
+
+@export.command()
+def xmp(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The photos' own folder, or another.")],
+    min_confidence: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="P", help="Add the run's names from this confidence, as suggestions."
+        ),
+    ] = None,
+    archive: ArchiveOption = None,
+) -> None:
+    """Write an XMP sidecar for each photo with names that an editor confirmed.
+
+    Example: `cutline export xmp sidecars/ --min-confidence 0.95`
+    """
+    from tasks.desk.export import export_xmp
+
+    done = export_xmp(Archive(archive).require(), folder, min_confidence)
+    for path in done.foreign:
+        output.note(
+            f"{path} is another program's sidecar, and was left alone. Export to another folder to get those names."
+        )
+    output.say(
+        f"{done.written:,} sidecars written, {done.removed:,} outdated ones removed, {len(done.foreign):,} left alone."
+    )
+
+
+@app.command(rich_help_panel=PANEL)
+def forget(
+    person: Annotated[str, typer.Argument(help="A name or a person_id.")],
+    yes: Yes = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Erase a person's faces and features from the whole archive, for good.
+
+    Example: `cutline forget "Ann Weller"`
+    """
+    from tasks.desk import erase
+
+    store = Archive(archive).require()
+    with store.job("forget"):
+        output.say(erase.plan_erasure(store, person))
+        _confirm("Erase all this?", yes)
+        output.say(f"{erase.forget(store, person).person} is erased.")
+
+
+@app.command(rich_help_panel=PANEL)
+def withdraw(
+    photo: Annotated[str, typer.Argument(help="A path, a photo_id, or the manifest's id.")],
+    yes: Yes = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Take a killed photo out of the archive. It stays out if it is delivered again.
+
+    Example: `cutline withdraw wire/0412.jpg`
+    """
+    from tasks.desk import erase
+
+    store = Archive(archive).require()
+    found = erase.find_photo(store, photo)
+    output.say(f"{found['path']}, with {found['faces']} faces: {found['caption'] or 'no caption'}")
+    _confirm("Withdraw it?", yes)
+    erase.withdraw(store, found["photo_id"])
+    output.say("It is withdrawn.")
+
+
+def _confirm(question: str, yes: bool) -> None:
+    try:
+        if yes or typer.confirm(f"{question} It cannot be undone.", err=True):
+            return
+    except typer.Abort:
+        output.note("")
+    raise CutlineError("Nothing was changed. Answer y, or add --yes.")

@@ -1,0 +1,57 @@
+"""The archive's views held in memory, so that a page need not read Parquet again at each click."""
+
+import threading
+import time
+from typing import Any
+
+from storage import views
+from storage.archive import Archive, Row, database
+
+_FROM_JOBS = (
+    "_stored_pictures",
+    "_stored_faces",
+    "_stored_suppressions",
+    "_current_links",
+    "_current_proposals",
+    "_files",
+    "_photos",
+    "_regions",
+)
+_FROM_EDITORS = ("_stored_decisions", "_edits", "_rejections", "_verdicts", "_mentions", "_names")
+STALE_SECONDS = 60  # an ingest commits every few seconds, and its photos have no names to review yet
+
+
+class Workspace:
+    def __init__(self, archive: Archive) -> None:
+        self.archive = archive
+        self._lock = threading.Lock()
+        self._db = database(memory=None)
+        self._jobs: object = None
+        self._files: object = None
+        self._decisions: object = None
+        self._loaded = 0.0
+
+    def rows(self, query: str, *parameters: Any) -> list[Row]:
+        with self._lock:
+            self.archive.read(self._refresh)
+            return self._db.sql(query, params=parameters).to_arrow_table().to_pylist()
+
+    def _refresh(self) -> None:
+        catalogue = self.archive.catalogue()
+        settings, files = catalogue.settings, catalogue.files_of("deliveries")
+        jobs = settings.get("current_run"), settings.get("models"), catalogue.rows("suppressions")
+        everything = jobs != self._jobs or (
+            files != self._files and time.monotonic() - self._loaded > STALE_SECONDS
+        )
+        if not everything and settings.get("decisions_made") == self._decisions:
+            return
+        self._jobs = None  # until it is whole again
+        if everything:
+            self._db = database(memory=None)
+            self._files, self._loaded = files, time.monotonic()
+        for name, select in views.definitions(catalogue, self.archive.folder).items():
+            if name in _FROM_EDITORS or (everything and name in _FROM_JOBS):
+                self._db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {select}")
+            elif everything:
+                self._db.execute(views.script({name: select}))
+        self._jobs, self._decisions = jobs, settings.get("decisions_made")
