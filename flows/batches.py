@@ -22,11 +22,22 @@ def batch_size(total: int) -> int:
     return max(2, min(BATCH, total // 8))
 
 
+def step(function: Callable[..., T], *arguments: Any) -> T:
+    """Call a plain function as a Prefect task."""
+    result: T = _run.with_options(name=function.__name__)(quote((function, *arguments))).pop()
+    return result
+
+
 def in_batches(
-    step: Callable[..., T], batches: Iterable[Sequence[Any]], *arguments: Any, label: str, total: int, dask: str | None = None
+    function: Callable[..., T],
+    batches: Iterable[Sequence[Any]],
+    *arguments: Any,
+    label: str,
+    total: int,
+    dask: str | None = None,
 ) -> Iterator[T]:
-    """`step(batch, *arguments)` for each batch, in order. Only a few are in flight, so memory stays flat."""
-    run = _run.with_options(name=step.__name__)
+    """`function(batch, *arguments)` for each batch, in order. Only a few are in flight, so memory stays flat."""
+    run = _run.with_options(name=function.__name__)
     flying: deque[tuple[Any, int]] = deque()
     with _runner(dask) as (runner, workers), progress(label, total) as advance:
 
@@ -38,7 +49,7 @@ def in_batches(
 
         for batch in batches:
             # Quoted, or Prefect would search every row for futures.
-            flying.append((runner.submit(run, {"call": quote((step, batch, *arguments))}), len(batch)))
+            flying.append((runner.submit(run, {"call": quote((function, batch, *arguments))}), len(batch)))
             if len(flying) > 2 * workers:
                 yield landed()
         while flying:
@@ -49,11 +60,17 @@ def _may_pass(task: Any, run: Any, state: Any) -> bool:
     return not isinstance(state.data, CutlineError)
 
 
-@task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_delay_seconds=2, retry_condition_fn=_may_pass)
+@task(
+    cache_policy=NO_CACHE,
+    persist_result=False,
+    retries=2,
+    retry_delay_seconds=2,
+    retry_condition_fn=_may_pass,
+)
 def _run(call: Any) -> list[Any]:
     """The result comes in a list that the caller empties, since Prefect holds on to what a task returns."""
-    step, *arguments = call
-    return [step(*arguments)]
+    function, *arguments = call
+    return [function(*arguments)]
 
 
 @contextlib.contextmanager
@@ -68,11 +85,15 @@ def _runner(dask: str | None) -> Iterator[tuple[TaskRunner[Any], int]]:
     try:
         from prefect_dask import DaskTaskRunner
     except ImportError:
-        raise CutlineError("--dask needs prefect-dask. Install Cutline with its extra: cutline[dask].") from None
+        raise CutlineError(
+            "--dask needs prefect-dask. Install Cutline with its extra: cutline[dask]."
+        ) from None
     with contextlib.ExitStack() as stack:
         try:
             cluster = stack.enter_context(DaskTaskRunner(address=dask, client_kwargs={"timeout": 10}))
             cluster.client.wait_for_workers(1, timeout=60)
         except (OSError, ValueError) as error:
-            raise CutlineError(f"No Dask scheduler with a worker answers at {dask} ({error}). Start one, or check the address.") from None
+            raise CutlineError(
+                f"No Dask scheduler with a worker answers at {dask} ({error}). Start one, or check the address."
+            ) from None
         yield cluster, sum(cluster.client.nthreads().values())

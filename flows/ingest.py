@@ -5,6 +5,7 @@ from pathlib import Path
 
 from prefect import flow
 
+from flows import report
 from flows.batches import batch_size, in_batches
 from storage import upkeep
 from storage.archive import Archive
@@ -26,7 +27,10 @@ def ingest(
     dask: str | None = None,
 ) -> Tally:
     """Add what is new or changed in these folders and manifests to the archive, a batch at a time."""
-    return ingest_sources(Archive(archive), sources, column, embedder, redetect, dask)
+    store = Archive(archive)
+    tally = ingest_sources(store, sources, column, embedder, redetect, dask)
+    report.report("ingest", report.ingested(store, tally))
+    return tally
 
 
 def ingest_sources(
@@ -68,7 +72,9 @@ def _redetect(archive: Archive, embedder: str | None, dask: str | None) -> None:
 
     redetection = Redetection(archive, finder.choose(archive, embedder, redetect=True))
     total, batches = redetection.pending()
-    for batch in in_batches(redetect_batch, batches, redetection.models, label="Detecting again", total=total, dask=dask):
+    for batch in in_batches(
+        redetect_batch, batches, redetection.models, label="Detecting again", total=total, dask=dask
+    ):
         redetection.stage(batch)
     redetection.switch()
 

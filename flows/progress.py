@@ -14,7 +14,13 @@ LOG_SECONDS = 30
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Gives a function to advance it. A log, which cannot be redrawn, gets a line now and then."""
     console = Console(stderr=True)
-    columns = TextColumn(label), BarColumn(), MofNCompleteColumn(), TextColumn("{task.fields[rate]}"), TimeRemainingColumn()
+    columns = (
+        TextColumn(label),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TextColumn("{task.fields[rate]}"),
+        TimeRemainingColumn(),
+    )
     started = logged = time.monotonic()
     with Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=2) as bar:
         line = bar.add_task(label, total=total, rate="")

@@ -40,7 +40,9 @@ def _check(url: str) -> None:
 
     with get_client(sync_client=True) as client:
         if error := client.api_healthcheck():
-            raise CutlineError(f"No Prefect server answers at {url} ({error}). Start it, or unset PREFECT_API_URL.")
+            raise CutlineError(
+                f"No Prefect server answers at {url} ({error}). Start it, or unset PREFECT_API_URL."
+            )
 
 
 def _flush() -> None:
@@ -60,9 +62,15 @@ def _own_server(meanwhile: Callable[[], object], port: int | None) -> Iterator[s
     try:
         listener = socket.create_server(("127.0.0.1", port or 0))
     except OSError:
-        raise CutlineError(f"Port {port} is in use. If a Prefect server has it, set PREFECT_API_URL; or choose a --port.") from None
+        raise CutlineError(
+            f"Port {port} is in use. If a Prefect server has it, set PREFECT_API_URL; or choose a --port."
+        ) from None
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
-    settings = {"PREFECT_SERVER_UI_API_URL": url} if port is not None else {"PREFECT_UI_ENABLED": "0", "PREFECT__SERVER_EPHEMERAL": "1"}
+    settings = (
+        {"PREFECT_SERVER_UI_API_URL": url}
+        if port is not None
+        else {"PREFECT_UI_ENABLED": "0", "PREFECT__SERVER_EPHEMERAL": "1"}
+    )
     with contextlib.ExitStack() as stack:
         # Servers share Prefect's database, and two must not create it at once.
         with FileLock(user_cache_path("cutline", ensure_exists=True) / "server.lock"), listener:
@@ -85,7 +93,9 @@ def _own_server(meanwhile: Callable[[], object], port: int | None) -> Iterator[s
                 server.kill()
                 log.seek(0)
                 cause = b"".join(log.read().strip().splitlines()[-1:]).decode(errors="replace")
-                raise CutlineError(f"Prefect's server did not start ({cause}). Try `prefect server start` to see why.") from None
+                raise CutlineError(
+                    f"Prefect's server did not start ({cause}). Try `prefect server start` to see why."
+                ) from None
         yield url
 
 

@@ -16,11 +16,17 @@ def cluster(points: np.ndarray, distance: float) -> np.ndarray:
     while parts:
         part = parts.pop()
         if len(part) > PART:
-            centres = MiniBatchKMeans(2, n_init=1, random_state=0).fit(points[part[:: len(part) // PART]]).cluster_centers_
+            centres = (
+                MiniBatchKMeans(2, n_init=1, random_state=0)
+                .fit(points[part[:: len(part) // PART]])
+                .cluster_centers_
+            )
             along = points[part] @ (centres[1] - centres[0])
             near = np.sum(along < centres.mean(0) @ (centres[1] - centres[0]))
             parts += np.split(part[np.argsort(along)], [np.clip(near, len(part) // 5, len(part) * 4 // 5)])
         elif len(part):
-            labels[part] = used + (fcluster(linkage(points[part], "average"), distance, "distance") if len(part) > 1 else 1)
+            labels[part] = used + (
+                fcluster(linkage(points[part], "average"), distance, "distance") if len(part) > 1 else 1
+            )
             used = labels[part].max()
     return labels

@@ -51,7 +51,9 @@ def fit_svm(fitted: Sequence[PairClassifier], pairs: np.ndarray, y: np.ndarray, 
     if folds > 1:
         # Unshuffled, since neighbouring pairs often share a person.
         for train, held in StratifiedKFold(folds).split(y, y):
-            scores[held] = _scores([clone(member).fit(pairs[train], y[train]) for member in fitted], pairs[held])
+            scores[held] = _scores(
+                [clone(member).fit(pairs[train], y[train]) for member in fitted], pairs[held]
+            )
     return make_pipeline(StandardScaler(), LinearSVC(dual=False)).fit(scores, y)
 
 

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from storage.archive import Archive
 from storage.commit import sha256
 
-_UNIQUE = {"pictures": "photo_id", "faces": "face_id", "deep": "face_id", "deliveries": "sequence", "decisions": "sequence"}
+_UNIQUE = {
+    "pictures": "photo_id",
+    "faces": "face_id",
+    "deep": "face_id",
+    "deliveries": "sequence",
+    "decisions": "sequence",
+}
 _REFERENCES = [
     ("deliveries", "photo_id", "pictures"),
     ("faces", "photo_id", "pictures"),

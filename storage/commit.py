@@ -38,6 +38,7 @@ class Change:
         self.retired: list[File] = []
         self.settings: dict[str, Any] = {}
         self.written: list[Path] = []
+        self.urgent = False  # whether retired files go at the next sweep, without their day of grace
 
     def add(self, table: str, rows: Sequence[Row] | pa.Table, tag: str | None = None) -> None:
         if not isinstance(rows, pa.Table):
@@ -64,7 +65,10 @@ class Change:
                 db.register(name, values)
             for file in self.archive.catalogue().files:
                 rows = f"({views.scan(table, [file], self.archive.folder)}) old"
-                if file.table == table and db.execute(f"SELECT 1 FROM {rows} WHERE {where} LIMIT 1").fetchall():
+                if (
+                    file.table == table
+                    and db.execute(f"SELECT 1 FROM {rows} WHERE {where} LIMIT 1").fetchall()
+                ):
                     self.rewrite([file], select or f"FROM old WHERE ({where}) IS NOT TRUE", **tables)
 
     def _write(self, table: str, batches: Iterable[pa.RecordBatch], tag: str | None) -> None:
@@ -119,7 +123,10 @@ def commit(archive: Archive) -> Iterator[Change]:
 def publish(archive: Archive, snapshot: Catalogue) -> None:
     """Make `snapshot` the archive. The caller holds the commit lock."""
     header = "-- Generated at each commit. Run it from this folder, or after SET file_search_path to this folder.\n\n"
-    texts = {catalogue.NAME: snapshot.dumps(), "views.sql": header + views.script(views.definitions(snapshot, None))}
+    texts = {
+        catalogue.NAME: snapshot.dumps(),
+        "views.sql": header + views.script(views.definitions(snapshot, None)),
+    }
     for name, text in texts.items():
         (archive.folder / f"{name}.new").write_text(text, encoding="utf-8")
         _sync(archive.folder / f"{name}.new")
@@ -138,10 +145,11 @@ def _applied(change: Change, latest: Catalogue) -> Catalogue:
     if gone - set(latest.files):
         raise CutlineError("Another writer changed the same files, so nothing was written. Try again.")
     kept = {file.name for file in change.added}  # a staged file is listed anew, without its tag
+    retired = latest.retired | {file.name: time.time() for file in gone if file.name not in kept}
     return replace(
         latest,
         files=[file for file in latest.files if file not in gone] + change.added,
-        retired=latest.retired | {file.name: time.time() for file in gone if file.name not in kept},
+        retired=dict.fromkeys(retired, 0.0) if change.urgent else retired,
         settings=latest.settings | change.settings,
     )
 

@@ -28,17 +28,19 @@ def compact(archive: Archive, tables: Collection[str] = JOB_TABLES, fan_in: int 
             groups[file.table, file.tag].append(file)
     with commit(archive) as change:
         for files in groups.values():
-            while len(files) >= fan_in and files[-1].rows > sum(file.rows for file in files[:-1]) * 2 / fan_in:
+            while (
+                len(files) >= fan_in and files[-1].rows > sum(file.rows for file in files[:-1]) * 2 / fan_in
+            ):
                 files.pop()
             if len(files) >= fan_in:
                 change.rewrite(files)
 
 
-def sweep(archive: Archive, grace: float = GRACE_SECONDS) -> None:
-    """Delete files retired more than `grace` seconds ago, and what killed writers left. Needs the job lock."""
+def sweep(archive: Archive) -> None:
+    """Delete files retired more than a day ago, and what killed writers left. Needs the job lock."""
     with archive.commit_lock():
         latest = archive.catalogue()
-        waiting = {name: when for name, when in latest.retired.items() if time.time() - when < grace}
+        waiting = {name: when for name, when in latest.retired.items() if time.time() - when < GRACE_SECONDS}
         publish(archive, replace(latest, retired=waiting))  # also mends a views.sql that a kill left behind
         keep = {archive.folder / name for name in [*waiting, *(file.name for file in latest.files)]}
         for table in TABLES:

@@ -16,7 +16,9 @@ def vector_table(key: str, vectors: Mapping[str, np.ndarray]) -> pa.Table:
     return pa.table({key: pa.array(vectors, pa.string()), "vector": values})
 
 
-def read_vectors(archive: Archive, table: str, ids: pa.Array | pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def read_vectors(
+    archive: Archive, table: str, ids: pa.Array | pa.ChunkedArray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Blocks of positions in `ids`, with their vectors. An id that has none is left out."""
     key = next(iter(TABLES[table]))
     files = [archive.folder / file.name for file in archive.catalogue().files_of(table)]

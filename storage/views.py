@@ -19,8 +19,12 @@ def scan(table: str, files: Sequence[File], folder: Path | None) -> str:
     columns = TABLES[table].items()
     if not files:
         return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns) + " WHERE false"
-    paths = ", ".join(literal(glob.escape(str(folder / file.name)) if folder else file.name) for file in files)
-    schema = ", ".join(f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}" for name, kind in columns)
+    paths = ", ".join(
+        literal(glob.escape(str(folder / file.name)) if folder else file.name) for file in files
+    )
+    schema = ", ".join(
+        f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}" for name, kind in columns
+    )
     return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false, schema = MAP {{{schema}}})"
 
 
@@ -30,7 +34,11 @@ def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
     stored = {
         f"_stored_{table}": scan(
             table,
-            [file for file in catalogue.files if file.table == table and (table in TAGGED_TABLES or not file.tag)],
+            [
+                file
+                for file in catalogue.files
+                if file.table == table and (table in TAGGED_TABLES or not file.tag)
+            ],
             folder,
         )
         for table in TABLES
@@ -52,6 +60,10 @@ def needed_by(query: str, views: dict[str, str]) -> dict[str, str]:
         if name in words:
             words.update(re.findall(r"(?:FROM|JOIN) (\w+)", views[name]))
     return {name: select for name, select in views.items() if name in words}
+
+
+def public() -> list[str]:
+    return [name for name in _derived() if not name.startswith("_")]
 
 
 @cache

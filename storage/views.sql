@@ -157,7 +157,7 @@ FROM _names JOIN _stored_faces USING (face_id, photo_id) JOIN _photos USING (pho
 
 CREATE VIEW people AS
 SELECT person_id, min(person) AS person, any_value(external_id) AS external_id
-FROM (SELECT person_id, person FROM _mentions UNION ALL SELECT person_id, person FROM _verdicts WHERE kind = 'name')
+FROM (SELECT person_id, person FROM _mentions UNION ALL SELECT person_id, person FROM _verdicts SEMI JOIN _files USING (photo_id) WHERE kind = 'name')
 LEFT JOIN (
     SELECT e.person_id, arg_max(external_id, sequence) AS external_id
     FROM _decisions d JOIN _edits e ON d.person_id = old_id GROUP BY 1

@@ -117,7 +117,9 @@ class Naming:
         likely = rng.permutation(np.flatnonzero((self.posterior > 0.02) & self.faces.known[g.face]))[:SAMPLE]
         strangers = rng.permutation(g.face[likely])
         people = self.person.max(initial=0) + 1
-        apart = ~np.isin(g.face_photo[strangers] * people + person[likely], g.slot_photo * people + self.person)
+        apart = ~np.isin(
+            g.face_photo[strangers] * people + person[likely], g.slot_photo * people + self.person
+        )
         face = np.r_[g.face[likely], strangers[apart]]
         score, count = self._compare_also(face, np.r_[person[likely], person[likely][apart]])
         columns = self.model.likeness(score, count), count, self.quality[face]
@@ -131,7 +133,10 @@ class Naming:
     def _refit_prior(self) -> None:
         g = self.graph
         # Some people are named often and seldom shown: how much more than expected, in their other photos?
-        expected, found = g.per_slot(g.marginals(self.prior(without=("usually pictured",)))), g.per_slot(self.posterior)
+        expected, found = (
+            g.per_slot(g.marginals(self.prior(without=("usually pictured",)))),
+            g.per_slot(self.posterior),
+        )
         surplus, spread = found - expected, expected * (1 - expected)
         others = [np.bincount(self.person, of_slot)[self.person] - of_slot for of_slot in (surplus, spread)]
         self.prior["usually pictured"][:] = (others[0] / (others[1] + 1.5)).clip(-3, 2)[g.slot]

@@ -73,7 +73,9 @@ def split_caption(caption: str) -> tuple[str, str | None]:
             credits.append(sentence)
         elif not (_NOTE.match(sentence) and (start or end < len(text))):
             body.append(sentence)
-    credit = re.sub(rf"^\W*(?:(?:{_PHOTO} ?)?(?i:credits?)?(?: should read:?| by|:))?|[\s)\]]+$", "", "".join(credits[:1]))
+    credit = re.sub(
+        rf"^\W*(?:(?:{_PHOTO} ?)?(?i:credits?)?(?: should read:?| by|:))?|[\s)\]]+$", "", "".join(credits[:1])
+    )
     return " ".join(body), credit.strip() or None
 
 
@@ -82,11 +84,14 @@ def sentences(text: str) -> list[tuple[int, int]]:
     ends = [
         match.end()
         for match in _SENTENCE_END.finditer(text)
-        if not match[1] or not (plain(match[1]) in ABBREVIATIONS or (len(match[1]) == 1 and match[1].isupper()))
+        if not match[1]
+        or not (plain(match[1]) in ABBREVIATIONS or (len(match[1]) == 1 and match[1].isupper()))
     ]
     return list(zip([0, *ends], [*ends, len(text)], strict=True))
 
 
 def _is_credit(bracket: re.Match[str], length: int) -> bool:
     # An agency's name alone in the middle of a sentence is an abbreviation, as in "Pennsylvania (PA)".
-    return bool(_CREDIT_IN_BRACKET.search(bracket[1])) and (" " in bracket[1] or "/" in bracket[1] or bracket.end() == length)
+    return bool(_CREDIT_IN_BRACKET.search(bracket[1])) and (
+        " " in bracket[1] or "/" in bracket[1] or bracket.end() == length
+    )

@@ -10,17 +10,32 @@ from tasks.captions import lexicon as lex
 from tasks.captions.lexicon import is_title, plain
 from tasks.captions.places import MARKER_AFTER
 
-_WORD = re.compile(r"\b(?:[^\W\d_a-z]\.){1,4}|\b[^\W\d_]+(?:(?:-(?!era|led|style|backed|owned|themed|appointed)|['’](?!s\b))[^\W\d_]+)*(\.)?")
+_WORD = re.compile(
+    r"\b(?:[^\W\d_a-z]\.){1,4}|\b[^\W\d_]+(?:(?:-(?!era|led|style|backed|owned|themed|appointed)|['’](?!s\b))[^\W\d_]+)*(\.)?"
+)
 _WITHIN_NAME = re.compile(r" ?| [\"“]|[\"”] ")  # a nickname may stand in quotes
 _QUOTED = re.compile(r"[\"“]([^\"“”]{2,80})[\"”]")
-_AGE_OR_PARTY = re.compile(r", (?:aged? )?\d\d?[,.](?!\d)|,? \(?[DRI][-–,] ?[A-Z]| \(\d\d?\)| #\d|, who\b|, (?:an?|the|his|her) ")
+_AGE_OR_PARTY = re.compile(
+    r", (?:aged? )?\d\d?[,.](?!\d)|,? \(?[DRI][-–,] ?[A-Z]| \(\d\d?\)| #\d|, who\b|, (?:an?|the|his|her) "
+)
 _AFFILIATION = re.compile(r"(?:,[^,]{1,20},| \(.{1,12}\))? of (?:the )?$")
-_PLACE_BEFORE = re.compile(r"\b(?:in|at|near|outside|inside|aboard|on|into|across|throughout|over) $", re.IGNORECASE)
+_PLACE_BEFORE = re.compile(
+    r"\b(?:in|at|near|outside|inside|aboard|on|into|across|throughout|over) $", re.IGNORECASE
+)
 _HUMAN_VERB = re.compile(
     r" (?:speaks?|spoke|said|told|talks|listens|waves|smiles|poses|gestures|greets|shakes|attends|arrives|walks|sits|"
     r"testifies|addresses|celebrates|reacts|looks|meets|hugs|wears|delivers|campaigns|(?:\w+ ){1,2}(?:his|her|he|she))\b"
 )
-_NOT_PEOPLE = {"GPE": -1.5, "LOC": -1.5, "FAC": -1.5, "NORP": -2, "DATE": -3, "EVENT": -1.5, "LAW": -1, "ORG": -0.5}
+_NOT_PEOPLE = {
+    "GPE": -1.5,
+    "LOC": -1.5,
+    "FAC": -1.5,
+    "NORP": -2,
+    "DATE": -3,
+    "EVENT": -1.5,
+    "LAW": -1,
+    "ORG": -0.5,
+}
 ENOUGH = 2
 
 
@@ -38,7 +53,9 @@ class Word:
 def find_names(doc: Doc, known: Container[str]) -> list[tuple[int, int]]:
     """Where each name begins and ends. `known` holds people's full names and surnames, in plain spelling."""
     text = doc.text
-    titles = [m.span() for m in _QUOTED.finditer(text) if not re.search(r"\b[a-z]{4}", m[1]) and " " in m[1].strip()]
+    titles = [
+        m.span() for m in _QUOTED.finditer(text) if not re.search(r"\b[a-z]{4}", m[1]) and " " in m[1].strip()
+    ]
     weighed = []
     for run in _runs(text):
         for words, titled in _candidates(doc, run, known):
@@ -60,7 +77,9 @@ def find_names(doc: Doc, known: Container[str]) -> list[tuple[int, int]]:
         )
         repeated = len(words) == 1 and words[0].plain in parts
         affiliation = _AFFILIATION.search(text, max(0, start - 30), start)
-        of_someone = affiliation is not None and affiliation.start() in ends  # "Ann Weller, left, of Aston Villa"
+        of_someone = (
+            affiliation is not None and affiliation.start() in ends
+        )  # "Ann Weller, left, of Aston Villa"
         if weight + 1.5 * listed + 3 * repeated - 4 * of_someone >= ENOUGH:
             found.append((start, end))
     return found
@@ -77,7 +96,9 @@ def _runs(text: str) -> Iterator[list[Word]]:
         inside = word is not None and (_capitalised(word) or (joined and word.plain in lex.PARTICLES))
         if word and _is_date(text, word):
             inside = False
-        if word and run and word.plain in ("va", "pa") and text.startswith(".", word.end):  # a state, as in "W.Va."
+        if (
+            word and run and word.plain in ("va", "pa") and text.startswith(".", word.end)
+        ):  # a state, as in "W.Va."
             run, inside = [], False
         if not (joined and inside):
             while run and not _capitalised(run[-1]):
@@ -105,7 +126,9 @@ def _capitalised(word: Word) -> bool:
 
 
 def _is_date(text: str, word: Word) -> bool:
-    return word.plain in lex.WEEKDAYS or (word.plain in lex.MONTHS and bool(re.match(r"\.? \d", text[word.end : word.end + 3])))
+    return word.plain in lex.WEEKDAYS or (
+        word.plain in lex.MONTHS and bool(re.match(r"\.? \d", text[word.end : word.end + 3]))
+    )
 
 
 def _candidates(doc: Doc, run: list[Word], known: Container[str]) -> Iterator[tuple[list[Word], bool]]:
@@ -143,10 +166,19 @@ def _start_of_name(doc: Doc, words: list[Word], known: Container[str]) -> int:
         before_name = len(rest) > 1 and (
             token.ent_type_ in ("GPE", "NORP")
             or word.plain in lex.THINGS | lex.ROLES
-            or any(w.plain in lex.GIVEN for w in rest[:-1]) and (token.ent_type_ != "PERSON" or len(rest) > 2) and "." not in word.text
+            or any(w.plain in lex.GIVEN for w in rest[:-1])
+            and (token.ent_type_ != "PERSON" or len(rest) > 2)
+            and "." not in word.text
             or any(w.plain in lex.THINGS for w in rest[:-2])
         )
-        if not (token.is_stop and "." not in word.text or ordinary and (len(rest) > 1 or token.tag_ != "NN") or acronym or before_name):
+        if not (
+            token.is_stop
+            and "." not in word.text
+            or ordinary
+            and (len(rest) > 1 or token.tag_ != "NN")
+            or acronym
+            or before_name
+        ):
             return n
     return len(words) - 1
 
@@ -171,15 +203,30 @@ def _weight(span: Span, words: list[Word], titled: bool, known: Container[str]) 
     weight += 3 * titled + 1.5 * (role and not titled) + 2.5 * marked + 1 * bool(_AGE_OR_PARTY.match(after))
     weight += 2.5 * bool(_HUMAN_VERB.match(after))
     if single:
-        weight += 1 * given - 3 * (not span[0].tag_.startswith("NNP") and not titled) - 3 * first.text.isupper()
+        weight += (
+            1 * given - 3 * (not span[0].tag_.startswith("NNP") and not titled) - 3 * first.text.isupper()
+        )
     else:
         initial = any(len(word.plain) == 1 for word in words[:-1])
         arabic = any(re.match(r"(?:al|el|bin|ibn|bint|abu)(?:-|$)|abd", word.plain) for word in words[1:])
-        weight += 3 * (given or initial or arabic) + 2.5 * (first.plain in lex.FAMILY_FIRST and len(words) < 4)
-        weight += 0.5 + 2 * bool(re.search(r"[A-Z]\w+['’]s? $", before)) + 1 * bool(re.match(r",? of (?:the )?[A-Z]", after))
-        weight -= 2.5 * (not given and not role and bool(following) and is_title(following))  # "Acme Steel founder"
+        weight += 3 * (given or initial or arabic) + 2.5 * (
+            first.plain in lex.FAMILY_FIRST and len(words) < 4
+        )
+        weight += (
+            0.5
+            + 2 * bool(re.search(r"[A-Z]\w+['’]s? $", before))
+            + 1 * bool(re.match(r",? of (?:the )?[A-Z]", after))
+        )
+        weight -= 2.5 * (
+            not given and not role and bool(following) and is_title(following)
+        )  # "Acme Steel founder"
     if not titled:
-        modifier = single and labels[0] == "PERSON" and span.end < len(span.doc) and span.doc[span.end].tag_[:2] == "NN"
+        modifier = (
+            single
+            and labels[0] == "PERSON"
+            and span.end < len(span.doc)
+            and span.doc[span.end].tag_[:2] == "NN"
+        )
         weight -= 3 * (previous in ("the", "a", "an") and not modifier)  # but "a Weller supporter"
         weight -= 2 * bool(_PLACE_BEFORE.search(before) and not re.match(r"['’]s", after))
     return weight
@@ -188,12 +235,24 @@ def _weight(span: Span, words: list[Word], titled: bool, known: Container[str]) 
 def _is_thing(words: list[Word], before: str, following: str, personal: bool) -> bool:
     """A building, ship, place or prize, though it may be named after someone."""
     plains = [word.plain for word in words]
-    if len(words) > 6 or all(len(word) < 2 or word in lex.SUFFIXES for word in plains) or (len(words) == 1 and plains[0] in lex.STATES | lex.MONTHS - {"may"}):
+    if (
+        len(words) > 6
+        or all(len(word) < 2 or word in lex.SUFFIXES for word in plains)
+        or (len(words) == 1 and plains[0] in lex.STATES | lex.MONTHS - {"may"})
+    ):
         return True
-    if plains[0] in lex.NAMED_AFTER or re.search(r"\b(?:USS|USNS|HMS|RMS|MV|SS|ship|carrier|destroyer|yacht) $", before):
+    if plains[0] in lex.NAMED_AFTER or re.search(
+        r"\b(?:USS|USNS|HMS|RMS|MV|SS|ship|carrier|destroyer|yacht) $", before
+    ):
         return True
     things = [word for word in (plains[1:] or plains) if word in lex.THINGS]
     if things:
         located = re.search(r"\b(?:the|in|at|on|outside|near) $", before, re.IGNORECASE)
-        return not (things == plains[-1:] and things[0] in lex.THINGS_OR_SURNAMES and 1 < len(words) < 4 and personal and not located)
-    return following in lex.NAMED_IN_LOWER_CASE and bool( re.search(r"\b(?:the|at) $", before, re.IGNORECASE))
+        return not (
+            things == plains[-1:]
+            and things[0] in lex.THINGS_OR_SURNAMES
+            and 1 < len(words) < 4
+            and personal
+            and not located
+        )
+    return following in lex.NAMED_IN_LOWER_CASE and bool(re.search(r"\b(?:the|at) $", before, re.IGNORECASE))

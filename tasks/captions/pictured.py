@@ -13,21 +13,29 @@ _TO_NAME = r" (?:(?:[A-Z][\w.'’-]*|the|his|her|their|former|late|then|new|outg
 _ABOUT = re.compile(
     r"(?i:\b(?:of|for|against|about|on|into|over|after|before|from|hono(?:u)?r(?:s|ing)?|remember(?:s|ing)?|mourns?|support(?:s|ing)?"
     r"|hear|awaits?|replaces?|succeeds?|endors\w+|accus\w+|blam\w+|critici[sz]\w+|urg\w+|that|whe(?:n|re)|if"
-    r"|(?<!joined )(?<!flanked )(?<!accompanied )(?<!greeted )(?<!welcomed )(?<!watched )(?<!followed )(?<!challenged )(?<!tackled )by))" + _TO_NAME
+    r"|(?<!joined )(?<!flanked )(?<!accompanied )(?<!greeted )(?<!welcomed )(?<!watched )(?<!followed )(?<!challenged )(?<!tackled )by))"
+    + _TO_NAME
 )
 _TOGETHER = re.compile(
     r"(?i:\b(?:with|alongside|beside|next to|behind|between|past|greets?|meets?|hugs?|embraces?|kisses|welcomes?|escorts?|joins?"
     r"|congratulates?|challenges?|tackles?|shows?|(?:talks?|speaks?|listens?) to|(?:joined|flanked|accompanied|greeted|welcomed"
-    r"|watched|followed|challenged|tackled) by|(?:photo(?:graph)?|picture|portrait|image|\d{4}) of|as|while))" + _TO_NAME
+    r"|watched|followed|challenged|tackled) by|(?:photo(?:graph)?|picture|portrait|image|\d{4}) of|as|while))"
+    + _TO_NAME
 )
-_ABSENT = re.compile(r"(?i)[^.;]{0,40}?[,(] ?(?:both |all )?(?:not (?:pictured|seen|shown|in (?:the )?(?:picture|photo|frame))|un(?:seen|pictured)|(?:out of|off)[ -](?:frame|camera|shot))")
+_ABSENT = re.compile(
+    r"(?i)[^.;]{0,40}?[,(] ?(?:both |all )?(?:not (?:pictured|seen|shown|in (?:the )?(?:picture|photo|frame))|un(?:seen|pictured)|(?:out of|off)[ -](?:frame|camera|shot))"
+)
 _OTHER_SUBJECT = re.compile(
     r"(?i)\b(?:people|m[ae]n|wom[ae]n|boys?|girls?|child(?:ren)?|crowds?|police|members|fans?|supporters?|protest[eo]rs?|"
     r"demonstrators?|mourners?|activists|students|workers?|residents|voters?|officers|visitors?|attendees?|relatives|"
     r"signs?|view|flowers|memorial|home|house|copy|copies|letter|motorcade|cover)\b(?! [A-Z])"
 )
-_MODIFIES = re.compile(r" (?:campaign|administration|supporters?|fans?|rally|family|signs?|era|government|voters?|backers?|team|ally|allies)\b|-")
-_JOINT = re.compile(r"(?: ?\([^)]*\))?(?:,[^,]{1,40}(?=,))?(?:,|;|,? and| &) (?:(?:[A-Z][\w.'’-]*|his|her|former|of|\w+(?:er|or|ife|and|ady)),? ){0,6}")
+_MODIFIES = re.compile(
+    r" (?:campaign|administration|supporters?|fans?|rally|family|signs?|era|government|voters?|backers?|team|ally|allies)\b|-"
+)
+_JOINT = re.compile(
+    r"(?: ?\([^)]*\))?(?:,[^,]{1,40}(?=,))?(?:,|;|,? and| &) (?:(?:[A-Z][\w.'’-]*|his|her|former|of|\w+(?:er|or|ife|and|ady)),? ){0,6}"
+)
 
 
 def estimate_pictured(text: str, people: list[Named]) -> None:
@@ -41,17 +49,27 @@ def estimate_pictured(text: str, people: list[Named]) -> None:
         before, after = text[max(opening, start - 160) : start], text[end : end + 120]
         value = _in_sentence(before, after, first=not subject_named, alone=len(people) == 1)
         if number:
-            value = min(value, 1.5) - (3 if subject_named or _OTHER_SUBJECT.search(text[: spans[0][1]]) else 1)
+            value = min(value, 1.5) - (
+                3 if subject_named or _OTHER_SUBJECT.search(text[: spans[0][1]]) else 1
+            )
         if last_end > opening and _JOINT.fullmatch(text, last_end, start) and not re.match(r"['’]s", after):
             value = min(last_odds, 2.5)
         if text.endswith(" as ", 0, start) and last_end == start - 4:
             value = -4  # an actor's part
         if absent := _ABSENT.match(after):
-            own = not any(end <= other < end + absent.end() for other, _, _ in named) or "both" in absent[0] or "all" in absent[0]
+            own = (
+                not any(end <= other < end + absent.end() for other, _, _ in named)
+                or "both" in absent[0]
+                or "all" in absent[0]
+            )
             if own:
                 people[n].pointed_at, people[n].place, value = False, None, -99
         odds[n].append(value)
-        last_end, last_odds, subject_named = end, 2.5 if people[n].pointed_at else value, subject_named or value > 1
+        last_end, last_odds, subject_named = (
+            end,
+            2.5 if people[n].pointed_at else value,
+            subject_named or value > 1,
+        )
     for person, values in zip(people, odds, strict=True):
         best = -4 if min(values) == -99 else 4.5 if person.pointed_at else max(values)
         person.pictured = round(float(expit(best)), 2)
@@ -59,19 +77,30 @@ def estimate_pictured(text: str, people: list[Named]) -> None:
 
 def _in_sentence(before: str, after: str, *, first: bool, alone: bool) -> float:
     following = re.match(r" ([a-z]+)", after)
-    if _MODIFIES.match(after) or (following and not following[1].endswith("s") and (is_title(following[1]) or following[1] in ROLES)):
+    if _MODIFIES.match(after) or (
+        following and not following[1].endswith("s") and (is_title(following[1]) or following[1] in ROLES)
+    ):
         return -2.5
     upstaged = bool(_OTHER_SUBJECT.search(before))
     if re.match(r"['’]s?\s", after):
         return 0.3 if first and alone and not upstaged else -1.8
     together, about = _TOGETHER.search(before), _ABOUT.search(before)
     # "Speaker of the House" is a title, not a cue.
-    if about and re.search(r"\b(?:(?<=\w )[A-Z]\w+|Speaker|Secretary|secretary|director|president|minister|head|leader|chair\w*) $", before[: about.start()]) and about[0][:2] in ("of", "fo"):
+    if (
+        about
+        and re.search(
+            r"\b(?:(?<=\w )[A-Z]\w+|Speaker|Secretary|secretary|director|president|minister|head|leader|chair\w*) $",
+            before[: about.start()],
+        )
+        and about[0][:2] in ("of", "fo")
+    ):
         about = None
     if together and not (about and about.start() > together.start() + 12):  # the nearer cue counts
         return 2.5 if first and not upstaged else 1.5
     if about:
-        mourned = re.search(r"(?i)\b(?:death|killing|murder|funeral|memory|grave|honou?r) of|taken by", before)
+        mourned = re.search(
+            r"(?i)\b(?:death|killing|murder|funeral|memory|grave|honou?r) of|taken by", before
+        )
         return 0.4 if first and alone and not upstaged and not mourned else -1.8
     if first:
         return 0.2 if upstaged else 3.0

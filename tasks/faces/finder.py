@@ -73,8 +73,12 @@ class Finder:
         size = np.round(np.array(pixels.rgb.shape[1::-1]) / pixels.scale)
         faces, chips = {}, []
         for box, points, score in zip(found.boxes, found.points, found.scores, strict=True):
-            (x, y), (right, bottom) = np.clip([box[:2], box[:2] + box[2:]], 0, size).round().astype(int).tolist()
-            face_id = hashlib.sha256(f"{photo_id} {self.choice.detector} {x} {y} {right} {bottom}".encode()).hexdigest()[:16]
+            (x, y), (right, bottom) = (
+                np.clip([box[:2], box[:2] + box[2:]], 0, size).round().astype(int).tolist()
+            )
+            face_id = hashlib.sha256(
+                f"{photo_id} {self.choice.detector} {x} {y} {right} {bottom}".encode()
+            ).hexdigest()[:16]
             if right > x and bottom > y and face_id not in faces:
                 where = {"x": x, "y": y, "w": right - x, "h": bottom - y, "points": points.ravel().tolist()}
                 faces[face_id] = {"face_id": face_id, "photo_id": photo_id, "score": float(score), **where}
@@ -90,10 +94,6 @@ def load(choice: Choice) -> Finder:
     """One for each process, shared by its threads."""
     with _LOADING:
         return _finders(choice)
-
-
-def boxes_of(rows: list[Row]) -> np.ndarray:
-    return np.array([[row[side] for side in "xywh"] for row in rows], float).reshape(-1, 4)
 
 
 def _embedder_file(choice: Choice) -> Path:

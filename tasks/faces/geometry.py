@@ -1,5 +1,8 @@
 """Boxes, and the alignment of a face by its five points (eyes, nose tip, mouth corners)."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -39,6 +42,10 @@ def chip(image: np.ndarray, points: np.ndarray, template: np.ndarray, size: tupl
 def frontal_points(boxes: np.ndarray) -> np.ndarray:
     """(n, 5, 2) points of upright frontal faces that fill the (n, 4) boxes."""
     return boxes[:, None, :2] + DLIB_POINTS / 150 * boxes[:, None, 2:] + (0, 0.05) * boxes[:, None, 2:]
+
+
+def boxes_of(rows: Sequence[Mapping[str, Any]]) -> np.ndarray:
+    return np.array([[row[side] for side in "xywh"] for row in rows], float).reshape(-1, 4)
 
 
 def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:

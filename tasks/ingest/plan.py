@@ -23,7 +23,9 @@ from tasks.sources.listing import Item, list_source
 log = logging.getLogger("cutline")
 WITHDRAWN = "it was withdrawn from this archive"
 
-_LISTING = pa.schema((name, pa.list_(pa.string()) if name == "sidecars" else pa.string()) for name in Item._fields)
+_LISTING = pa.schema(
+    (name, pa.list_(pa.string()) if name == "sidecars" else pa.string()) for name in Item._fields
+)
 _COMPARE = """
 CREATE TEMP VIEW offered AS SELECT *, file_row_number AS number FROM read_parquet({listing}, file_row_number = true);
 
@@ -67,7 +69,9 @@ def plan(archive: Archive, sources: Sequence[Path], columns: Mapping[str, str]) 
         _spool(chain.from_iterable(_offered(archive, source, columns) for source in sources), listing)
         with archive.connect(_COMPARE, memory="300MB") as db:
             db.execute(_COMPARE.format(listing=literal(str(listing)), pending=literal(str(pending))))
-            [(seen,)] = db.sql("SELECT count(*) - (SELECT coalesce(sum(len(dropped)), 0) FROM repeats) FROM offered").fetchall()
+            [(seen,)] = db.sql(
+                "SELECT count(*) - (SELECT coalesce(sum(len(dropped)), 0) FROM repeats) FROM offered"
+            ).fetchall()
             standing, stale = [], []
             if archive.catalogue().rows("rejects"):
                 standing = db.sql("SELECT last_reason FROM compared WHERE still_refused").fetchall()
@@ -80,8 +84,12 @@ def plan(archive: Archive, sources: Sequence[Path], columns: Mapping[str, str]) 
                 ).fetchall()
         with commit(archive) as change:
             if stale:
-                change.edit("rejects", "path IN (FROM stale)", stale=pa.table({"path": [path for (path,) in stale]}))
-        yield Plan(seen, pq.read_metadata(pending).num_rows, len(standing), standing.count((WITHDRAWN,)), pending)
+                change.edit(
+                    "rejects", "path IN (FROM stale)", stale=pa.table({"path": [path for (path,) in stale]})
+                )
+        yield Plan(
+            seen, pq.read_metadata(pending).num_rows, len(standing), standing.count((WITHDRAWN,)), pending
+        )
 
 
 def _offered(archive: Archive, source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
@@ -90,7 +98,9 @@ def _offered(archive: Archive, source: Path, columns: Mapping[str, str]) -> Iter
         return chain([first], items)
     # An unmounted share is usually still there, as an empty folder.
     if archive.values("SELECT 1 FROM _files WHERE starts_with(path, ?) LIMIT 1", f"{source}/"):
-        raise CutlineError(f"{source} is empty, though photos were ingested from it. Check that its share is mounted.")
+        raise CutlineError(
+            f"{source} is empty, though photos were ingested from it. Check that its share is mounted."
+        )
     log.warning("%s has no photos.", source)
     return iter(())
 

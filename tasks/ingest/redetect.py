@@ -43,9 +43,13 @@ class Redetection:
         )
         missing = sum(not Path(path).exists() for path in photos["path"].drop_null().to_pylist())
         if missing > self._archive.catalogue().rows("pictures") / 2:
-            raise CutlineError(f"The files of {missing:,} photos are missing, so they cannot be searched again. Mount their share.")
+            raise CutlineError(
+                f"The files of {missing:,} photos are missing, so they cannot be searched again. Mount their share."
+            )
         if missing:
-            log.warning("%d photos have no file. They keep their faces, whose features return with the file.", missing)
+            log.warning(
+                "%d photos have no file. They keep their faces, whose features return with the file.", missing
+            )
         return len(photos), (batch.to_pylist() for batch in photos.to_batches(16))
 
     def stage(self, batch: Batch) -> None:
@@ -61,7 +65,9 @@ class Redetection:
         archive = self._archive
         with archive.commit_lock():
             self._restore_decided()
-            gone = archive.table(f"SELECT face_id FROM _stored_faces EXCEPT SELECT face_id FROM ({self._staged('faces')})")
+            gone = archive.table(
+                f"SELECT face_id FROM _stored_faces EXCEPT SELECT face_id FROM ({self._staged('faces')})"
+            )
             with commit(archive) as change:
                 # The papers' descriptors depend on the detector's points, and are made again on demand.
                 change.retire(lambda file: file.table in (*_STAGED, "sift", "lbp"))
@@ -82,7 +88,9 @@ class Redetection:
         return views.scan(table, self._archive.catalogue().files_of(table, self._tag), self._archive.folder)
 
     def _undone(self) -> str:
-        return f"SELECT photo_id FROM _stored_pictures ANTI JOIN ({self._staged('pictures')}) USING (photo_id)"
+        return (
+            f"SELECT photo_id FROM _stored_pictures ANTI JOIN ({self._staged('pictures')}) USING (photo_id)"
+        )
 
 
 def redetect_batch(photos: list[Row], models: finder.Choice) -> Batch:
@@ -95,13 +103,13 @@ def redetect_batch(photos: list[Row], models: finder.Choice) -> Batch:
         if pixels is None:
             unseen += old
             continue
-        settled = finder.boxes_of([face for face in old if face["decided"]])
-        regions = finder.boxes_of(photo["regions"] or [])
+        settled = geometry.boxes_of([face for face in old if face["decided"]])
+        regions = geometry.boxes_of(photo["regions"] or [])
         others = [n for n in range(len(regions)) if n not in geometry.same_faces(regions, settled)]
         faces, chips = searcher.find(pixels, photo["photo_id"], np.vstack([settled, regions[others]]))
-        for new, before in geometry.same_faces(finder.boxes_of(faces), finder.boxes_of(old)).items():
+        for new, before in geometry.same_faces(geometry.boxes_of(faces), geometry.boxes_of(old)).items():
             faces[new]["face_id"] = old[before]["face_id"]
-        erased = geometry.overlaps(finder.boxes_of(faces), finder.boxes_of(photo["erased"] or []))
+        erased = geometry.overlaps(geometry.boxes_of(faces), geometry.boxes_of(photo["erased"] or []))
         kept = [n for n in range(len(faces)) if erased[n].max(initial=0) < geometry.SAME_FACE_OVERLAP]
         batch.faces += [faces[n] for n in kept]
         batch.deep += searcher.embedder([chips[n] for n in kept])

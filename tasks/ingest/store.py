@@ -1,7 +1,7 @@
 """The single committer of an ingest, and its tally."""
 
 import logging
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tasks.ingest.read import Batch, Job
 
 log = logging.getLogger("cutline")
-SHOWN_MESSAGES = 10
+SHOWN_MESSAGES = 20
 
 
 @dataclass
@@ -28,7 +28,6 @@ class Tally:
     withdrawn: int = 0  # among the refused
     warnings: int = 0
     faces: int = 0
-    refusals: list[tuple[str, str]] = field(default_factory=list)  # the first new ones
 
     @classmethod
     def of(cls, plan: Plan) -> "Tally":
@@ -41,15 +40,21 @@ class Tally:
     def __str__(self) -> str:
         text = f"{self.seen:,} photos seen = {self.added:,} added + {self.known:,} known + {self.refused:,} refused"
         text += f"; {self.faces:,} new faces"
-        text += "\nFor the reasons: cutline sql \"FROM rejects\"" * bool(self.refused)
-        return text + f'\n{self.warnings:,} with warnings: cutline sql "FROM files WHERE warning NOT NULL"' * bool(self.warnings)
+        text += '\nFor the reasons: cutline sql "FROM rejects"' * bool(self.refused)
+        return (
+            text
+            + f'\n{self.warnings:,} with warnings: cutline sql "FROM files WHERE warning NOT NULL"'
+            * bool(self.warnings)
+        )
 
 
 class Committer:
     def __init__(self, archive: Archive, job: "Job", tally: Tally) -> None:
         self._archive, self._job, self._tally = archive, job, tally
         self._said = 0
-        self._sequence = self._first = archive.values("SELECT coalesce(max(sequence), 0) FROM _stored_deliveries")[0]
+        self._sequence = self._first = archive.values(
+            "SELECT coalesce(max(sequence), 0) FROM _stored_deliveries"
+        )[0]
 
     def add(self, batch: "Batch") -> None:
         # Batches in flight together may hold the same picture.
@@ -60,7 +65,9 @@ class Committer:
         with commit(self._archive) as change:
             change.add("pictures", [picture for picture in batch.pictures if picture["photo_id"] in new])
             change.add("faces", [batch.faces[n] for n in faces])
-            change.add("deep", vector_table("face_id", {batch.faces[n]["face_id"]: batch.deep[n] for n in faces}))
+            change.add(
+                "deep", vector_table("face_id", {batch.faces[n]["face_id"]: batch.deep[n] for n in faces})
+            )
             change.add("deliveries", self._numbered(batch.deliveries))
             change.add("rejects", batch.rejects)
             if new:
@@ -82,9 +89,16 @@ class Committer:
             rows = some.to_pylist()
             for row in rows:
                 if row["fresh"] and row["disputed"] and not row["stands"]:
-                    self._warn(row["path"], "another file has the same picture, they disagree, and the later one was taken")
+                    self._warn(
+                        row["path"],
+                        "another file has the same picture, they disagree, and the later one was taken",
+                    )
             with commit(self._archive) as change:
-                moved = [{"path": row["path"]} for row in rows if not row["fresh"] and not Path(row["path"]).exists()]
+                moved = [
+                    {"path": row["path"]}
+                    for row in rows
+                    if not row["fresh"] and not Path(row["path"]).exists()
+                ]
                 change.add("deliveries", self._numbered(moved))
 
     def _numbered(self, rows: list[Row]) -> list[Row]:
@@ -97,9 +111,7 @@ class Committer:
         for reject in batch.rejects:
             tally.refused += 1
             tally.withdrawn += reject["reason"] == WITHDRAWN
-            if len(tally.refusals) < SHOWN_MESSAGES:
-                tally.refusals.append((reject["path"], reject["reason"]))
-                log.warning("Refused %s: %s.", reject["path"], reject["reason"])
+            self._warn(f"Refused {reject['path']}", reject["reason"])
         for delivery in batch.deliveries:
             if delivery["warning"]:
                 tally.warnings += 1

@@ -42,7 +42,11 @@ def learn_metric(archive: Archive, kind: str, features: str) -> str:
             metric = replace(metric, threshold=np.array(DLIB_THRESHOLD))
         elif enough:
             metric = _calibrated(metric, x, pairs)
-    return save(archive, metric, {"kind": kind, "features": features, "pairs": same, "note": note, "learned_from": used})
+    return save(
+        archive,
+        metric,
+        {"kind": kind, "features": features, "pairs": same, "note": note, "learned_from": used},
+    )
 
 
 def _vectors(archive: Archive, features: str, face_ids: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -95,8 +99,14 @@ def _gmsl(x: np.ndarray, pairs: TrainingPairs) -> Metric:
     D, S = swarm.joint_form()
     values, axes = (part[..., ::-1] for part in np.linalg.eigh(D + S / 2))
     projection = (axes * np.sqrt(np.abs(values))).T
-    return Metric(np.array(swarm.threshold_), whitening.mean_, whitening.components_, projection, np.sign(values), D)
+    return Metric(
+        np.array(swarm.threshold_), whitening.mean_, whitening.components_, projection, np.sign(values), D
+    )
 
 
 ALPHA, GAMMA = 1000, 3000
-LEARNERS: dict[str, Callable[[np.ndarray, TrainingPairs], Metric]] = {"ldml": _ldml, "mildml": _ldml, "gmsl": _gmsl}
+LEARNERS: dict[str, Callable[[np.ndarray, TrainingPairs], Metric]] = {
+    "ldml": _ldml,
+    "mildml": _ldml,
+    "gmsl": _gmsl,
+}

@@ -69,13 +69,21 @@ def training_pairs(archive: Archive, *, ambiguous: bool) -> TrainingPairs:
         of_photo[bag["photo_id"]].update(untitled(bag["person"])[-1:])
     same = []
     for own in of_person.values():
-        possible = [(a["faces"], b["faces"]) for a, b in combinations(own, 2) if a["photo_id"] != b["photo_id"]]
+        possible = [
+            (a["faces"], b["faces"]) for a, b in combinations(own, 2) if a["photo_id"] != b["photo_id"]
+        ]
         same += [possible[n] for n in rng.permutation(len(possible))[: PARTNERS * len(own) // 2]]
     # Two photos that share a surname may share a person.
     drawn = ((bags[a], bags[b]) for a, b in rng.integers(len(bags) or 1, size=(2 * len(same), 2)))
-    different = [(a["faces"], b["faces"]) for a, b in drawn if not of_photo[a["photo_id"]] & of_photo[b["photo_id"]]]
-    for rejection in archive.rows(f"SELECT face_id, person_id FROM _rejections ORDER BY sequence DESC LIMIT {PHOTOS}"):
-        different += [([rejection["face_id"]], bag["faces"]) for bag in of_person[rejection["person_id"]][:PARTNERS]]
+    different = [
+        (a["faces"], b["faces"]) for a, b in drawn if not of_photo[a["photo_id"]] & of_photo[b["photo_id"]]
+    ]
+    for rejection in archive.rows(
+        f"SELECT face_id, person_id FROM _rejections ORDER BY sequence DESC LIMIT {PHOTOS}"
+    ):
+        different += [
+            ([rejection["face_id"]], bag["faces"]) for bag in of_person[rejection["person_id"]][:PARTNERS]
+        ]
     rows = [
         (a, b, 1 if group < len(same) else -1, group)
         for group, (first, second) in enumerate(same + different)

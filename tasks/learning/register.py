@@ -27,20 +27,30 @@ def by_id(archive: Archive, metric_id: str, features: str | None) -> Row:
     metric = found[0]
     remedy = f"Learn a new one with --metric {metric['kind']}."
     if features and features != metric["features"]:
-        raise CutlineError(f"{metric_id} was learned on {metric['features']} features, and cannot compare {features} features. {remedy}")
+        raise CutlineError(
+            f"{metric_id} was learned on {metric['features']} features, and cannot compare {features} features. {remedy}"
+        )
     if metric["space"] != feature_space(archive, metric["features"]):
-        raise CutlineError(f"{metric_id} was learned on the features of another embedder than the archive now has. {remedy}")
+        raise CutlineError(
+            f"{metric_id} was learned on the features of another embedder than the archive now has. {remedy}"
+        )
     return metric
 
 
-def usable(archive: Archive, metric_id: str, kind: str, features: str, *, chosen: bool) -> str | None:
-    """`metric_id`, or for a kind its latest metric, unless it is gone or one is due to be learned."""
-    which, value = ("metric_id", metric_id) if chosen else ("kind", kind)
-    query = f"{_FACTS} WHERE {which} = ? AND space = ? ORDER BY created_at DESC LIMIT 1"
-    for metric in archive.rows(query, value, feature_space(archive, features)):
+def kind_of(metric: str) -> str:
+    return metric.partition("-")[0]
+
+
+def usable(archive: Archive, metric: str, features: str) -> str | None:
+    """An id as it is, or a kind's latest metric; None if one is due to be learned.
+
+    An id whose metric has gone, to `forget` or with its embedder, stands for its kind.
+    """
+    query = f"{_FACTS} WHERE kind = ? AND space = ? ORDER BY metric_id = ? DESC, created_at DESC LIMIT 1"
+    for latest in archive.rows(query, kind_of(metric), feature_space(archive, features), metric):
         catalogue = archive.catalogue()
-        grown = catalogue.rows("faces") > GROWTH * metric["archive_faces"]
-        corrected = catalogue.rows("decisions") >= metric["archive_decisions"] + NEW_DECISIONS
-        if chosen or not (grown or corrected):
-            return str(metric["metric_id"])
+        grown = catalogue.rows("faces") > GROWTH * latest["archive_faces"]
+        corrected = catalogue.rows("decisions") >= latest["archive_decisions"] + NEW_DECISIONS
+        if latest["metric_id"] == metric or not (grown or corrected):
+            return str(latest["metric_id"])
     return None

@@ -6,14 +6,30 @@ import pyarrow as pa
 from gmsl.naming.appearance import Embedded
 from gmsl.naming.doubt import doubted
 from gmsl.naming.graph import first_best
-from gmsl.naming.sweeps import Naming, Parts
+from gmsl.naming.sweeps import PUBLISHED, Naming, Parts
+from storage.archive import Archive
+from tasks.learning import metric
+from tasks.naming import runs
 from tasks.naming.people import resolve
-from tasks.naming.problem import Problem
+from tasks.naming.problem import Problem, read_problem
 
 FIRST_ROUNDS, ROUNDS = 6, 9
 
 
-def name_faces(problem: Problem, faces: Embedded, method: str, parts: Parts, min_confidence: float) -> tuple[pa.Table, pa.Table]:
+def name_archive(archive: Archive, settings: runs.Settings, metric_id: str, nightly: bool) -> str:
+    """Make a run and give its id."""
+    # Taken first: should an editor decide meanwhile, the next night then sees a change.
+    facts = {"inputs": runs.inputs(archive), "metric_id": metric_id, "nightly": nightly}
+    problem = read_problem(archive)
+    faces = metric.load(archive, metric_id).embed(archive, settings.features, problem.faces["face_id"])
+    parts = Parts() if settings.priors else PUBLISHED
+    proposals, links = name_faces(problem, faces, settings.method, parts, settings.min_confidence)
+    return runs.save(archive, settings, facts | {"last_decision": problem.last_decision}, proposals, links)
+
+
+def name_faces(
+    problem: Problem, faces: Embedded, method: str, parts: Parts, min_confidence: float
+) -> tuple[pa.Table, pa.Table]:
     """Rows of `proposals` and of `links`, but for their run_id."""
     naming = Naming(method, problem.graph, faces, problem.layout, problem.wording, parts)
     person, repeat = problem.person, np.zeros(len(problem.person), bool)
@@ -24,18 +40,24 @@ def name_faces(problem: Problem, faces: Embedded, method: str, parts: Parts, min
         person, model, repeat = resolution.person, resolution.model, resolution.repeat
     naming.sweep(model, np.where(repeat[problem.graph.slot], -1, problem.settled(person)), ROUNDS)
     linked = np.flatnonzero(person != problem.person)
-    links = _beside(problem.slots.select(["photo_id", "name_id"]).take(linked), _people(problem, person[linked]))
+    links = _beside(
+        problem.slots.select(["photo_id", "name_id"]).take(linked), _people(problem, person[linked])
+    )
     return _proposals(problem, naming, person, repeat, min_confidence), links
 
 
-def _proposals(problem: Problem, naming: Naming, person: np.ndarray, repeat: np.ndarray, threshold: float) -> pa.Table:
+def _proposals(
+    problem: Problem, naming: Naming, person: np.ndarray, repeat: np.ndarray, threshold: float
+) -> pa.Table:
     g, settled, prior = problem.graph, naming.settled, naming.prior_scores
     chances = naming.chances(prior + naming.evidence)
     if naming.parts.doubt:
         chances = doubted(naming, chances)
     # The assignment with the most names expected to be right; in the published form, the last sweep's.
     edges = np.flatnonzero(g.best(chances - 1e-3) if naming.parts.soft else naming.posterior > 0)
-    status = np.where(settled[edges] > 0, "settled", np.where(chances[edges] >= threshold, "given", "doubtful"))
+    status = np.where(
+        settled[edges] > 0, "settled", np.where(chances[edges] >= threshold, "given", "doubtful")
+    )
     confidence = chances[edges]
     if len(decided := np.r_[problem.pins[:, 0], problem.nobody]):
         unasked = g.marginals(np.where(repeat[g.slot], -np.inf, prior + naming.evidence))
@@ -59,7 +81,9 @@ def _proposals(problem: Problem, naming: Naming, person: np.ndarray, repeat: np.
         "usefulness": _usefulness(problem, naming, chances, edges, status),
     }
     slots = problem.slots.select(["mention", "name_id"]).take(g.slot[edges])
-    return _beside(problem.faces.take(g.face[edges]), slots, _people(problem, person[g.slot[edges]]), pa.table(facts))
+    return _beside(
+        problem.faces.take(g.face[edges]), slots, _people(problem, person[g.slot[edges]]), pa.table(facts)
+    )
 
 
 def _face_share(confidence: np.ndarray, expected: np.ndarray, names: np.ndarray) -> np.ndarray:
@@ -68,7 +92,10 @@ def _face_share(confidence: np.ndarray, expected: np.ndarray, names: np.ndarray)
     def odds(p: np.ndarray) -> np.ndarray:
         return np.log((p + 1e-3) / (1 - p + 1e-3))
 
-    face, caption = (odds(confidence) - odds(expected)).clip(0), (odds(expected) - odds(1 / (names + 1))).clip(0)
+    face, caption = (
+        (odds(confidence) - odds(expected)).clip(0),
+        (odds(expected) - odds(1 / (names + 1))).clip(0),
+    )
     return (face / np.maximum(face + caption, 1e-3)).round(2)
 
 
@@ -84,14 +111,20 @@ def _misplaced(problem: Problem, naming: Naming) -> np.ndarray:
     return sure & (prior["out of place"] >= 1) & elsewhere
 
 
-def _usefulness(problem: Problem, naming: Naming, chances: np.ndarray, edges: np.ndarray, status: np.ndarray) -> np.ndarray:
+def _usefulness(
+    problem: Problem, naming: Naming, chances: np.ndarray, edges: np.ndarray, status: np.ndarray
+) -> np.ndarray:
     """The chance that the face's present state is wrong, times what an answer would settle besides."""
     g = problem.graph
     wrong = np.where(status == "given", 1 - chances[edges], g.per_face(chances)[g.face[edges]])
     wrong *= np.isin(status, ["given", "doubtful"])
     photo, person = g.photo[edges], naming.person[g.slot[edges]]
     in_photo, of_person = (np.bincount(of, wrong)[of] - wrong for of in (photo, person))
-    usefulness = wrong * problem.layout.quality[g.face[edges]] * (1 + np.minimum(in_photo, 1.5) + 0.3 * np.log1p(of_person))
+    usefulness = (
+        wrong
+        * problem.layout.quality[g.face[edges]]
+        * (1 + np.minimum(in_photo, 1.5) + 0.3 * np.log1p(of_person))
+    )
     # One answer settles most of a photo, so its other faces can wait.
     order = np.argsort(photo, kind="stable")
     leading = np.zeros(len(edges), bool)

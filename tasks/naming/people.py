@@ -20,7 +20,9 @@ class Resolution:
     """(slots,) each."""
 
     person: np.ndarray  # who the mention is
-    model: np.ndarray  # whose faces it is compared with: also its spelling's usual person, where no face agreed
+    model: (
+        np.ndarray
+    )  # whose faces it is compared with: also its spelling's usual person, where no face agreed
     repeat: np.ndarray  # true where the photo has a fuller mention of the same person
 
 
@@ -55,14 +57,24 @@ def _candidates(problem: Problem, support: np.ndarray) -> tuple[np.ndarray, np.n
     names = [untitled(name) for name in problem.people["person"].to_pylist()]
     edited, heads = (problem.people[name].to_numpy() for name in ("edited", "heads"))
     full = np.array([len(name) > 1 for name in names], bool)
-    titled = np.array([len(name) < len(raw.split()) for name, raw in zip(names, problem.people["person"].to_pylist(), strict=True)], bool)
+    titled = np.array(
+        [
+            len(name) < len(raw.split())
+            for name, raw in zip(names, problem.people["person"].to_pylist(), strict=True)
+        ],
+        bool,
+    )
     better_known: dict[str, list[int]] = defaultdict(list)
     pairs = []
     for n in np.lexsort((-support, titled, ~heads, ~edited, ~full)).tolist():
         name = names[n]
         if not name:
             continue
-        keys = [name[0]] if len(name) == 1 else [f"{name[0][0]} {word[:3]}" for word in name[1:]] + [" ".join(sorted(name)), name[-1]]
+        keys = (
+            [name[0]]
+            if len(name) == 1
+            else [f"{name[0][0]} {word[:3]}" for word in name[1:]] + [" ".join(sorted(name)), name[-1]]
+        )
         if not (edited[n] and full[n]):  # people whom an editor has named are merged by an editor
             others = dict.fromkeys(other for key in keys for other in better_known[key])
             pairs += [(n, other) for other in others if _may_be(name, names[other])][:CANDIDATES]
@@ -72,8 +84,14 @@ def _candidates(problem: Problem, support: np.ndarray) -> tuple[np.ndarray, np.n
                     better_known[key].append(n)
     source, target = np.array(sorted(pairs, key=lambda pair: pair[0]), int).reshape(-1, 2).T
     # Two full names that merely look alike and share a caption are two people, as Paul and Paula are.
-    alike = np.array([not shortens(*sorted((names[a], names[b]), key=len)) for a, b in zip(source, target, strict=True)], bool)
-    photos = sparse.csr_array((np.ones(len(problem.person)), (problem.person, problem.graph.slot_photo)), (len(names), len(problem.graph.slots)))
+    alike = np.array(
+        [not shortens(*sorted((names[a], names[b]), key=len)) for a, b in zip(source, target, strict=True)],
+        bool,
+    )
+    photos = sparse.csr_array(
+        (np.ones(len(problem.person)), (problem.person, problem.graph.slot_photo)),
+        (len(names), len(problem.graph.slots)),
+    )
     kept = np.ones(len(source), bool)
     kept[alike] = (photos[source[alike]] * photos[target[alike]]).sum(1) == 0
     return source[kept], target[kept]

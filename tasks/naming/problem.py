@@ -71,7 +71,9 @@ class Problem:
     wording: Wording
     faces: pa.Table  # face_id, photo_id
     slots: pa.Table  # photo_id, mention, name_id
-    people: pa.Table  # person_id, person; edited, if a decision names them; heads, if the last run linked others to them
+    people: (
+        pa.Table
+    )  # person_id, person; edited, if a decision names them; heads, if the last run linked others to them
     person: np.ndarray  # (slots,) row of `people`
     fixed: np.ndarray  # (slots,) true where an editor has said who the mention is
     pins: np.ndarray  # (n, 2) faces and the slots that they must take
@@ -107,16 +109,26 @@ def read_problem(archive: Archive) -> Problem:
         turn = np.nan_to_num(face("nose") / 0.7).clip(0, 1)
         return Problem(
             graph=Graph(face("photo").astype(int), slot("photo").astype(int)),
-            layout=Layout(face("x"), face("y"), face("height"), turn, _quality(face("score"), face("pixels"), turn)),
-            wording=Wording(slot("pictured"), slot("place").astype(float), ~pc.match_substring(slots["mention"], " ").to_numpy()),
+            layout=Layout(
+                face("x"), face("y"), face("height"), turn, _quality(face("score"), face("pixels"), turn)
+            ),
+            wording=Wording(
+                slot("pictured"),
+                slot("place").astype(float),
+                ~pc.match_substring(slots["mention"], " ").to_numpy(),
+            ),
             faces=faces.select(["face_id", "photo_id"]),
             slots=slots.select(["photo_id", "mention", "name_id"]),
             people=db.sql("SELECT * EXCLUDE (number) FROM people_found ORDER BY number").to_arrow_table(),
             person=slot("number").astype(int),
             fixed=slot("fixed"),
             pins=numbers("SELECT face, slot FROM numbered_slots JOIN numbered_faces ON pinned = face_id"),
-            nobody=numbers("SELECT face FROM numbered_faces JOIN _verdicts USING (face_id) WHERE kind = 'nobody'").ravel(),
-            rejections=numbers("SELECT face, number FROM _rejections JOIN numbered_faces USING (face_id) JOIN people_found USING (person_id)"),
+            nobody=numbers(
+                "SELECT face FROM numbered_faces JOIN _verdicts USING (face_id) WHERE kind = 'nobody'"
+            ).ravel(),
+            rejections=numbers(
+                "SELECT face, number FROM _rejections JOIN numbered_faces USING (face_id) JOIN people_found USING (person_id)"
+            ),
             last_decision=int(numbers("SELECT coalesce(max(sequence), 0) FROM _stored_decisions")[0, 0]),
         )
 

@@ -10,8 +10,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from storage.errors import CutlineError, Refused
+from tasks.sources.manifest import Manifest
+from tasks.sources.tables import check_table
 
-SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif", ".avif")
+SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".png",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".heic",
+    ".heif",
+    ".hif",
+    ".avif",
+)
 _SIDECARS = (".xmp", ".txt")
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
@@ -25,10 +40,17 @@ class Item(NamedTuple):
     fault: str | None = None
 
 
-def list_source(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
-    """`source` is a resolved folder, manifest or photo."""
+def check_source(source: Path) -> Path:
     if not source.exists():
         raise CutlineError(f"{source} does not exist. Check the path, and that its share is mounted.")
+    if not source.is_dir() and not source.name.lower().endswith(SUFFIXES):
+        check_table(source)
+    return source
+
+
+def list_source(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
+    """`source` is a resolved folder, manifest or photo."""
+    check_source(source)
     try:
         if source.is_dir():
             yield from _walk(str(source))
@@ -37,7 +59,9 @@ def list_source(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
         else:
             yield from _manifest_items(source, columns)
     except OSError as error:
-        raise CutlineError(f"{source} cannot be read ({error.strerror or error}). Check its permissions.") from None
+        raise CutlineError(
+            f"{source} cannot be read ({error.strerror or error}). Check its permissions."
+        ) from None
 
 
 # Paths are strings here: pathlib would cost more than the walk itself.
@@ -61,16 +85,22 @@ def _walk(source: str) -> Iterator[Item]:
                     elif entry.name.lower().endswith(SUFFIXES) and (not linked or os.path.exists(entry)):
                         yield _item(entry.path, source, sidecars)
             # Links go last, so that a folder is known by its real path.
-            folders = [path for linked, path in inner if linked] + folders + [path for linked, path in inner if not linked]
+            folders = (
+                [path for linked, path in inner if linked]
+                + folders
+                + [path for linked, path in inner if not linked]
+            )
         except OSError as error:
             if folder == source:
                 raise
-            yield Item(_printable(folder), source, fault=f"the folder cannot be read ({error.strerror}): check its permissions")
+            yield Item(
+                _printable(folder),
+                source,
+                fault=f"the folder cannot be read ({error.strerror}): check its permissions",
+            )
 
 
 def _manifest_items(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
-    from tasks.sources.manifest import Manifest
-
     home, sidecars_in, names_in = str(source.parent), cache(_sidecars_in), lru_cache(64)(_names_in)
     for number, image, entry in Manifest(source, columns):
         if image is None or isinstance(entry, Refused):
@@ -83,7 +113,9 @@ def _manifest_items(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
                 yield Item(f"{source}#row={number}", str(source), fault=fault)
                 continue
             found = "/"
-            for part in path.split("/")[1:]:  # as on the systems that write manifests, case and accents' form are ignored
+            for part in path.split("/")[
+                1:
+            ]:  # as on the systems that write manifests, case and accents' form are ignored
                 exact = os.path.lexists(os.path.join(found, part))
                 found = os.path.join(found, part if exact else names_in(found).get(_folded(part)) or part)
             path = found
@@ -118,7 +150,9 @@ def unreadable(error: OSError) -> str:
 def _sidecars_in(folder: str) -> dict[str, str]:
     try:
         with os.scandir(folder) as entries:
-            return {_folded(e.name): e.path for e in entries if e.name.lower().endswith(_SIDECARS) and e.is_file()}
+            return {
+                _folded(e.name): e.path for e in entries if e.name.lower().endswith(_SIDECARS) and e.is_file()
+            }
     except OSError:
         return {}  # its photos will report the fault
 

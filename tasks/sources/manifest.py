@@ -43,7 +43,7 @@ class Manifest:
             raise CutlineError(f"--column cannot name {min(unknown)}. Choose from {', '.join(HEADERS)}.")
         self.path, self._named = path, columns
         self._spellings = {field: spellings.split() for field, spellings in HEADERS.items()}
-        self._spellings |= {field: [_bare(header)] for field, header in columns.items()}
+        self._spellings |= {field: [bare_header(header)] for field, header in columns.items()}
         self._columns = cache(self._find_columns)
         self._dates = DateColumn(self._date_cells)
 
@@ -56,9 +56,9 @@ class Manifest:
                 continue
             headers |= dict.fromkeys(record)
             columns = self._columns(tuple(record))
-            if image := _text(record.get(columns.get("image", ""))):
+            if image := cell_text(record.get(columns.get("image", ""))):
                 yield number, image, self._entry(record, columns)
-            elif any(map(_text, record.values())):
+            elif any(map(cell_text, record.values())):
                 yield number, None, Refused("it has no image: fill in the file's name")
         for field in ("image", *self._named):
             if field not in self._columns(tuple(headers)):
@@ -73,7 +73,7 @@ class Manifest:
 
     def _find_columns(self, headers: tuple[str, ...]) -> dict[str, str]:
         """For each field, its header. Those that the user named are taken first."""
-        free = {_bare(header): header for header in reversed(headers)}
+        free = {bare_header(header): header for header in reversed(headers)}
         columns = {}
         for field in sorted(self._spellings, key=lambda field: field not in self._named):
             if spelling := next((s for s in self._spellings[field] if s in free), None):
@@ -87,28 +87,30 @@ class Manifest:
     def _date_cells(self) -> Iterator[str]:
         for _, record in read_records(self.path, self._likeness):
             if isinstance(record, dict):
-                yield _text(record.get(self._columns(tuple(record)).get("date", ""))) or ""
+                yield cell_text(record.get(self._columns(tuple(record)).get("date", ""))) or ""
 
     def _entry(self, record: dict[str, Any], columns: dict[str, str]) -> Entry:
         cells = {field: record[header] for field, header in columns.items()}
-        entry: dict[str, Any] = {field: _text(cells.get(field)) for field in ("caption", "id", "credit")}
+        entry: dict[str, Any] = {field: cell_text(cells.get(field)) for field in ("caption", "id", "credit")}
         entry |= {field: _list(cells.get(field)) for field in ("names", "keywords")}
         used = {header for field, header in columns.items() if field != "credit"}
-        if date := _text(cells.get("date")):
+        if date := cell_text(cells.get("date")):
             try:
                 entry["date"] = self._dates.read(date).isoformat()
             except ValueError as error:
                 entry["warning"] = str(error)
                 used.remove(columns["date"])
-        entry["extra"] = {clean(h) or "": text for h in record if h not in used and (text := _text(record[h]))}
+        entry["extra"] = {
+            clean(h) or "": text for h in record if h not in used and (text := cell_text(record[h]))
+        }
         return Entry(**{field: value for field, value in entry.items() if value})  # type: ignore[typeddict-item]
 
 
-def _bare(header: str) -> str:
+def bare_header(header: str) -> str:
     return re.sub(r"[\W_]+", "", (clean(header) or "").casefold())
 
 
-def _text(cell: Any) -> str | None:
+def cell_text(cell: Any) -> str | None:
     if cell is None or cell != cell:  # NaN is an empty cell
         return None
     if isinstance(cell, float) and cell.is_integer():
@@ -119,4 +121,8 @@ def _text(cell: Any) -> str | None:
 
 
 def _list(cell: Any) -> list[str]:
-    return clean_list(part for item in (cell if isinstance(cell, list) else [cell]) for part in (_text(item) or "").split(";"))
+    return clean_list(
+        part
+        for item in (cell if isinstance(cell, list) else [cell])
+        for part in (cell_text(item) or "").split(";")
+    )

@@ -21,7 +21,6 @@ NAMESPACES = {
     "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
     "stArea": "http://ns.adobe.com/xmp/sType/Area#",
     "stDim": "http://ns.adobe.com/xap/1.0/sType/Dimensions#",
-    "cutline": "urn:cutline:xmp:1/",
 }
 SUGGESTION = "Suggested by Cutline"  # begins the description of a region that no editor has confirmed
 
@@ -44,7 +43,9 @@ class Node:
     """Properties, in any of RDF's spellings: attributes, elements, or those of a nested description."""
 
     def __init__(self, elements: list[Element]) -> None:
-        self._elements = elements + [inner for e in elements for inner in e.findall("rdf:Description", NAMESPACES)]
+        self._elements = elements + [
+            inner for e in elements for inner in e.findall("rdf:Description", NAMESPACES)
+        ]
 
     def child(self, name: str) -> "Node":
         return Node(self._find(name))
@@ -54,8 +55,12 @@ class Node:
 
     def texts(self, name: str) -> list[str]:
         """A property's value, or its list's values with the default language first."""
-        listed = sorted(self._find(f"{name}/*/rdf:li"), key=lambda e: e.get(qualified("xml:lang")) != "x-default")
-        values = [e.get(qualified(name)) for e in self._elements] + [e.text for e in listed or self._find(name)]
+        listed = sorted(
+            self._find(f"{name}/*/rdf:li"), key=lambda e: e.get(qualified("xml:lang")) != "x-default"
+        )
+        values = [e.get(qualified(name)) for e in self._elements] + [
+            e.text for e in listed or self._find(name)
+        ]
         return [value for value in values if value and value.strip()]
 
     def text(self, *names: str) -> str | None:
@@ -71,7 +76,9 @@ class Node:
 def parse(packet: bytes) -> Node:
     """Raises SyntaxError or ValueError for broken XML, and for any with a DTD: entities are never expanded."""
     text = decode(packet).replace("\x00", "").strip()
-    root = ElementTree.fromstring(re.sub(r"(<\?xpacket end[^>]*>).*", r"\1", text, flags=re.DOTALL), forbid_dtd=True)
+    root = ElementTree.fromstring(
+        re.sub(r"(<\?xpacket end[^>]*>).*", r"\1", text, flags=re.DOTALL), forbid_dtd=True
+    )
     return Node(list(root.iter(qualified("rdf:RDF"))))
 
 

@@ -1,0 +1,35 @@
+"""The command line's root, and the options that commands share.
+
+Commands import what they need when they run, so that `--help` and `sql` start at once.
+"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
+)
+
+ArchiveOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--archive", metavar="DIR", help="The archive's folder: else CUTLINE_ARCHIVE, else ./archive."
+    ),
+]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show Prefect's log.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")]
+
+
+@app.callback()
+def root(archive: ArchiveOption = None, verbose: Verbose = False) -> None:
+    """Name the faces in an archive of news photos from their captions alone.
+
+    Try it: `cutline demo`
+    """
+    if archive:
+        os.environ["CUTLINE_ARCHIVE"] = str(archive)
+    if verbose:
+        os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "INFO"

@@ -1,0 +1,1 @@
+"""The demo: composed photos whose faces are known, so that the result can be scored."""

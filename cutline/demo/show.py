@@ -1,0 +1,74 @@
+"""Before and after the demo's run: its collection, its score and its contact sheet."""
+
+import shlex
+import tempfile
+from pathlib import Path
+
+from filelock import FileLock
+from PIL import Image, ImageDraw, ImageFont
+
+from cutline import output
+from cutline.demo.collection import write_collection
+from cutline.review.images import face_crop
+from storage.archive import Archive
+from storage.errors import CutlineError
+from tasks.desk.erase import CONTACT_SHEET
+from tasks.models import cache_folder
+from tasks.naming import evaluate
+
+TILE, PER_PERSON, COLUMNS = 72, 10, 2
+
+
+def prepare(archive: Archive) -> Path:
+    """The collection's folder. It is in the user's cache, since an archive holds no photos."""
+    folder = (cache_folder() / "demo-photos-1").resolve()
+    if archive.values("SELECT 1 FROM _files WHERE NOT starts_with(path, ?) LIMIT 1", f"{folder}/"):
+        raise CutlineError(
+            f"{archive.folder} holds other photos, and the demo keeps out of it. Name an empty one with --archive."
+        )
+    with FileLock(folder.with_suffix(".lock")), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        if not folder.exists():
+            (partial := Path(scratch, "photos")).mkdir()
+            write_collection(partial)
+            partial.rename(folder)
+    output.say(
+        "These photos are composed from the ORL faces (AT&T Laboratories Cambridge). Names and captions are invented."
+    )
+    return folder
+
+
+def show(archive: Archive, folder: Path) -> None:
+    truth = evaluate.read_truth(archive, folder / "truth.csv")
+    figures = evaluate.against_truth(archive, archive.setting("current_run"), truth).figures()
+    _contact_sheet(archive).save(sheet := archive.folder / CONTACT_SHEET, quality=88)
+    query = "SELECT person, count(*) AS faces FROM named_faces GROUP BY 1 ORDER BY 2 DESC LIMIT 5"
+    where = f"--archive {shlex.quote(str(archive.folder))}"
+    output.say(
+        f"\nPrecision {figures['precision']:.3f}, recall {figures['recall']:.3f}, against the faces as they were composed.\n"
+        f'Contact sheet: {sheet}\n\nTry:\n  cutline sql {where} "{query}"\n  cutline review {where}'
+    )
+
+
+def _contact_sheet(archive: Archive) -> Image.Image:
+    """A row for each person, the surest face first."""
+    people = archive.rows(
+        f"""SELECT person, list(f ORDER BY confidence DESC)[:{PER_PERSON}] AS faces
+        FROM (SELECT n.*, width, height FROM named_faces n JOIN photos USING (photo_id)) f GROUP BY 1 ORDER BY count(*) DESC, 1"""
+    )
+    width, height, rows = TILE * PER_PERSON + 24, TILE + 26, -(-len(people) // COLUMNS)
+    sheet = Image.new("RGB", (width * COLUMNS, height * rows + 12), "white")
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
+    for n, person in enumerate(people):
+        left, top = 12 + n // rows * width, 6 + n % rows * height
+        draw.text((left, top + 3), person["person"], "black", font)
+        for k, face in enumerate(person["faces"]):
+            if crop := face_crop(face):
+                sheet.paste(crop.resize((TILE - 2, TILE - 2)), (left + k * TILE, top + 22))
+                draw.text(
+                    (left + k * TILE + 2, top + TILE + 6),
+                    f"{face['confidence']:.2f}",
+                    "white",
+                    stroke_width=1,
+                    stroke_fill="black",
+                )
+    return sheet

@@ -1,0 +1,231 @@
+"""The commands that run flows."""
+
+import contextlib
+import importlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cutline import output
+from cutline.app import ArchiveOption, Verbose, app
+from storage.archive import Archive
+from storage.errors import CutlineError
+from tasks import choices
+from tasks.choices import Features, Kind, Method
+
+PANEL = "Jobs"
+Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders of photos, or manifests.")]
+Column = Annotated[
+    list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A manifest's header for a field.")
+]
+Embedder = Annotated[
+    str | None, typer.Option(metavar="FILE.onnx", help="An SFace or ArcFace-style model, or `dlib`.")
+]
+Dask = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Read the photos on this Dask scheduler's workers.")
+]
+WithKeywords = Annotated[bool, typer.Option("--keywords", help="Suggest keywords too.")]
+
+
+@contextlib.contextmanager
+def flows_ready(verbose: bool, *imports: str, port: int | None = None) -> Iterator[str]:
+    """A Prefect server to run flows on. `imports` are loaded while it starts."""
+    from flows.server import prefect_server
+
+    if not verbose:
+        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+
+    def load() -> None:
+        for module in ("flows.nightly", *imports):
+            importlib.import_module(module)
+        output.show_warnings()
+
+    with prefect_server(load, port=port) as url:
+        yield url
+
+
+def _checked(sources: Sequence[Path], archive: Archive) -> list[str | Path]:
+    """What can be refused at a glance is refused before a server starts."""
+    from tasks.sources.listing import check_source
+
+    archive.catalogue()
+    return [str(check_source(source.expanduser().resolve())) for source in sources]
+
+
+@app.command(rich_help_panel=PANEL)
+def demo(archive: ArchiveOption = None, verbose: Verbose = False) -> None:
+    """Compose a small labelled collection, name its faces and score the result.
+
+    Its archive is ./demo-archive unless you name one. Example: `cutline demo`
+    """
+    from cutline.demo.show import prepare, show
+
+    store = Archive(archive or os.environ.get("CUTLINE_ARCHIVE") or "demo-archive")
+    folder = prepare(store)
+    run([folder / "manifest.csv"], archive=store.folder, verbose=verbose)
+    show(store, folder)
+
+
+@app.command(rich_help_panel=PANEL)
+def run(
+    sources: Sources,
+    column: Column = None,
+    embedder: Embedder = None,
+    dask: Dask = None,
+    keywords: WithKeywords = False,
+    archive: ArchiveOption = None,
+    verbose: Verbose = False,
+) -> None:
+    """The main job: ingest what is new, learn a metric if one is due, and name.
+
+    It is one night's work, done now. Example: `cutline run photos/manifest.csv`
+    """
+    store = Archive(archive)
+    paths = _checked(sources, store)
+    with flows_ready(verbose, "tasks.ingest.read", "tasks.naming.name"):
+        from flows.nightly import nightly
+        from tasks.naming.runs import summary
+
+        night = nightly(paths, str(store.folder), column, embedder, dask, keywords)
+    output.say(night.photos)
+    output.say(f"{summary(store)} ({night.run_id or 'nothing changed, so no new run'})")
+
+
+@app.command(rich_help_panel=PANEL)
+def ingest(
+    sources: Annotated[
+        list[Path] | None, typer.Argument(metavar="SOURCE...", help="Folders of photos, or manifests.")
+    ] = None,
+    column: Column = None,
+    embedder: Embedder = None,
+    redetect: Annotated[
+        bool,
+        typer.Option(
+            "--redetect", help="First move the archive to the best detector at hand, and to --embedder."
+        ),
+    ] = False,
+    dask: Dask = None,
+    archive: ArchiveOption = None,
+    verbose: Verbose = False,
+) -> None:
+    """Add new and changed photos to the archive, without naming.
+
+    Example: `cutline ingest wire/ export.xlsx --column image=bild`
+    """
+    if not sources and not redetect:
+        raise CutlineError("There is nothing to ingest. Give a folder of photos or a manifest.")
+    store = Archive(archive) if sources else Archive(archive).require()
+    paths = _checked(sources or [], store)
+    with flows_ready(verbose, "tasks.ingest.read"):
+        from flows.ingest import ingest
+
+        tally = ingest(paths, str(store.folder), column, embedder, redetect, dask)
+    output.say(tally if sources else f"{store.catalogue().rows('faces'):,} faces in the archive")
+
+
+@app.command(rich_help_panel=PANEL)
+def learn(
+    metric: Annotated[Kind, typer.Option(help="The kind of metric.")] = choices.KIND,
+    features: Annotated[Features, typer.Option(help="The face features that it compares.")] = "deep",
+    archive: ArchiveOption = None,
+    verbose: Verbose = False,
+) -> None:
+    """Learn a metric from the archive's captions, store it, and print its id.
+
+    Example: `cutline learn --metric gmsl`
+    """
+    store = Archive(archive).require()
+    with flows_ready(verbose, "tasks.learning.learn"):
+        from flows.learn import learn
+
+        output.say(learn(metric, features, str(store.folder)))
+
+
+@app.command(rich_help_panel=PANEL)
+def name(
+    method: Annotated[Method, typer.Option(help="How a face is compared with a person.")] = choices.METHOD,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND|ID",
+            help=f"A kind to learn first, or a stored metric. Else the latest {choices.KIND}.",
+        ),
+    ] = None,
+    features: Annotated[Features | None, typer.Option(help="Else deep, or the stored metric's own.")] = None,
+    no_priors: Annotated[
+        bool, typer.Option("--no-priors", help="The published form: faces alone decide.")
+    ] = False,
+    min_confidence: Annotated[
+        float, typer.Option(min=0, max=1, metavar="P", help="Give no name below this.")
+    ] = choices.MIN_CONFIDENCE,
+    archive: ArchiveOption = None,
+    verbose: Verbose = False,
+) -> None:
+    """Name the faces again in a new run, which becomes the current one, and print its id.
+
+    Example: `cutline name --method hungarian --metric gmsl`
+    """
+    from tasks.learning import register
+
+    store = Archive(archive).require()
+    if metric and metric not in register.KINDS:
+        register.by_id(store, metric, features)
+    with flows_ready(verbose, "tasks.naming.name"):
+        from flows.name import name
+        from tasks.naming.runs import summary
+
+        run_id = name(method, metric, features, not no_priors, min_confidence, str(store.folder))
+    output.say(f"{summary(store)}\n{run_id}")
+
+
+@app.command(rich_help_panel=PANEL)
+def keywords(archive: ArchiveOption = None, verbose: Verbose = False) -> None:
+    """Suggest keywords for the photos that have none, from those that have some.
+
+    Example: `cutline keywords`
+    """
+    store = Archive(archive).require()
+    with flows_ready(verbose, "tasks.keywords.suggest"):
+        from flows.keywords import keywords
+
+        output.say(f"{keywords(str(store.folder)):,} photos have keywords in the view suggested_keywords")
+
+
+@app.command(rich_help_panel=PANEL)
+def schedule(
+    sources: Sources,
+    cron: Annotated[str, typer.Option(help="When to run, in this machine's time zone.")] = "0 2 * * *",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="For Prefect's server, if none is configured.")
+    ] = 4200,
+    column: Column = None,
+    embedder: Embedder = None,
+    dask: Dask = None,
+    keywords: WithKeywords = False,
+    archive: ArchiveOption = None,
+    verbose: Verbose = False,
+) -> None:
+    """Run the main job on a schedule, until stopped.
+
+    Example: `cutline schedule /mnt/wire --cron "30 1 * * *"`
+    """
+    store = Archive(archive)
+    parameters = {
+        "sources": _checked(sources, store),
+        "archive": str(store.folder),
+        "column": column,
+        "embedder": str(Path(embedder).resolve()) if embedder and embedder != "dlib" else embedder,
+        "dask": dask,
+        "keywords": keywords,
+    }
+    if not verbose:
+        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "WARNING")  # a failed night must show
+    from flows.schedule import read_cron, serve_nightly, ui_address
+
+    when = read_cron(cron)
+    with flows_ready(verbose, port=port) as url:
+        print(f"Scheduled for {cron} ({when.timezone}). Prefect's UI: {ui_address(url)}", flush=True)
+        serve_nightly(store, when, parameters)

@@ -1,0 +1,58 @@
+"""The artifact that a flow run leaves in Prefect."""
+
+import re
+from collections.abc import Sequence
+
+from prefect.artifacts import create_markdown_artifact
+
+from storage.archive import Archive
+from tasks.ingest.store import Tally
+from tasks.naming import runs
+
+ROWS = 50
+
+
+def report(key: str, *sections: str) -> None:
+    create_markdown_artifact("\n\n".join(sections), key=f"cutline-{key}")
+
+
+def ingested(archive: Archive, tally: Tally) -> str:
+    refused = (
+        archive.rows(f"SELECT path, reason FROM rejects ORDER BY rejected_at DESC, path LIMIT {ROWS}")
+        if tally.refused
+        else []
+    )
+    counts = [(tally.seen, tally.added, tally.known, tally.refused, tally.faces)]
+    return "\n\n".join(
+        [
+            _table("Photos", ("Seen", "Added", "Known", "Refused", "New faces"), counts, None),
+            _table(
+                "Refused files", ("File", "Reason"), [tuple(row.values()) for row in refused], tally.refused
+            ),
+        ]
+    )
+
+
+def named(archive: Archive, before: str | None, after: str | None) -> str:
+    if after is None:
+        return "## Names\n\nNothing has changed, so there is no new run."
+    people, changes = runs.new_people(archive, before, after), runs.changes(archive, before, after)
+    changes = changes.filter(changes["before"].is_valid())
+    some = [(row["path"], row["before"], row["after"]) for row in changes[:ROWS].to_pylist()]
+    return "\n\n".join(
+        [
+            f"## Names\n\n{after}: {runs.summary(archive)}.",
+            _table("New people", ("Person",), [(person,) for person in people[:ROWS]], len(people)),
+            _table("Names that changed", ("Photo", "Before", "After"), some, len(changes)),
+        ]
+    )
+
+
+def _table(title: str, headers: Sequence[str], rows: Sequence[Sequence[object]], total: int | None) -> str:
+    heading = f"## {title}" if total is None else f"## {title}: {total:,}"
+    lines = [headers, ["---"] * len(headers), *([_as_text(cell) for cell in row] for row in rows)]
+    return "\n".join([heading, "", *("| " + " | ".join(line) + " |" for line in lines)]) if rows else heading
+
+
+def _as_text(cell: object) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&!#~:@]", r"\\\g<0>", " ".join(str("" if cell is None else cell).split()))

@@ -1,0 +1,118 @@
+"""Scoring runs against a truth file, or against editors' decisions."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from storage.archive import Archive, Row
+from storage.errors import CutlineError
+from tasks.faces.geometry import boxes_of, same_faces
+from tasks.sources.sheet import PhotoFinder, read_sheet
+from tasks.spelling import name_id
+
+_NAMES = """SELECT photo_id, face_id, x, y, w, h, mention, person, person_id, confidence
+FROM assignments JOIN _stored_faces USING (face_id, photo_id) WHERE run_id = ?"""
+
+
+@dataclass(frozen=True)
+class Score:
+    confidence: np.ndarray  # of each judged name, the highest first
+    right: np.ndarray
+    true_names: int
+    unjudged: int = 0
+
+    @classmethod
+    def of(cls, judged: list[tuple[float, bool]], true_names: int, unjudged: int = 0) -> "Score":
+        confidence, right = np.array(sorted(judged, key=lambda name: -name[0]), float).reshape(-1, 2).T
+        return cls(confidence, right, true_names, unjudged)
+
+    def curve(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each threshold, with its precision and recall."""
+        cuts = np.flatnonzero(np.diff(self.confidence, append=-1) < 0)
+        right = np.cumsum(self.right)[cuts]
+        return self.confidence[cuts], right / (cuts + 1), right / max(self.true_names, 1)
+
+    def figures(self) -> dict[str, float]:
+        right, judged = self.right.sum(), len(self.right)
+        _, precision, recall = self.curve()
+        gaps = np.bincount((self.confidence * 10).astype(int).clip(0, 9), self.confidence - self.right)
+        figures = {
+            "precision": right / max(judged, 1),
+            "recall": right / max(self.true_names, 1),
+            "f1": 2 * right / max(judged + self.true_names, 1),
+            "recall_at_95": recall[precision >= 0.95].max(initial=0),
+            "calibration_error": np.abs(gaps).sum() / max(judged, 1),
+            "unjudged": self.unjudged / max(judged + self.unjudged, 1),
+        }
+        return {name: round(float(value), 4) for name, value in figures.items()}
+
+
+def read_truth(archive: Archive, path: Path) -> dict[str, list[Row]]:
+    """Each photo's true faces. The file has the columns image, x, y, w, h and name, which is empty for nobody."""
+    photos, truth = PhotoFinder(archive, path), defaultdict(list)
+    for row in read_sheet(path, required=("image", "x", "y", "w", "h", "name")):
+        truth[photos.find(row["image"]) or row["image"]].append(row.box() | {"name": row["name"]})
+    if not any(map(photos.find, truth)):
+        raise CutlineError(
+            f"No image of {path} is in this archive. Give their paths from that file's folder."
+        )
+    return truth
+
+
+def score_names(names: list[Row], truth: dict[str, list[Row]]) -> Score:
+    """A name is unjudged where the truth lists neither its face nor any face with that name."""
+    of_photo = defaultdict(list)
+    for name in names:
+        of_photo[name["photo_id"]].append(name)
+    judged = []
+    for photo_id, rows in of_photo.items():
+        faces = truth.get(photo_id, [])
+        true_ids = [face["name"] and name_id(face["name"]) for face in faces]
+        pairs = same_faces(boxes_of(rows), boxes_of(faces))
+        for n, row in enumerate(rows):
+            ids = {name_id(row["mention"]), name_id(row["person"])}
+            if n in pairs or ids.intersection(true_ids):
+                judged.append((row["confidence"], n in pairs and true_ids[pairs[n]] in ids))
+    true_names = sum(bool(face["name"]) for faces in truth.values() for face in faces)
+    return Score.of(judged, true_names, len(names) - len(judged))
+
+
+def against_truth(archive: Archive, run_id: str, truth: dict[str, list[Row]]) -> Score:
+    return score_names(archive.rows(_NAMES, run_id), truth)
+
+
+def against_decisions(archive: Archive, run_id: str, *, known: bool) -> tuple[int, Score]:
+    """How many decisions were, or were not, known to the run when it was made, and its score on those."""
+    [last] = archive.values("SELECT last_decision FROM _stored_runs WHERE run_id = ?", run_id)
+    wanted = "(sequence <= ?) = ?"
+    verdicts = {
+        r["face_id"]: r["person_id"] for r in archive.rows(f"FROM _verdicts WHERE {wanted}", last, known)
+    }
+    rejected = {
+        (r["face_id"], r["person_id"]) for r in archive.rows(f"FROM _rejections WHERE {wanted}", last, known)
+    }
+    judged = [
+        (name["confidence"], verdicts.get(name["face_id"]) == name["person_id"])
+        for name in archive.rows(f"{_NAMES} AND face_id IN (SELECT face_id FROM _decisions)", run_id)
+        if name["face_id"] in verdicts or (name["face_id"], name["person_id"]) in rejected
+    ]
+    return len(verdicts) + len(rejected), Score.of(judged, sum(map(bool, verdicts.values())))
+
+
+def draw_curves(scores: dict[str, Score], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6, 4.2), layout="constrained")
+    axes = figure.subplots()
+    for label, score in scores.items():
+        _, precision, recall = score.curve()
+        axes.plot(recall, precision, label=label, marker="." if len(recall) < 30 else None)
+    axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.01))
+    axes.grid(alpha=0.3)
+    axes.legend()
+    try:
+        figure.savefig(path, dpi=110)
+    except ValueError as error:
+        raise CutlineError(f"{path} cannot be drawn: {error}.") from None

@@ -1,0 +1,86 @@
+"""Files of decisions and of true faces: rows under fixed headers, in any form that a manifest may take."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from storage.archive import Archive
+from storage.errors import CutlineError, Refused
+from tasks.sources.manifest import bare_header, cell_text
+from tasks.sources.tables import read_records
+from tasks.sources.text import unguarded
+
+_SYNONYMS = {
+    "path": "image",
+    "file": "image",
+    "filename": "image",
+    "photoid": "image",
+    "person": "name",
+    "decision": "action",
+    "kind": "action",
+    "alias": "from",
+    "spelling": "from",
+}
+
+
+class SheetRow(dict[str, str]):
+    """Cells by their bare headers; an absent one is empty."""
+
+    where = ""
+
+    def __missing__(self, header: str) -> str:
+        return ""
+
+    def error(self, message: str) -> CutlineError:
+        return CutlineError(f"{self.where}: {message}")
+
+    def box(self) -> dict[str, float]:
+        try:
+            return {side: float(self[side].replace(",", ".")) for side in "xywh"}
+        except ValueError:
+            raise self.error("x, y, w and h must be numbers of pixels.") from None
+
+
+def read_sheet(path: Path, required: Sequence[str] = (), optional: Sequence[str] = ()) -> Iterator[SheetRow]:
+    def field(header: object) -> str:
+        return _SYNONYMS.get(bare := bare_header(str(header)), bare)
+
+    if not path.is_file():
+        raise CutlineError(f"{path} does not exist. Check the path.")
+    headers: dict[str, str] = {}
+    for number, record in read_records(
+        path, lambda cells: len({*required, *optional} & set(map(field, cells)))
+    ):
+        if isinstance(record, Refused):
+            raise CutlineError(f"{path}, row {number}: {record}.")
+        headers |= {field(header): header for header in record}
+        row = SheetRow(
+            {field(header): unguarded(text) for header, cell in record.items() if (text := cell_text(cell))}
+        )
+        row.where = f"{path}, row {number}"
+        if row and set(required) <= set(headers):
+            yield row
+    if missing := [header for header in required if header not in headers]:
+        raise CutlineError(
+            f"{path} has no {missing[0]} column (found: {', '.join(headers.values())}). Add it, or rename one."
+        )
+
+
+class PhotoFinder:
+    """The photo that a sheet means: by its id, its path from the sheet's folder, or an end of a path that only it has."""
+
+    def __init__(self, archive: Archive, sheet: Path) -> None:
+        self._home = sheet.resolve().parent
+        self._by_name: dict[str, dict[str, str]] = defaultdict(dict)
+        for file in archive.rows("SELECT path, photo_id FROM _files"):
+            self._by_name[file["path"].rpartition("/")[2]][file["path"]] = file["photo_id"]
+        self._ids = {photo_id for files in self._by_name.values() for photo_id in files.values()}
+
+    def find(self, image: str) -> str | None:
+        if image in self._ids:
+            return image
+        given = PurePosixPath(image.replace("\\", "/"))
+        files = self._by_name.get(given.name, {})
+        ending = {photo_id for path, photo_id in files.items() if path.endswith(f"/{given}")}
+        return files.get(os.path.normpath(self._home / given)) or (ending.pop() if len(ending) == 1 else None)
