@@ -21,9 +21,7 @@ def main() -> None:
     except OSError as error:
         sys.exit(complain(f"{error}. Check the path, its permissions and the space on its disk."))
     except (duckdb.IOException, duckdb.InvalidInputException) as error:
-        sys.exit(
-            complain(f"{error}\nIf that is a file of the archive, `cutline check` says what is damaged.")
-        )
+        sys.exit(complain(f"{error}\nIf that is a file of the archive, `cutline check` says what is damaged."))
 
 
 if __name__ == "__main__":

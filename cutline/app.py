@@ -15,9 +15,7 @@ app = typer.Typer(
 
 ArchiveOption = Annotated[
     Path | None,
-    typer.Option(
-        "--archive", metavar="DIR", help="The archive's folder: else CUTLINE_ARCHIVE, else ./archive."
-    ),
+    typer.Option("--archive", metavar="DIR", help="The archive's folder: else CUTLINE_ARCHIVE, else ./archive."),
 ]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show Prefect's log.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")]

@@ -36,9 +36,7 @@ def review(
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise CutlineError(
-            f"Port {port} cannot be used ({error.strerror}). Choose another with --port."
-        ) from None
+        raise CutlineError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
     print(f"Review at http://127.0.0.1:{listener.getsockname()[1]}/", flush=True)
     uvicorn.Server(uvicorn.Config(page, log_level="warning")).run([listener])
 
@@ -72,9 +70,7 @@ def xmp(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The photos' own folder, or another.")],
     min_confidence: Annotated[
         float | None,
-        typer.Option(
-            min=0, max=1, metavar="P", help="Add the run's names from this confidence, as suggestions."
-        ),
+        typer.Option(min=0, max=1, metavar="P", help="Add the run's names from this confidence, as suggestions."),
     ] = None,
     archive: ArchiveOption = None,
 ) -> None:

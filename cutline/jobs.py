@@ -18,15 +18,9 @@ from tasks.choices import Features, Kind, Method
 
 PANEL = "Jobs"
 Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders of photos, or manifests.")]
-Column = Annotated[
-    list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A manifest's header for a field.")
-]
-Embedder = Annotated[
-    str | None, typer.Option(metavar="FILE.onnx", help="An SFace or ArcFace-style model, or `dlib`.")
-]
-Dask = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Read the photos on this Dask scheduler's workers.")
-]
+Column = Annotated[list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A manifest's header for a field.")]
+Embedder = Annotated[str | None, typer.Option(metavar="FILE.onnx", help="An SFace or ArcFace-style model, or `dlib`.")]
+Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Read the photos on this Dask scheduler's workers.")]
 WithKeywords = Annotated[bool, typer.Option("--keywords", help="Suggest keywords too.")]
 
 
@@ -102,10 +96,7 @@ def ingest(
     column: Column = None,
     embedder: Embedder = None,
     redetect: Annotated[
-        bool,
-        typer.Option(
-            "--redetect", help="First move the archive to the best detector at hand, and to --embedder."
-        ),
+        bool, typer.Option("--redetect", help="First move the archive to the best detector at hand, and to --embedder.")
     ] = False,
     dask: Dask = None,
     archive: ArchiveOption = None,
@@ -150,14 +141,11 @@ def name(
     metric: Annotated[
         str | None,
         typer.Option(
-            metavar="KIND|ID",
-            help=f"A kind to learn first, or a stored metric. Else the latest {choices.KIND}.",
+            metavar="KIND|ID", help=f"A kind to learn first, or a stored metric. Else the latest {choices.KIND}."
         ),
     ] = None,
     features: Annotated[Features | None, typer.Option(help="Else deep, or the stored metric's own.")] = None,
-    no_priors: Annotated[
-        bool, typer.Option("--no-priors", help="The published form: faces alone decide.")
-    ] = False,
+    no_priors: Annotated[bool, typer.Option("--no-priors", help="The published form: faces alone decide.")] = False,
     min_confidence: Annotated[
         float, typer.Option(min=0, max=1, metavar="P", help="Give no name below this.")
     ] = choices.MIN_CONFIDENCE,
@@ -198,9 +186,7 @@ def keywords(archive: ArchiveOption = None, verbose: Verbose = False) -> None:
 def schedule(
     sources: Sources,
     cron: Annotated[str, typer.Option(help="When to run, in this machine's time zone.")] = "0 2 * * *",
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="For Prefect's server, if none is configured.")
-    ] = 4200,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For Prefect's server, if none is configured.")] = 4200,
     column: Column = None,
     embedder: Embedder = None,
     dask: Dask = None,

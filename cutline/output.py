@@ -11,6 +11,7 @@ from typing import Any
 import duckdb
 
 TABLE_ROWS = 1000
+_NOT_JSON = re.compile(r'("(?:[^"\\]+|\\.)*+")|NaN|-?Infinity')  # outside strings
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -52,9 +53,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for n, header in enumerate(headers):
         numeric = all(re.fullmatch(r"-?[\d.]+|None", str(row[n])) for row in shown[:50])
-        grid.add_column(
-            Text(printable(header)), justify="right" if numeric and shown else "left", overflow="fold"
-        )
+        grid.add_column(Text(printable(header)), justify="right" if numeric and shown else "left", overflow="fold")
     for row in shown[:TABLE_ROWS]:
         grid.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
     Console(width=None if sys.stdout.isatty() else 100_000).print(grid)
@@ -72,10 +71,7 @@ def result_as_table(result: duckdb.DuckDBPyRelation) -> None:
 
 
 def result_as_csv(result: duckdb.DuckDBPyRelation) -> None:
-    numeric = [
-        bool(re.match(r"U?(TINY|SMALL|BIG|HUGE)?INT|FLOAT|DOUBLE|DECIMAL", str(kind)))
-        for kind in result.types
-    ]
+    numeric = [bool(re.match(r"U?(TINY|SMALL|BIG|HUGE)?INT|FLOAT|DOUBLE|DECIMAL", str(kind))) for kind in result.types]
     rows, writer = _as_text(result), csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(_inert, result.columns))
     writer.writerows(
@@ -87,18 +83,17 @@ def result_as_json(result: duckdb.DuckDBPyRelation) -> None:
     rows = _as_text(result.set_alias("_row").select("to_json(_row)"))
     print("[", end="")
     for n, (row,) in enumerate(rows):
-        print(",\n " * bool(n) + row, end="")
+        print(",\n " * bool(n) + _NOT_JSON.sub(lambda match: match[1] or "null", row), end="")
     print("]")
 
 
 def _as_text(result: duckdb.DuckDBPyRelation) -> Iterable[Sequence[Any]]:
     """The query has begun by the time this returns, so a failing one prints nothing."""
     text = result.select(", ".join(f"#{n}::VARCHAR" for n in range(1, len(result.columns) + 1)))
-    return chain(text.fetchmany(2048), chain.from_iterable(iter(lambda: text.fetchmany(2048), [])))
+    rows = text.iter_rows()
+    return chain(list(islice(rows, 1)), rows)
 
 
 def _inert(cell: str | None) -> str | None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return (
-        f"'{cell}" if cell and (cell[0] in "\t\r" or cell.lstrip().startswith(("=", "+", "-", "@"))) else cell
-    )
+    return f"'{cell}" if cell and (cell[0] in "\t\r" or cell.lstrip().startswith(("=", "+", "-", "@"))) else cell

@@ -47,11 +47,7 @@ def sql(
     except duckdb.Error as error:
         if ".parquet" in str(error):
             raise duckdb.IOException(str(error)) from None
-        hint = (
-            f"\nThe views are {', '.join(views.public())}."
-            if isinstance(error, duckdb.CatalogException)
-            else ""
-        )
+        hint = f"\nThe views are {', '.join(views.public())}." if isinstance(error, duckdb.CatalogException) else ""
         raise CutlineError(f"{error}{hint}") from None
 
 
@@ -88,7 +84,8 @@ def parse(archive: ArchiveOption = None) -> None:
         for number, line in some:
             if len(line.strip()) > limits.CAPTION_CHARACTERS:
                 raise CutlineError(
-                    f"Line {number} is over the limit of {limits.CAPTION_CHARACTERS:,} characters. Give one caption a line."
+                    f"Line {number} is over the limit of {limits.CAPTION_CHARACTERS:,} characters. "
+                    f"Give one caption a line."
                 )
         for reading in read_captions([Caption(clean(line) or "") for _, line in some], known):
             people = [{"name": p.name, "pictured": p.pictured, "place": p.place} for p in reading.people]
@@ -107,8 +104,7 @@ def reparse(archive: ArchiveOption = None) -> None:
     with store.job("reparse"):
         read, changed = reparse(store)
     output.say(
-        f"{read:,} captions read; {changed:,} now give other mentions."
-        + " The next naming uses them." * bool(changed)
+        f"{read:,} captions read; {changed:,} now give other mentions." + " The next naming uses them." * bool(changed)
     )
 
 
@@ -143,7 +139,8 @@ def diff(a: str, b: str, archive: ArchiveOption = None) -> None:
         )
     given, taken = changed["before"].null_count, changed["after"].null_count
     output.say(
-        f"\n{len(changed):,} faces changed: {given:,} named, {taken:,} unnamed, {len(changed) - given - taken:,} renamed."
+        f"\n{len(changed):,} faces changed: {given:,} named, {taken:,} unnamed, "
+        f"{len(changed) - given - taken:,} renamed."
     )
 
 
@@ -178,10 +175,7 @@ def evaluate(
     from tasks.naming import evaluate, runs
 
     store = Archive(archive).require()
-    ids = [
-        runs.require(store, run_id)
-        for run_id in run or store.values("SELECT run_id FROM runs ORDER BY created_at")
-    ]
+    ids = [runs.require(store, run_id) for run_id in run or store.values("SELECT run_id FROM runs ORDER BY created_at")]
     if not ids:
         raise CutlineError("There is no run to score. Make one with `cutline name`.")
     if truth:
@@ -195,14 +189,9 @@ def evaluate(
             if count:
                 scores[run_id + ", known" * known] = score
                 figures = dict(islice(score.figures().items(), 3))
-                rows.append(
-                    {"run": run_id, "decisions": count, "known to the run": "yes" if known else "no"}
-                    | figures
-                )
+                rows.append({"run": run_id, "decisions": count, "known to the run": "yes" if known else "no"} | figures)
         if not rows:
-            raise CutlineError(
-                "Editors have decided on no face yet. Give a truth file, or use `cutline review`."
-            )
+            raise CutlineError("Editors have decided on no face yet. Give a truth file, or use `cutline review`.")
         output.records(rows)
     evaluate.draw_curves(scores, plot)
     output.note(f"Precision-recall curves: {plot}")

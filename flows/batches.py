@@ -60,13 +60,7 @@ def _may_pass(task: Any, run: Any, state: Any) -> bool:
     return not isinstance(state.data, CutlineError)
 
 
-@task(
-    cache_policy=NO_CACHE,
-    persist_result=False,
-    retries=2,
-    retry_delay_seconds=2,
-    retry_condition_fn=_may_pass,
-)
+@task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_delay_seconds=2, retry_condition_fn=_may_pass)
 def _run(call: Any) -> list[Any]:
     """The result comes in a list that the caller empties, since Prefect holds on to what a task returns."""
     function, *arguments = call
@@ -79,15 +73,14 @@ def _runner(dask: str | None) -> Iterator[tuple[TaskRunner[Any], int]]:
     from threadpoolctl import threadpool_limits
 
     if dask is None:
-        with ThreadPoolTaskRunner(max_workers=cpu_count()) as threads, threadpool_limits(1):
+        threads: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=cpu_count())
+        with threads, threadpool_limits(1):
             yield threads, cpu_count()
         return
     try:
         from prefect_dask import DaskTaskRunner
     except ImportError:
-        raise CutlineError(
-            "--dask needs prefect-dask. Install Cutline with its extra: cutline[dask]."
-        ) from None
+        raise CutlineError("--dask needs prefect-dask. Install Cutline with its extra: cutline[dask].") from None
     with contextlib.ExitStack() as stack:
         try:
             cluster = stack.enter_context(DaskTaskRunner(address=dask, client_kwargs={"timeout": 10}))

@@ -32,9 +32,7 @@ def suggest_keywords(archive: Archive, *, required: bool) -> int:
     if suggest.is_due(archive):
         vocabulary = step(scenes.vocabulary, archive)
         total, batches = scenes.undescribed(archive)
-        for vectors in in_batches(
-            scenes.describe_batch, batches, vocabulary, label="Describing photos", total=total
-        ):
+        for vectors in in_batches(scenes.describe_batch, batches, vocabulary, label="Describing photos", total=total):
             with commit(archive) as change:
                 change.add("scenes", vector_table("photo_id", vectors))
             upkeep.compact(archive)

@@ -42,8 +42,6 @@ def nightly(
             suggest_keywords(store, required=False)
         upkeep.compact(store, fan_in=4)
         report.report(
-            "nightly",
-            report.ingested(store, photos),
-            report.named(store, before and before["run_id"], run_id),
+            "nightly", report.ingested(store, photos), report.named(store, before["run_id"] if before else None, run_id)
         )
     return Night(photos, run_id)

@@ -26,9 +26,7 @@ def ingested(archive: Archive, tally: Tally) -> str:
     return "\n\n".join(
         [
             _table("Photos", ("Seen", "Added", "Known", "Refused", "New faces"), counts, None),
-            _table(
-                "Refused files", ("File", "Reason"), [tuple(row.values()) for row in refused], tally.refused
-            ),
+            _table("Refused files", ("File", "Reason"), [tuple(row.values()) for row in refused], tally.refused),
         ]
     )
 

@@ -40,9 +40,7 @@ def _check(url: str) -> None:
 
     with get_client(sync_client=True) as client:
         if error := client.api_healthcheck():
-            raise CutlineError(
-                f"No Prefect server answers at {url} ({error}). Start it, or unset PREFECT_API_URL."
-            )
+            raise CutlineError(f"No Prefect server answers at {url} ({error}). Start it, or unset PREFECT_API_URL.")
 
 
 def _flush() -> None:

@@ -15,15 +15,4 @@ from gmsl.swarm import GMSL
 from gmsl.tagprop import TagProp
 from gmsl.whitening import Whitening
 
-__all__ = [
-    "GMSL",
-    "LDML",
-    "LMNN",
-    "Euclidean",
-    "FisherLDA",
-    "Fusion",
-    "MildML",
-    "MkNN",
-    "TagProp",
-    "Whitening",
-]
+__all__ = ["GMSL", "LDML", "LMNN", "Euclidean", "FisherLDA", "Fusion", "MildML", "MkNN", "TagProp", "Whitening"]

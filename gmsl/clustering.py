@@ -17,9 +17,7 @@ def cluster(points: np.ndarray, distance: float) -> np.ndarray:
         part = parts.pop()
         if len(part) > PART:
             centres = (
-                MiniBatchKMeans(2, n_init=1, random_state=0)
-                .fit(points[part[:: len(part) // PART]])
-                .cluster_centers_
+                MiniBatchKMeans(2, n_init=1, random_state=0).fit(points[part[:: len(part) // PART]]).cluster_centers_
             )
             along = points[part] @ (centres[1] - centres[0])
             near = np.sum(along < centres.mean(0) @ (centres[1] - centres[0]))

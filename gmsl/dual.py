@@ -32,10 +32,7 @@ def solve(
         t, last_t = (1 + np.sqrt(1 + 4 * t * t)) / 2, t
         momentum = (last_t - 1) / t
         # The kernel is linear, so the extrapolated point needs no product of its own.
-        ahead, learned_ahead = (
-            new + momentum * (new - alpha),
-            new_learned + momentum * (new_learned - learned),
-        )
+        ahead, learned_ahead = (new + momentum * (new - alpha), new_learned + momentum * (new_learned - learned))
         alpha, learned = new, new_learned
         if gaps[-1] < tol:
             break

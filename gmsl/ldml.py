@@ -76,9 +76,7 @@ class LDML(Mahalanobis):
         if self.structure == "full":
             return principal_axes(X, self.n_components)[None]
         if self.structure not in ("diagonal", "block") or self.n_components is not None:
-            raise ValueError(
-                '`structure` is "full", "diagonal" or "block"; only "full" takes `n_components`.'
-            )
+            raise ValueError('`structure` is "full", "diagonal" or "block"; only "full" takes `n_components`.')
         size = 1 if self.structure == "diagonal" else min(self.block_size, X.shape[1])
         return np.tile(np.eye(size), (-(-X.shape[1] // size), 1, 1))
 
@@ -97,9 +95,7 @@ class MildML(LDML):
 class Likelihood:
     """Minus the penalised log-likelihood and its gradient, over (log scale, b, change of L)."""
 
-    def __init__(
-        self, pairs: Pairs, y: np.ndarray, groups: ArrayLike | None, start: np.ndarray, alpha: float
-    ) -> None:
+    def __init__(self, pairs: Pairs, y: np.ndarray, groups: ArrayLike | None, start: np.ndarray, alpha: float) -> None:
         group = np.arange(len(y)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
         if group.shape != y.shape or np.any(np.abs(np.bincount(group, y)) != np.bincount(group)):
             raise ValueError("`groups` needs one entry for each pair, and a group's pairs need the same y.")
@@ -108,9 +104,7 @@ class Likelihood:
         self._firsts = np.flatnonzero(np.diff(self._group, prepend=-1))
         self._y, self._L0, self._alpha = y[order][self._firsts], start, alpha
         blocks, _, width = start.shape
-        padded = np.pad(
-            pairs.points - pairs.points.mean(0), [(0, 0), (0, blocks * width - pairs.points.shape[1])]
-        )
+        padded = np.pad(pairs.points - pairs.points.mean(0), [(0, 0), (0, blocks * width - pairs.points.shape[1])])
         self._X = padded.reshape(-1, blocks, width).transpose(1, 0, 2)
         # Starting with logits of unit spread makes the fit the same at any scale of the features.
         distances = self._closest(start)[2]

@@ -23,11 +23,7 @@ class MkNN(PairClassifier):
     """
 
     def __init__(
-        self,
-        n_neighbors: int = 100,
-        *,
-        metric: Mahalanobis | None = None,
-        preprocessor: ArrayLike | None = None,
+        self, n_neighbors: int = 100, *, metric: Mahalanobis | None = None, preprocessor: ArrayLike | None = None
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric

@@ -88,9 +88,7 @@ class GMSL(PairClassifier):
         labels = read_labels(y, len(read))
         self.whitening_ = None
         if self.whitening is not None:
-            self.whitening_ = (
-                clone(self.whitening).set_params(preprocessor=read.points).fit(read.index, labels)
-            )
+            self.whitening_ = clone(self.whitening).set_params(preprocessor=read.points).fit(read.index, labels)
             self.whitening_.preprocessor = None
         self._fit_matrices(self._whitened(read), labels)
         if self.svm:
@@ -105,9 +103,7 @@ class GMSL(PairClassifier):
         return np.column_stack([_scores(read, *_merged([g], [M])) for g, M in members])
 
     def decision_function(self, pairs: ArrayLike) -> np.ndarray:
-        return (
-            self.svm_.decision_function(self.swarm(pairs)) if self.svm else super().decision_function(pairs)
-        )
+        return self.svm_.decision_function(self.swarm(pairs)) if self.svm else super().decision_function(pairs)
 
     def joint_form(self) -> tuple[np.ndarray, np.ndarray]:
         """D and S of the joint score, x'S x' - (x - x')'D (x - x'), on whitened points."""
@@ -117,9 +113,7 @@ class GMSL(PairClassifier):
         return _scores(self._whitened(pairs), *self.joint_form())
 
     def _whitened(self, pairs: Pairs) -> Pairs:
-        return (
-            pairs if self.whitening_ is None else Pairs(self.whitening_.transform(pairs.points), pairs.index)
-        )
+        return pairs if self.whitening_ is None else Pairs(self.whitening_.transform(pairs.points), pairs.index)
 
     def _fit_matrices(self, pairs: Pairs, y: np.ndarray) -> None:
         count = len(self.sub_metrics)
@@ -160,9 +154,7 @@ def _centred(g: int, M: np.ndarray) -> np.ndarray:
     return M - M.mean(0) - M.mean(1, keepdims=True) + M.mean() if g in CENTRED else M
 
 
-def _merged(
-    sub_metrics: Sequence[int], matrices: Sequence[np.ndarray] | np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _merged(sub_metrics: Sequence[int], matrices: Sequence[np.ndarray] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     D, S = np.zeros((2, *matrices[0].shape))
     for g, M in zip(sub_metrics, matrices, strict=True):
         (D if g in DISTANCES else S)[:] += _centred(g, M)

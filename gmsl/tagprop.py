@@ -1,7 +1,7 @@
 """TagProp. Guillaumin, Mensink, Verbeek and Schmid, ICCV 2009."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,12 +55,10 @@ class TagProp(BaseEstimator):
         self.points_ = check_array(X, dtype=np.float32, ensure_min_samples=2)
         words = check_array(Y, dtype=bool, accept_sparse=True)
         count, self.n_features_in_ = self.points_.shape
-        if self.weights not in Weights.__args__:  # type: ignore[attr-defined]
+        if self.weights not in get_args(Weights):
             raise ValueError('`weights` is "equal", "rank", "distance" or "learned".')
         if words.shape[0] != count or sum(self._sizes()) != self.n_features_in_:
-            raise ValueError(
-                "Y needs a row for each row of X, and `descriptor_sizes` must sum to X's columns."
-            )
+            raise ValueError("Y needs a row for each row of X, and `descriptor_sizes` must sum to X's columns.")
         self.words_ = sparse.csr_array(words, dtype=np.float32)
         self.norms_ = [np.vecdot(part, part) for part in self._parts(self.points_)]
         sample = self.points_[:: max(1, count // 50)]
@@ -93,9 +91,7 @@ class TagProp(BaseEstimator):
     def _base_distances(self, X: np.ndarray) -> np.ndarray:
         """(descriptors, rows of X, training images)."""
         distances = np.empty((len(self.norms_), len(X), len(self.points_)), np.float32)
-        for out, a, b, norms in zip(
-            distances, self._parts(X), self._parts(self.points_), self.norms_, strict=True
-        ):
+        for out, a, b, norms in zip(distances, self._parts(X), self._parts(self.points_), self.norms_, strict=True):
             np.sqrt(np.maximum(np.vecdot(a, a)[:, None] + norms - 2 * a @ b.T, 0), out=out)
         return distances
 
@@ -123,17 +119,13 @@ class TagProp(BaseEstimator):
 class Likelihood:
     """The words' likelihood under the neighbours' votes, with presences and absences given equal weight."""
 
-    def __init__(
-        self, words: sparse.csr_array, nearest: np.ndarray, distances: np.ndarray, weights: Weights
-    ) -> None:
+    def __init__(self, words: sparse.csr_array, nearest: np.ndarray, distances: np.ndarray, weights: Weights) -> None:
         self._words, self._distances, self._weights = words, distances, weights
         self._shape = len(nearest), words.shape[1]
         # One entry for each word of each neighbour: from (image, rank) to (image, word).
         theirs = words[nearest.ravel()].tocoo()
         target = theirs.row.astype(int) // nearest.shape[1] * words.shape[1] + theirs.col
-        self._spread = sparse.csr_array(
-            (theirs.data, (theirs.row, target)), shape=(nearest.size, np.prod(self._shape))
-        )
+        self._spread = sparse.csr_array((theirs.data, (theirs.row, target)), shape=(nearest.size, np.prod(self._shape)))
 
     def votes(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """pi, (n, k), and x, (n, words)."""

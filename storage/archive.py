@@ -68,10 +68,7 @@ class Archive:
             try:
                 return attempt()
             except duckdb.Error:
-                if (
-                    all((self.folder / file.name).exists() for file in before.files)
-                    or before == self.catalogue()
-                ):
+                if all((self.folder / file.name).exists() for file in before.files) or before == self.catalogue():
                     raise
 
     def table(self, query: str, *parameters: Any, **tables: "pa.Table") -> "pa.Table":

@@ -65,10 +65,7 @@ class Change:
                 db.register(name, values)
             for file in self.archive.catalogue().files:
                 rows = f"({views.scan(table, [file], self.archive.folder)}) old"
-                if (
-                    file.table == table
-                    and db.execute(f"SELECT 1 FROM {rows} WHERE {where} LIMIT 1").fetchall()
-                ):
+                if file.table == table and db.execute(f"SELECT 1 FROM {rows} WHERE {where} LIMIT 1").fetchall():
                     self.rewrite([file], select or f"FROM old WHERE ({where}) IS NOT TRUE", **tables)
 
     def _write(self, table: str, batches: Iterable[pa.RecordBatch], tag: str | None) -> None:
@@ -123,10 +120,7 @@ def commit(archive: Archive) -> Iterator[Change]:
 def publish(archive: Archive, snapshot: Catalogue) -> None:
     """Make `snapshot` the archive. The caller holds the commit lock."""
     header = "-- Generated at each commit. Run it from this folder, or after SET file_search_path to this folder.\n\n"
-    texts = {
-        catalogue.NAME: snapshot.dumps(),
-        "views.sql": header + views.script(views.definitions(snapshot, None)),
-    }
+    texts = {catalogue.NAME: snapshot.dumps(), "views.sql": header + views.script(views.definitions(snapshot, None))}
     for name, text in texts.items():
         (archive.folder / f"{name}.new").write_text(text, encoding="utf-8")
         _sync(archive.folder / f"{name}.new")

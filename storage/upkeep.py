@@ -28,9 +28,7 @@ def compact(archive: Archive, tables: Collection[str] = JOB_TABLES, fan_in: int 
             groups[file.table, file.tag].append(file)
     with commit(archive) as change:
         for files in groups.values():
-            while (
-                len(files) >= fan_in and files[-1].rows > sum(file.rows for file in files[:-1]) * 2 / fan_in
-            ):
+            while len(files) >= fan_in and files[-1].rows > sum(file.rows for file in files[:-1]) * 2 / fan_in:
                 files.pop()
             if len(files) >= fan_in:
                 change.rewrite(files)

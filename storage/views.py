@@ -19,12 +19,8 @@ def scan(table: str, files: Sequence[File], folder: Path | None) -> str:
     columns = TABLES[table].items()
     if not files:
         return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns) + " WHERE false"
-    paths = ", ".join(
-        literal(glob.escape(str(folder / file.name)) if folder else file.name) for file in files
-    )
-    schema = ", ".join(
-        f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}" for name, kind in columns
-    )
+    paths = ", ".join(literal(glob.escape(str(folder / file.name)) if folder else file.name) for file in files)
+    schema = ", ".join(f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}" for name, kind in columns)
     return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false, schema = MAP {{{schema}}})"
 
 
@@ -34,11 +30,7 @@ def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
     stored = {
         f"_stored_{table}": scan(
             table,
-            [
-                file
-                for file in catalogue.files
-                if file.table == table and (table in TAGGED_TABLES or not file.tag)
-            ],
+            [file for file in catalogue.files if file.table == table and (table in TAGGED_TABLES or not file.tag)],
             folder,
         )
         for table in TABLES

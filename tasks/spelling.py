@@ -31,14 +31,9 @@ def shortens(short: tuple[str, ...], full: tuple[str, ...]) -> bool:
     if SUFFIXES.intersection(short) != SUFFIXES.intersection(full):
         return False  # a father and a son
     if len(short) > 2 and len(short) != len(full) and any(len(word) == 1 for word in short[1:-1]):
-        return short in (
-            full[: len(short)],
-            full[-len(short) :],
-        )  # "George W. Bush" is not "George H. W. Bush"
+        return short in (full[: len(short)], full[-len(short) :])  # "George W. Bush" is not "George H. W. Bush"
     rest = iter(full)
-    return all(
-        any(word == other or (len(word) == 1 and other[0] == word) for other in rest) for word in short
-    )
+    return all(any(word == other or (len(word) == 1 and other[0] == word) for other in rest) for word in short)
 
 
 def resembles(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
@@ -49,9 +44,6 @@ def resembles(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
         return True
     return len(a) == len(b) and all(
         x == y
-        or (
-            min(len(x), len(y)) > 2
-            and (SequenceMatcher(None, x, y).ratio() >= 0.8 or (not n and x[:3] == y[:3]))
-        )
+        or (min(len(x), len(y)) > 2 and (SequenceMatcher(None, x, y).ratio() >= 0.8 or (not n and x[:3] == y[:3])))
         for n, (x, y) in enumerate(zip(a, b, strict=True))
     )

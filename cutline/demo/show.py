@@ -44,7 +44,8 @@ def show(archive: Archive, folder: Path) -> None:
     query = "SELECT person, count(*) AS faces FROM named_faces GROUP BY 1 ORDER BY 2 DESC LIMIT 5"
     where = f"--archive {shlex.quote(str(archive.folder))}"
     output.say(
-        f"\nPrecision {figures['precision']:.3f}, recall {figures['recall']:.3f}, against the faces as they were composed.\n"
+        f"\nPrecision {figures['precision']:.3f}, recall {figures['recall']:.3f}, "
+        f"against the faces as they were composed.\n"
         f'Contact sheet: {sheet}\n\nTry:\n  cutline sql {where} "{query}"\n  cutline review {where}'
     )
 
@@ -53,7 +54,8 @@ def _contact_sheet(archive: Archive) -> Image.Image:
     """A row for each person, the surest face first."""
     people = archive.rows(
         f"""SELECT person, list(f ORDER BY confidence DESC)[:{PER_PERSON}] AS faces
-        FROM (SELECT n.*, width, height FROM named_faces n JOIN photos USING (photo_id)) f GROUP BY 1 ORDER BY count(*) DESC, 1"""
+        FROM (SELECT n.*, width, height FROM named_faces n JOIN photos USING (photo_id)) f GROUP BY 1
+        ORDER BY count(*) DESC, 1"""
     )
     width, height, rows = TILE * PER_PERSON + 24, TILE + 26, -(-len(people) // COLUMNS)
     sheet = Image.new("RGB", (width * COLUMNS, height * rows + 12), "white")

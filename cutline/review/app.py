@@ -64,17 +64,12 @@ def create_app(archive: Archive, editor: str | None = None) -> FastAPI:
     @app.get("/people/{person_id}")
     def person(request: Request, person_id: str, page: Count = 0) -> Response:
         found = rows(
-            "FROM people WHERE person_id = coalesce((SELECT person_id FROM _edits WHERE old_id = $1), $1)",
-            person_id,
+            "FROM people WHERE person_id = coalesce((SELECT person_id FROM _edits WHERE old_id = $1), $1)", person_id
         )
         if not found:
             return render(request, "gone", 404)
         return render(
-            request,
-            "person",
-            person=found[0],
-            faces=lists.faces_of(rows, found[0]["person_id"], page),
-            page=page,
+            request, "person", person=found[0], faces=lists.faces_of(rows, found[0]["person_id"], page), page=page
         )
 
     @app.get("/groups")
@@ -90,13 +85,7 @@ def create_app(archive: Archive, editor: str | None = None) -> FastAPI:
         ]
         shown = left[page * GROUPS_PER_PAGE :][: GROUPS_PER_PAGE + 1]
         return render(
-            request,
-            "groups",
-            groups=shown,
-            total=len(left),
-            page=page,
-            size=GROUPS_PER_PAGE,
-            most=FACES_PER_GROUP,
+            request, "groups", groups=shown, total=len(left), page=page, size=GROUPS_PER_PAGE, most=FACES_PER_GROUP
         )
 
     @app.get("/history")
@@ -119,7 +108,10 @@ def create_app(archive: Archive, editor: str | None = None) -> FastAPI:
 
     @app.get("/images/faces/{face_id}")
     def face_image(face_id: str) -> Response:
-        query = "SELECT photo_id, path, width, height, x, y, w, h FROM _stored_faces JOIN photos USING (photo_id) WHERE face_id = ?"
+        query = (
+            "SELECT photo_id, path, width, height, x, y, w, h FROM _stored_faces JOIN photos USING (photo_id) "
+            "WHERE face_id = ?"
+        )
         return images.face_image(_one(rows(query, face_id)))
 
     return app

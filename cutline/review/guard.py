@@ -19,9 +19,7 @@ async def guard(request: Request, respond: Callable[[Request], Awaitable[Respons
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     # A site can point its own name at this machine, and its requests then carry that name as their host.
     foreign_host = host.rsplit(":", 1)[0] not in LOOPBACK
-    foreign_origin = origin != f"http://{host}" and (
-        origin is not None or request.method not in ("GET", "HEAD")
-    )
+    foreign_origin = origin != f"http://{host}" and (origin is not None or request.method not in ("GET", "HEAD"))
     if foreign_host or foreign_origin:
         return PlainTextResponse("Cutline's review page answers only to itself, on this machine.", 403)
     response = await respond(request)

@@ -11,7 +11,8 @@ from tasks.sources.picture import stored_pixels
 FACE_SIDE, PHOTO_SIDE = 192, 1200
 _PLACEHOLDER = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}">
 <rect width="100%" height="100%" fill="#8884"/>
-<text x="50%" y="50%" text-anchor="middle" font-family="sans-serif" font-size="{2}" fill="#888">File missing</text></svg>"""
+<text x="50%" y="50%" text-anchor="middle" font-family="sans-serif" font-size="{2}" fill="#888">File missing</text>
+</svg>"""
 
 
 def photo_image(photo: Row) -> Response:

@@ -91,7 +91,7 @@ class Similarities:
         sample = _sample(faces.known)
         a, b = sample, np.roll(sample, len(sample) // 2)
         strangers = 2 * np.vecdot(faces.z[a] * faces.signs, faces.z[b]) - faces.own[a] - faces.own[b]
-        # In units of a twentieth of the way from the threshold to a typical stranger.
+        # In units of a tenth of the way from the threshold to a typical stranger.
         gap = float(faces.threshold - np.median(strangers)) if len(sample) > 30 else 0
         self._unit = (gap if gap > 0 else abs(faces.threshold) or 1) / 10
 
@@ -131,13 +131,8 @@ class Comparisons:
     def __call__(self, model: Model, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each comparison's score, and the count behind it. `weight` is how far its face is that person's."""
         weight = weight[self._order]
-        weight = (weight / np.maximum(np.bincount(self._witness, weight), 1)[self._witness]).astype(
-            np.float32
-        )
-        count = (
-            np.bincount(self._person, weight)[self._person]
-            - np.bincount(self._witness, weight)[self._witness]
-        )
+        weight = (weight / np.maximum(np.bincount(self._witness, weight), 1)[self._witness]).astype(np.float32)
+        count = np.bincount(self._person, weight)[self._person] - np.bincount(self._witness, weight)[self._witness]
         count, score = np.maximum(count, 0).astype(np.float32), np.zeros(len(weight), np.float32)
         step = max(64, BLOCK // model.statistics(self._face[:1]).shape[1])
         # Blocks end where people do, so no sums outlive a block. Someone seen in one frame only needs none.
@@ -146,12 +141,10 @@ class Comparisons:
         for block in np.split(rows, starts[np.diff(starts // step, prepend=0) > 0]) if len(rows) else ():
             own = model.statistics(self._face[block])
             person, witness = (
-                np.cumsum(np.diff(of[block], prepend=of[block[0]]) > 0)
-                for of in (self._person, self._witness)
+                np.cumsum(np.diff(of[block], prepend=of[block[0]]) > 0) for of in (self._person, self._witness)
             )
             of_person, of_witness = (
-                sparse.csr_array((weight[block], (of, np.arange(len(block))))) @ own
-                for of in (person, witness)
+                sparse.csr_array((weight[block], (of, np.arange(len(block))))) @ own for of in (person, witness)
             )
             for some in gen_batches(len(block), step):
                 sums = of_person[person[some]] - of_witness[witness[some]]
@@ -161,9 +154,7 @@ class Comparisons:
         return unsorted[0], unsorted[1]
 
 
-def frames(
-    faces: Embedded, face_photo: np.ndarray, face: np.ndarray, person: np.ndarray, photos: int
-) -> np.ndarray:
+def frames(faces: Embedded, face_photo: np.ndarray, face: np.ndarray, person: np.ndarray, photos: int) -> np.ndarray:
     """(photos,) a number shared by re-crops of one frame: photos that name one person and have a face all but equal."""
     z, sample = faces.positive, _sample(faces.known)
     close = 0.06 * 2 * z[sample].var(0).sum() if len(sample) > 30 else -0.1 * faces.threshold
@@ -173,9 +164,7 @@ def frames(
     face, person = face[order], person[order]
     links = [np.zeros((2, 0), int)]
     for gap in range(1, 5):
-        rows = np.flatnonzero(
-            (person[gap:] == person[:-gap]) & (face_photo[face[gap:]] != face_photo[face[:-gap]])
-        )
+        rows = np.flatnonzero((person[gap:] == person[:-gap]) & (face_photo[face[gap:]] != face_photo[face[:-gap]]))
         for some in np.array_split(rows, len(rows) * z.shape[1] // BLOCK + 1):
             a, b = face[some], face[some + gap]
             links.append(face_photo[np.array([a, b])[:, ((z[a] - z[b]) ** 2).sum(1) < close]])

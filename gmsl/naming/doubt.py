@@ -36,7 +36,7 @@ def doubted(naming: Naming, chances: np.ndarray) -> np.ndarray:
     pairs, pair = np.unique(person[member][of] * people + person[edge], return_inverse=True)
     group, name = np.divmod(pairs, people)
     together = np.bincount(pair, voice[of])
-    fit = np.bincount(pair, voice[of] * np.log(expected[edge] + 1e-3)) + UNMENTIONED * (
+    fit: np.ndarray = np.bincount(pair, voice[of] * np.log(expected[edge] + 1e-3)) + UNMENTIONED * (
         size[group] - together
     )
     nobody = np.bincount(
@@ -46,9 +46,7 @@ def doubted(naming: Naming, chances: np.ndarray) -> np.ndarray:
     temper = np.maximum(size, 1) ** (INDEPENDENCE - 1)
     # Another name's own faces tell against the swap only as far as they come from other photos.
     taken = g.per_slot(chances)
-    elsewhere = (
-        np.bincount(naming.person, taken, people)[name] - np.bincount(pair, taken[g.slot[edge]])
-    ).clip(0)
+    elsewhere = (np.bincount(naming.person, taken, people)[name] - np.bincount(pair, taken[g.slot[edge]])).clip(0)
     unlike = np.bincount(pair, voice[of] * naming.evidence[edge].clip(max=0)) / np.maximum(together, 1e-9)
     fit = fit * temper[group] + np.where(group == name, 0, unlike * -np.expm1(-elsewhere))
     own = np.zeros(people)

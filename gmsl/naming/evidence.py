@@ -33,16 +33,10 @@ class Evidence:
         self.parameters = minimize(loss, self.parameters, method="L-BFGS-B", options={"maxiter": 15}).x
 
 
-def _evidence(
-    parameters: np.ndarray, likeness: np.ndarray, count: np.ndarray, quality: np.ndarray
-) -> np.ndarray:
+def _evidence(parameters: np.ndarray, likeness: np.ndarray, count: np.ndarray, quality: np.ndarray) -> np.ndarray:
     slope, offset, unlike, poor_slope, poor_unlike, few_slope, few_offset = parameters
     poor, few = 1 - quality.astype(float), 1 / np.maximum(count, 1)
     ratio = np.exp(slope + poor_slope * poor + few_slope * few) * likeness + offset + few_offset * few
     # A count is a sum of chances, so the person's other faces may all be wrong, and then they say nothing.
-    telling = (
-        expit(-unlike - poor_unlike * poor)
-        * np.maximum(np.minimum(count, 1), 1e-9) ** 1
-        * -np.expm1(-2.5 * np.maximum(count, 1))
-    )
+    telling = expit(-unlike - poor_unlike * poor) * count.clip(1e-9, 1) * -np.expm1(-2.5 * np.maximum(count, 1))
     return np.logaddexp(np.log1p(-telling), np.log(telling) + ratio).clip(max=9)

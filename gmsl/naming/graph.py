@@ -33,10 +33,7 @@ class Graph:
         self.face_photo, self.slot_photo = face_photo, slot_photo
         photos = max(face_photo.max(initial=-1), slot_photo.max(initial=-1)) + 1
         self.faces, self.slots = (np.bincount(of, minlength=photos) for of in (face_photo, slot_photo))
-        self.first_face, self.first_slot = (
-            np.cumsum(self.faces) - self.faces,
-            np.cumsum(self.slots) - self.slots,
-        )
+        self.first_face, self.first_slot = (np.cumsum(self.faces) - self.faces, np.cumsum(self.slots) - self.slots)
         self.first_edge = np.cumsum(self.faces * self.slots) - self.faces * self.slots
         self.face = np.arange(len(face_photo)).repeat(self.slots[face_photo])
         self.slot = ranges(self.first_slot[face_photo], self.slots[face_photo])
@@ -48,10 +45,7 @@ class Graph:
     def edge(self, face: np.ndarray, slot: np.ndarray) -> np.ndarray:
         photo = self.face_photo[face]
         return (
-            self.first_edge[photo]
-            + (face - self.first_face[photo]) * self.slots[photo]
-            + slot
-            - self.first_slot[photo]
+            self.first_edge[photo] + (face - self.first_face[photo]) * self.slots[photo] + slot - self.first_slot[photo]
         )
 
     def per_face(self, values: np.ndarray) -> np.ndarray:

@@ -74,9 +74,7 @@ class Prior:
 
         Only photos in which the faces have a say move the weights: elsewhere the two chances are equal.
         """
-        informed = (
-            np.bincount(self.graph.photo, np.abs(posterior - expected)).clip(0, 0.1)[self.graph.photo] * 10
-        )
+        informed = np.bincount(self.graph.photo, np.abs(posterior - expected)).clip(0, 0.1)[self.graph.photo] * 10
         curvature = (expected * (1 - expected) * informed).astype(np.float32)
         hessian = np.array([(column * curvature) @ self.features for column in self.features.T])
         gradient = (posterior - expected).astype(np.float32) @ self.features
@@ -121,9 +119,7 @@ class Prior:
         self["no face left"][:] = (rank[g.slot] >= crowd[g.photo]) & ~told[g.slot]
         self._describe_places(layout, wording, prominent, rank)
 
-    def _describe_places(
-        self, layout: Layout, wording: Wording, prominent: np.ndarray, rank: np.ndarray
-    ) -> None:
+    def _describe_places(self, layout: Layout, wording: Wording, prominent: np.ndarray, rank: np.ndarray) -> None:
         """Places count among the prominent faces: the largest, or as many as the caption places, if that is more."""
         g = self.graph
         placed = np.bincount(g.slot_photo, ~np.isnan(wording.place), len(g.faces))
@@ -135,12 +131,7 @@ class Prior:
         from_left = np.empty(len(order))
         from_left[order] = passed[:-1] - passed[g.first_face[g.face_photo]]  # row members to its left
         row = np.bincount(g.face_photo, in_row, len(g.faces))[g.photo]
-        from_left, counted, x, place = (
-            from_left[g.face],
-            in_row[g.face],
-            layout.x[g.face],
-            wording.place[g.slot],
-        )
+        from_left, counted, x, place = (from_left[g.face], in_row[g.face], layout.x[g.face], wording.place[g.slot])
         wanted = np.where(place > 0, place - 1, np.where(place < 0, row + place, (row - 1) / 2))
         miss = np.abs(from_left - wanted)
         # "Centre" is as often the middle of the picture as the middle of the row.
@@ -149,14 +140,8 @@ class Prior:
         wrong_side = (row == 1) & (np.sign(np.nan_to_num(place)) * (x - 0.5) > 0.1)
         stated = ~np.isnan(place)
         self["in its place"][:] = stated & counted & (miss == 0) & ~wrong_side & (row > 1)
-        self["out of place"][:] = np.where(
-            stated, np.minimum(np.sqrt(miss) + wrong_side + 0.5 * ~counted, 1.5), 0
-        )
+        self["out of place"][:] = np.where(stated, np.minimum(np.sqrt(miss) + wrong_side + 0.5 * ~counted, 1.5), 0)
         # Without stated places, names still tend to run from left to right.
         names = g.slots[g.photo]
-        disorder = np.abs(from_left / np.maximum(row - 1, 1) - rank[g.slot] / np.maximum(names - 1, 1)).clip(
-            0, 1
-        )
-        self["out of order"][:] = np.where(
-            (row > 1) & (names > 1) & (placed[g.photo] == 0), disorder - 0.5, 0
-        )
+        disorder = np.abs(from_left / np.maximum(row - 1, 1) - rank[g.slot] / np.maximum(names - 1, 1)).clip(0, 1)
+        self["out of order"][:] = np.where((row > 1) & (names > 1) & (placed[g.photo] == 0), disorder - 0.5, 0)

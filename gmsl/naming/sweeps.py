@@ -117,9 +117,7 @@ class Naming:
         likely = rng.permutation(np.flatnonzero((self.posterior > 0.02) & self.faces.known[g.face]))[:SAMPLE]
         strangers = rng.permutation(g.face[likely])
         people = self.person.max(initial=0) + 1
-        apart = ~np.isin(
-            g.face_photo[strangers] * people + person[likely], g.slot_photo * people + self.person
-        )
+        apart = ~np.isin(g.face_photo[strangers] * people + person[likely], g.slot_photo * people + self.person)
         face = np.r_[g.face[likely], strangers[apart]]
         score, count = self._compare_also(face, np.r_[person[likely], person[likely][apart]])
         columns = self.model.likeness(score, count), count, self.quality[face]

@@ -6,7 +6,8 @@ from tasks.captions.lexicon import ABBREVIATIONS, plain
 
 _AGENCY = (
     r"(?:AP|AFP|REUTERS|Reuters|Getty|GETTY|PA|dpa|DPA|EPA|EFE|UPI|AAP|ANSA|TASS|Xinhua|Bloomberg|Sipa|ZUMA|Zuma|Corbis"
-    r"|Shutterstock|Alamy|Anadolu|NurPhoto|WireImage|Pool|POOL|NASA|Associated Press|THE CANADIAN PRESS|picture.alliance)"
+    r"|Shutterstock|Alamy|Anadolu|NurPhoto|WireImage|Pool|POOL|NASA|Associated Press|THE CANADIAN PRESS"
+    r"|picture.alliance)"
 )
 _CAPITAL = r"[^\W\d_a-z]"
 _PHOTO = r"(?:Photo(?:graph(?:er|y)?)?|PHOTO(?:GRAPH)?|Picture|PICTURE|Pic|PIC|Image|IMAGE|Illustration|Foto|Bild)[sS]?"
@@ -14,7 +15,8 @@ _DASH = r"\s(?:-{1,3}|[–—])\s"
 _DATE = r"(?:[A-Za-z]{3,9}\.? \d\d?,? \d{4}|\d\d? [A-Za-z]{3,9}\.?,? \d{4}|\d\d?\.\d\d?\.\d{4})"
 
 _DATELINE = re.compile(
-    r"^(?:\W{0,3}(?:FILES?(?: PHOTO| PICTURE)?|TOPSHOTS?|FILED|ARCHIV|HANDOUT|RETRANSMISSION|Cover(?: image)?|Caption)\s*[-–—:)]+"
+    r"^(?:\W{0,3}(?:FILES?(?: PHOTO| PICTURE)?|TOPSHOTS?|FILED|ARCHIV|HANDOUT|RETRANSMISSION|Cover(?: image)?"
+    r"|Caption)\s*[-–—:)]+"
     rf"|[^a-z:]{{3,60}}{_DASH}[A-Za-z]{{3,9}}\.? \d\d?(?:,? \d{{4}})?\s*:"  # Getty
     rf"|{_DATE},[^:]{{0,80}}?(?:{_DASH}|:\s)"  # Corbis and dpa
     rf"|{_DATE}{_DASH}.{{3,60}}?{_DASH}"  # Zuma
@@ -25,7 +27,8 @@ _DATELINE = re.compile(
 )
 _BRACKET = re.compile(r"[(\[]([^()\[\]]{2,200})[)\]]")
 _CREDIT_IN_BRACKET = re.compile(
-    rf"^\s*(?:{_PHOTO}|Credit|Courtesy|Source|Handout|©)(?!\w| (?:left|right|cent))|\b{_AGENCY}\b|\b[Pp]hotos? (?:by|courtesy)\b"
+    rf"^\s*(?:{_PHOTO}|Credit|Courtesy|Source|Handout|©)(?!\w| (?:left|right|cent))|\b{_AGENCY}\b"
+    rf"|\b[Pp]hotos? (?:by|courtesy)\b"
     rf"|[^\W\d_]{{2}}\.? ?/ ?{_CAPITAL}\w|\bvia {_CAPITAL}"
 )
 # Each of these runs to the end of its line.
@@ -39,14 +42,18 @@ _CREDIT = re.compile(
 )
 _CREDIT_SENTENCE = re.compile(
     rf"(?:[\w.]+ ){{0,4}}(?i:{_PHOTO}) (?i:by|courtesy)\b(?!.* (?:shows?|of [a-z]))|Courtesy\b"
-    rf"|(?:(?:{_CAPITAL}[\w'’.-]*|de|van|von|da|la|via|for),? ?){{1,6}}(?:/| for (?:The|NPR|{_AGENCY})\b| via )(?!.* [a-z]{{4}})"
+    rf"|(?:(?:{_CAPITAL}[\w'’.-]*|de|van|von|da|la|via|for),? ?){{1,6}}(?:/| for (?:The|NPR|{_AGENCY})\b"
+    rf"| via )(?!.* [a-z]{{4}})"
     rf"|[\w .]{{0,30}}\b{_AGENCY}(?: {_PHOTO})?\.?$"
 )
 _NOTE = re.compile(
-    r"\W*(?:PRESS ASSOCIATION|PA Photo|(?:Picture|Issue|Photo) (?:date|taken)\b|See PA story|Th(?:is|e) (?:official .{0,30})?"
+    r"\W*(?:PRESS ASSOCIATION|PA Photo|(?:Picture|Issue|Photo) (?:date|taken)\b|See PA story|Th(?:is"
+    r"|e) (?:official .{0,30})?"
     r"(?:photo(?:graph)?|image) (?:is being made available|may (?:not|only) be))"
-    r"|.{0,40}?(?i:\b(?:notes? to (?:editors?|users?)|editor'?s'? note|attention editors|eds:|editorial use|mandatory credit"
-    r"|must credit|no (?:sales|resales?|archives?|use)\b|all rights reserved|must be bylined|for more information|contact:))"
+    r"|.{0,40}?(?i:\b(?:notes? to (?:editors?|users?)|editor'?s'? note|attention editors|eds:|editorial use"
+    r"|mandatory credit"
+    r"|must credit|no (?:sales|resales?|archives?|use)\b|all rights reserved|must be bylined"
+    r"|for more information|contact:))"
 )
 _MARKED_NOTE = re.compile(r"\*{3} ?Local Caption ?\*{3}.*|\+{3}.{0,200}?\+{3}|\*{2,3}[^*a-z]{3,200}\*{2,3}")
 _SENTENCE_END = re.compile(rf"(?<!\w)(\w*)[.!?][\"”’')]*\s+(?=[\"“‘(]?{_CAPITAL})|\n\s*\n")
@@ -84,8 +91,7 @@ def sentences(text: str) -> list[tuple[int, int]]:
     ends = [
         match.end()
         for match in _SENTENCE_END.finditer(text)
-        if not match[1]
-        or not (plain(match[1]) in ABBREVIATIONS or (len(match[1]) == 1 and match[1].isupper()))
+        if not match[1] or not (plain(match[1]) in ABBREVIATIONS or (len(match[1]) == 1 and match[1].isupper()))
     ]
     return list(zip([0, *ends], [*ends, len(text)], strict=True))
 

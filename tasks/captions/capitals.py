@@ -16,9 +16,7 @@ def recase(text: str, common: Container[str]) -> str:
     for n, match in enumerate(words):
         word = match[0]
         before = words[n - 1][0] if n and text[words[n - 1].end() : match.start()] in (" ", ". ") else ""
-        after = (
-            words[n + 1][0] if n + 1 < len(words) and text[match.end() : words[n + 1].start()] == " " else ""
-        )
+        after = words[n + 1][0] if n + 1 < len(words) and text[match.end() : words[n + 1].start()] == " " else ""
         if not word.isupper() or plain(word) in SUFFIXES - {"jr", "sr"}:
             continue
         if shouting:
@@ -33,12 +31,8 @@ def recase(text: str, common: Container[str]) -> str:
 def _unshouted(word: str, before: str, previous_character: str, common: Container[str]) -> str:
     low = plain(word)
     if len(word) == 1:
-        return (
-            word.lower()
-            if previous_character in ("'", "’") or (low == "a" and plain(before) not in GIVEN)
-            else word
-        )
-    expected = plain(before) in GIVEN or len(before) == 1 and before != "A"
+        return word.lower() if previous_character in ("'", "’") or (low == "a" and plain(before) not in GIVEN) else word
+    expected = plain(before) in GIVEN or (len(before) == 1 and before != "A")
     stems = (
         (low, low[:-1], low[:-2])
         if low.endswith(("s", "ed"))
@@ -48,20 +42,16 @@ def _unshouted(word: str, before: str, previous_character: str, common: Containe
     )
     ordinary = any(stem in common for stem in stems) and low not in GIVEN and not is_title(word)
     return (
-        word.lower()
-        if ordinary and not expected and not (is_title(before) and not low.endswith("s"))
-        else word.title()
+        word.lower() if ordinary and not expected and not (is_title(before) and not low.endswith("s")) else word.title()
     )
 
 
 def _is_name_in_capitals(word: str, before: str, after: str) -> bool:
     """As against an abbreviation such as NASA."""
     low, previous = plain(word), plain(before)
-    if len(word) == 1 or is_title(word) and len(word) < 4:
+    if len(word) == 1 or (is_title(word) and len(word) < 4):
         return False
-    if (previous in GIVEN | PARTICLES and before[0].isupper()) or (
-        low in GIVEN | FAMILY_FIRST and after[:1].isupper()
-    ):
+    if (previous in GIVEN | PARTICLES and before[0].isupper()) or (low in GIVEN | FAMILY_FIRST and after[:1].isupper()):
         return True
     if len(word) > 3 and any(other.isupper() and len(other) > 3 for other in (before, after)):
         return True

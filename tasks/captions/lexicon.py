@@ -26,15 +26,15 @@ THINGS_OR_SURNAMES = frozenset(word[:-1] for word in _words("things") if word.en
 TITLES_OR_SURNAMES = _set(
     "king queen prince pope bishop judge major duke earl lord justice marshal sultan sheikh driver singer deacon"
 )
-PARTICLES = _set(
-    "al el bin ibn bint ben abu da das de del della dell den der di do dos du la le ten ter van von y zu"
-)
+PARTICLES = _set("al el bin ibn bint ben abu da das de del della dell den der di do dos du la le ten ter van von y zu")
 SUFFIXES = _set("jr sr ii iii iv")
 NAMED_AFTER = _set(
-    "uss usns hms rms mv ss st saint san santa sao fort ft mount mt lake port cape camp hurricane storm typhoon cyclone los las new"
+    "uss usns hms rms mv ss st saint san santa sao fort ft mount mt lake port cape camp hurricane storm "
+    "typhoon cyclone los las new"
 )
 NAMED_IN_LOWER_CASE = _set(
-    "stadium airport arena school hospital museum bridge square prize award trophy building park theatre theater circuit "
+    "stadium airport arena school hospital museum bridge square prize award trophy building park theatre "
+    "theater circuit "
     "centre center university international cup"
 )
 PLACE_INITIALS = _set("us uk un eu ny nj nc nh nm nd sc sd dc ri la")
@@ -49,7 +49,8 @@ ABBREVIATIONS = _set(
     "cpl pvt pfc spc brig hon jr sr st ft mt no vs v jan feb aug sept sep oct nov dec"
 )
 STATES = _set(
-    "ala ariz ark calif colo conn del fla ga ill ind kan ky la md mass mich minn miss mo mont neb nev okla ore pa tenn tex va vt wash wis wisc wyo"
+    "ala ariz ark calif colo conn del fla ga ill ind kan ky la md mass mich minn miss mo mont neb nev okla "
+    "ore pa tenn tex va vt wash wis wisc wyo"
 )
 
 
@@ -57,6 +58,4 @@ def is_title(word: str) -> bool:
     """Also a plural or a compound, such as "Sens.", "Secretary-General" or "co-founder"."""
     word = plain(word)
     first, _, last = word.rpartition("-")
-    return (last in TITLES and first not in GIVEN) or (
-        word.endswith("s") and word[:-1] in TITLES - TITLES_OR_SURNAMES
-    )
+    return (last in TITLES and first not in GIVEN) or (word.endswith("s") and word[:-1] in TITLES - TITLES_OR_SURNAMES)

@@ -23,9 +23,7 @@ def known_people(archive: Archive) -> frozenset[str]:
     return frozenset(" ".join(parts) for parts in full) | {parts[-1] for parts in full} - SUFFIXES
 
 
-def add_mentions(
-    deliveries: list[Row], known: frozenset[str], forgotten: Collection[tuple[str | None, str]]
-) -> None:
+def add_mentions(deliveries: list[Row], known: frozenset[str], forgotten: Collection[tuple[str | None, str]]) -> None:
     """Fill in each delivery's `mentions`, and its `credit` if it has none."""
     readings = iter(_read([delivery for delivery in deliveries if delivery["caption"]], known))
     for delivery in deliveries:
@@ -38,30 +36,20 @@ def add_mentions(
         for mention in mentions:
             by_id.setdefault(name_id(mention["mention"]), mention)
         allowed = {
-            id_
-            for id_ in by_id
-            if (None, id_) not in forgotten and (delivery["photo_id"], id_) not in forgotten
+            id_ for id_ in by_id if (None, id_) not in forgotten and (delivery["photo_id"], id_) not in forgotten
         }
-        delivery["mentions"] = [row | {"name_id": id_} for id_, row in by_id.items() if id_ in allowed][
-            : limits.NAMES
-        ]
+        delivery["mentions"] = [row | {"name_id": id_} for id_, row in by_id.items() if id_ in allowed][: limits.NAMES]
         delivery["regions"] = [region for region in delivery["regions"] if region["name_id"] in allowed]
 
 
 def _read(deliveries: list[Row], known: frozenset[str]) -> list[tuple[list[Row], str | None]]:
     if not deliveries:
         return []
-    from tasks.captions.reader import (
-        Caption,
-        read_captions,
-    )  # spaCy takes seconds to load, and may not be needed
+    from tasks.captions.reader import Caption, read_captions  # spaCy takes seconds to load, and may not be needed
 
     captions = [Caption(d["caption"], [*d["names"], *d["shown"]], d["credit"]) for d in deliveries]
     return [
-        (
-            [{"mention": p.name, "pictured": p.pictured, "place": p.place} for p in reading.people],
-            reading.credit,
-        )
+        ([{"mention": p.name, "pictured": p.pictured, "place": p.place} for p in reading.people], reading.credit)
         for reading in read_captions(captions, known)
     ]
 
@@ -93,24 +81,15 @@ def reparse(archive: Archive) -> tuple[int, int]:
     """Read the stored captions again. Returns how many there are, and how many now give other mentions."""
     query = "FROM _files WHERE caption IS NOT NULL"
     known, read, changed = known_people(archive), 0, 0
-    forgotten = {
-        (r["photo_id"], r["name_id"]) for r in archive.rows("FROM _stored_suppressions WHERE kind = 'name'")
-    }
+    forgotten = {(r["photo_id"], r["name_id"]) for r in archive.rows("FROM _stored_suppressions WHERE kind = 'name'")}
     sequence = archive.values("SELECT coalesce(max(sequence), 0) FROM _stored_deliveries")[0]
     with archive.connect(query) as db:
         for batch in db.sql(query).to_arrow_reader(4096):
             rows = batch.to_pylist()
             add_mentions(rows, known, forgotten)
             again = pa.Table.from_pylist(rows, arrow_schema("deliveries")).column("mentions").to_pylist()
-            rows = [
-                row
-                for row, old, new in zip(rows, batch["mentions"].to_pylist(), again, strict=True)
-                if old != new
-            ]
+            rows = [row for row, old, new in zip(rows, batch["mentions"].to_pylist(), again, strict=True) if old != new]
             with commit(archive) as change:
-                change.add(
-                    "deliveries",
-                    [row | {"sequence": sequence + changed + n} for n, row in enumerate(rows, 1)],
-                )
+                change.add("deliveries", [row | {"sequence": sequence + changed + n} for n, row in enumerate(rows, 1)])
             read, changed = read + len(batch), changed + len(rows)
     return read, changed

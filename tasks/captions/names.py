@@ -19,23 +19,14 @@ _AGE_OR_PARTY = re.compile(
     r", (?:aged? )?\d\d?[,.](?!\d)|,? \(?[DRI][-–,] ?[A-Z]| \(\d\d?\)| #\d|, who\b|, (?:an?|the|his|her) "
 )
 _AFFILIATION = re.compile(r"(?:,[^,]{1,20},| \(.{1,12}\))? of (?:the )?$")
-_PLACE_BEFORE = re.compile(
-    r"\b(?:in|at|near|outside|inside|aboard|on|into|across|throughout|over) $", re.IGNORECASE
-)
+_PLACE_BEFORE = re.compile(r"\b(?:in|at|near|outside|inside|aboard|on|into|across|throughout|over) $", re.IGNORECASE)
+_VESSEL_BEFORE = re.compile(r"\b(?:USS|USNS|HMS|RMS|MV|SS|ship|carrier|destroyer|yacht|[A-Z]+-\d+[A-Z]?) $")
 _HUMAN_VERB = re.compile(
     r" (?:speaks?|spoke|said|told|talks|listens|waves|smiles|poses|gestures|greets|shakes|attends|arrives|walks|sits|"
-    r"testifies|addresses|celebrates|reacts|looks|meets|hugs|wears|delivers|campaigns|(?:\w+ ){1,2}(?:his|her|he|she))\b"
+    r"testifies|addresses|celebrates|reacts|looks|meets|hugs|wears|delivers|campaigns|(?:\w+ ){1,2}(?:his"
+    r"|her|he|she))\b"
 )
-_NOT_PEOPLE = {
-    "GPE": -1.5,
-    "LOC": -1.5,
-    "FAC": -1.5,
-    "NORP": -2,
-    "DATE": -3,
-    "EVENT": -1.5,
-    "LAW": -1,
-    "ORG": -0.5,
-}
+_NOT_PEOPLE = {"GPE": -1.5, "LOC": -1.5, "FAC": -1.5, "NORP": -2, "DATE": -3, "EVENT": -1.5, "LAW": -1, "ORG": -0.5}
 ENOUGH = 2
 
 
@@ -53,9 +44,7 @@ class Word:
 def find_names(doc: Doc, known: Container[str]) -> list[tuple[int, int]]:
     """Where each name begins and ends. `known` holds people's full names and surnames, in plain spelling."""
     text = doc.text
-    titles = [
-        m.span() for m in _QUOTED.finditer(text) if not re.search(r"\b[a-z]{4}", m[1]) and " " in m[1].strip()
-    ]
+    titles = [m.span() for m in _QUOTED.finditer(text) if not re.search(r"\b[a-z]{4}", m[1]) and " " in m[1].strip()]
     weighed = []
     for run in _runs(text):
         for words, titled in _candidates(doc, run, known):
@@ -77,9 +66,7 @@ def find_names(doc: Doc, known: Container[str]) -> list[tuple[int, int]]:
         )
         repeated = len(words) == 1 and words[0].plain in parts
         affiliation = _AFFILIATION.search(text, max(0, start - 30), start)
-        of_someone = (
-            affiliation is not None and affiliation.start() in ends
-        )  # "Ann Weller, left, of Aston Villa"
+        of_someone = affiliation is not None and affiliation.start() in ends  # "Ann Weller, left, of Aston Villa"
         if weight + 1.5 * listed + 3 * repeated - 4 * of_someone >= ENOUGH:
             found.append((start, end))
     return found
@@ -96,9 +83,7 @@ def _runs(text: str) -> Iterator[list[Word]]:
         inside = word is not None and (_capitalised(word) or (joined and word.plain in lex.PARTICLES))
         if word and _is_date(text, word):
             inside = False
-        if (
-            word and run and word.plain in ("va", "pa") and text.startswith(".", word.end)
-        ):  # a state, as in "W.Va."
+        if word and run and word.plain in ("va", "pa") and text.startswith(".", word.end):  # a state, as in "W.Va."
             run, inside = [], False
         if not (joined and inside):
             while run and not _capitalised(run[-1]):
@@ -162,20 +147,20 @@ def _start_of_name(doc: Doc, words: list[Word], known: Container[str]) -> int:
             return n
         opens_sentence = not n and (token.i == 0 or doc[token.i - 1].is_punct)
         ordinary = opens_sentence and not token.tag_.startswith("NNP") and token.ent_type_ != "PERSON"
-        acronym = word.text.isupper() and len(word.plain) > 2 or word.plain in lex.PLACE_INITIALS
+        acronym = (word.text.isupper() and len(word.plain) > 2) or word.plain in lex.PLACE_INITIALS
         before_name = len(rest) > 1 and (
             token.ent_type_ in ("GPE", "NORP")
             or word.plain in lex.THINGS | lex.ROLES
-            or any(w.plain in lex.GIVEN for w in rest[:-1])
-            and (token.ent_type_ != "PERSON" or len(rest) > 2)
-            and "." not in word.text
+            or (
+                any(w.plain in lex.GIVEN for w in rest[:-1])
+                and (token.ent_type_ != "PERSON" or len(rest) > 2)
+                and "." not in word.text
+            )
             or any(w.plain in lex.THINGS for w in rest[:-2])
         )
         if not (
-            token.is_stop
-            and "." not in word.text
-            or ordinary
-            and (len(rest) > 1 or token.tag_ != "NN")
+            (token.is_stop and "." not in word.text)
+            or (ordinary and (len(rest) > 1 or token.tag_ != "NN"))
             or acronym
             or before_name
         ):
@@ -193,9 +178,9 @@ def _weight(span: Span, words: list[Word], titled: bool, known: Container[str]) 
     previous = plain(match[1]) if (match := re.search(r"([\w.-]+),? $", before)) else ""
     following = match[1] if (match := re.match(r" ([a-z]+)", after)) else ""
     given = first.plain.partition("-")[0] in lex.GIVEN
-    role = titled or is_title(previous) and before[-2] != "," or previous in lex.ROLES
+    role = titled or (is_title(previous) and before[-2] != ",") or previous in lex.ROLES
     marked = bool(MARKER_AFTER.match(after))
-    if _is_thing(words, before, following, role or given or marked):
+    if _is_thing(words, before, following, role or given or marked) or _is_designation(words, after, titled):
         return -9
     labels = [token.ent_type_ for token in span if token.text[0].isupper()] or [""]
     weight = 2.0 if labels.count("PERSON") * 2 >= len(labels) else _NOT_PEOPLE.get(labels[-1], 0)
@@ -203,30 +188,17 @@ def _weight(span: Span, words: list[Word], titled: bool, known: Container[str]) 
     weight += 3 * titled + 1.5 * (role and not titled) + 2.5 * marked + 1 * bool(_AGE_OR_PARTY.match(after))
     weight += 2.5 * bool(_HUMAN_VERB.match(after))
     if single:
-        weight += (
-            1 * given - 3 * (not span[0].tag_.startswith("NNP") and not titled) - 3 * first.text.isupper()
-        )
+        weight += 1 * given - 3 * (not span[0].tag_.startswith("NNP") and not titled) - 3 * first.text.isupper()
     else:
         initial = any(len(word.plain) == 1 for word in words[:-1])
         arabic = any(re.match(r"(?:al|el|bin|ibn|bint|abu)(?:-|$)|abd", word.plain) for word in words[1:])
-        weight += 3 * (given or initial or arabic) + 2.5 * (
-            first.plain in lex.FAMILY_FIRST and len(words) < 4
-        )
+        weight += 3 * (given or initial or arabic) + 2.5 * (first.plain in lex.FAMILY_FIRST and len(words) < 4)
         weight += (
-            0.5
-            + 2 * bool(re.search(r"[A-Z]\w+['’]s? $", before))
-            + 1 * bool(re.match(r",? of (?:the )?[A-Z]", after))
+            0.5 + 2 * bool(re.search(r"[A-Z]\w+['’]s? $", before)) + 1 * bool(re.match(r",? of (?:the )?[A-Z]", after))
         )
-        weight -= 2.5 * (
-            not given and not role and bool(following) and is_title(following)
-        )  # "Acme Steel founder"
+        weight -= 2.5 * (not given and not role and bool(following) and is_title(following))  # "Acme Steel founder"
     if not titled:
-        modifier = (
-            single
-            and labels[0] == "PERSON"
-            and span.end < len(span.doc)
-            and span.doc[span.end].tag_[:2] == "NN"
-        )
+        modifier = single and labels[0] == "PERSON" and span.end < len(span.doc) and span.doc[span.end].tag_[:2] == "NN"
         weight -= 3 * (previous in ("the", "a", "an") and not modifier)  # but "a Weller supporter"
         weight -= 2 * bool(_PLACE_BEFORE.search(before) and not re.match(r"['’]s", after))
     return weight
@@ -241,9 +213,7 @@ def _is_thing(words: list[Word], before: str, following: str, personal: bool) ->
         or (len(words) == 1 and plains[0] in lex.STATES | lex.MONTHS - {"may"})
     ):
         return True
-    if plains[0] in lex.NAMED_AFTER or re.search(
-        r"\b(?:USS|USNS|HMS|RMS|MV|SS|ship|carrier|destroyer|yacht) $", before
-    ):
+    if plains[0] in lex.NAMED_AFTER or _VESSEL_BEFORE.search(before):
         return True
     things = [word for word in (plains[1:] or plains) if word in lex.THINGS]
     if things:
@@ -256,3 +226,9 @@ def _is_thing(words: list[Word], before: str, following: str, personal: bool) ->
             and not located
         )
     return following in lex.NAMED_IN_LOWER_CASE and bool(re.search(r"\b(?:the|at) $", before, re.IGNORECASE))
+
+
+def _is_designation(words: list[Word], after: str, titled: bool) -> bool:
+    """A mission or a machine: "Apollo IV", "Navy MH-60". A monarch has a title, and a son a full name."""
+    numbered = len(words) > 1 and words[1].plain in lex.SUFFIXES - {"jr", "sr"}
+    return (numbered and not titled) or (words[-1].text.isupper() and bool(re.match(r"-\d", after)))

@@ -19,7 +19,7 @@ def gather(text: str, extents: list[tuple[int, int]]) -> list[Named]:
     """Each person once, by their fullest name, in the order of first mention."""
     names = [text[start:end] for start, end in extents]
     for n in reversed(range(len(names) - 1)):  # "Ann and Tom Weller"
-        first, *rest = names[n + 1].split()
+        _first, *rest = names[n + 1].split()
         couple = re.fullmatch(r"(?i:,? (?:and|&) )", text[extents[n][1] : extents[n + 1][0]])
         elsewhere = any(names[n] in other.split() and other != names[n] for other in names)
         if couple and rest and plain(names[n]) in GIVEN and not elsewhere:

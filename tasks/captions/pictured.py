@@ -9,21 +9,28 @@ from tasks.captions.lexicon import ROLES, is_title
 from tasks.captions.people import Named
 
 # Between a cue and the name may stand what describes them: "supporters of former U.S. President Ann Weller".
-_TO_NAME = r" (?:(?:[A-Z][\w.'’-]*|the|his|her|their|former|late|then|new|outgoing|slain|fellow|of|\w+(?:al|ive|ing|er|or|ee|ate|ent|ist|ary|el|man)),? ){0,7}$"
+_PROPER = r"[A-Z][\w.'’-]*|\(\w+\)"
+_TO_NAME = (
+    rf" (?:(?:{_PROPER}|the|his|her|their|former|late|then|new|outgoing|slain|fellow|of"
+    r"|\w+(?:al|ive|ing|er|or|ee|ate|ent|ist|ary|el|man)),? ){0,7}$"
+)
 _ABOUT = re.compile(
     r"(?i:\b(?:of|for|against|about|on|into|over|after|before|from|hono(?:u)?r(?:s|ing)?|remember(?:s|ing)?|mourns?|support(?:s|ing)?"
     r"|hear|awaits?|replaces?|succeeds?|endors\w+|accus\w+|blam\w+|critici[sz]\w+|urg\w+|that|whe(?:n|re)|if"
-    r"|(?<!joined )(?<!flanked )(?<!accompanied )(?<!greeted )(?<!welcomed )(?<!watched )(?<!followed )(?<!challenged )(?<!tackled )by))"
-    + _TO_NAME
+    r"|(?<!joined )(?<!flanked )(?<!accompanied )(?<!greeted )(?<!welcomed )(?<!watched )"
+    r"(?<!followed )(?<!challenged )(?<!tackled )by))" + _TO_NAME
 )
 _TOGETHER = re.compile(
-    r"(?i:\b(?:with|alongside|beside|next to|behind|between|past|greets?|meets?|hugs?|embraces?|kisses|welcomes?|escorts?|joins?"
-    r"|congratulates?|challenges?|tackles?|shows?|(?:talks?|speaks?|listens?) to|(?:joined|flanked|accompanied|greeted|welcomed"
+    r"(?i:\b(?:with|alongside|beside|next to|behind|between|past|greets?|meets?|hugs?|embraces?|kisses"
+    r"|welcomes?|escorts?|joins?"
+    r"|congratulates?|challenges?|tackles?|shows?|(?:talks?|speaks?|listens?) to|(?:joined|flanked"
+    r"|accompanied|greeted|welcomed"
     r"|watched|followed|challenged|tackled) by|(?:photo(?:graph)?|picture|portrait|image|\d{4}) of|as|while))"
     + _TO_NAME
 )
 _ABSENT = re.compile(
-    r"(?i)[^.;]{0,40}?[,(] ?(?:both |all )?(?:not (?:pictured|seen|shown|in (?:the )?(?:picture|photo|frame))|un(?:seen|pictured)|(?:out of|off)[ -](?:frame|camera|shot))"
+    r"(?i)[^.;]{0,40}?[,(] ?(?:both |all )?(?:not (?:pictured|seen|shown|in (?:the )?(?:picture|photo|frame))"
+    r"|un(?:seen|pictured)|(?:out of|off)[ -](?:frame|camera|shot))"
 )
 _OTHER_SUBJECT = re.compile(
     r"(?i)\b(?:people|m[ae]n|wom[ae]n|boys?|girls?|child(?:ren)?|crowds?|police|members|fans?|supporters?|protest[eo]rs?|"
@@ -31,11 +38,16 @@ _OTHER_SUBJECT = re.compile(
     r"signs?|view|flowers|memorial|home|house|copy|copies|letter|motorcade|cover)\b(?! [A-Z])"
 )
 _MODIFIES = re.compile(
-    r" (?:campaign|administration|supporters?|fans?|rally|family|signs?|era|government|voters?|backers?|team|ally|allies)\b|-"
+    r" (?:campaign|administration|supporters?|fans?|rally|family|signs?|era|government|voters?|backers?|team"
+    r"|ally|allies)\b|-"
 )
 _JOINT = re.compile(
-    r"(?: ?\([^)]*\))?(?:,[^,]{1,40}(?=,))?(?:,|;|,? and| &) (?:(?:[A-Z][\w.'’-]*|his|her|former|of|\w+(?:er|or|ife|and|ady)),? ){0,6}"
+    r"(?: ?\([^)]*\))?(?:,[^,;]{1,40}(?=[,;]))?(?:,|;|[,;]? and| &) "
+    rf"(?:(?:{_PROPER}|his|her|former|of|\w+(?:er|or|ife|and|ady|aut|ist)),? ){{0,8}}"
 )
+# What came earlier or comes later is not what the picture shows: "A capsule is lifted after Ann Weller landed".
+_OTHER_TIME = re.compile(r"\w \b(?:after|before|following|ahead of|prior to|until)\b(?!.*\b(?:as|while|with)\b)")
+_SEEN = re.compile(r"[^.;]{0,30}?\b(?:is|are) (?:seen|pictured|shown|photographed)\b")
 
 
 def estimate_pictured(text: str, people: list[Named]) -> None:
@@ -49,9 +61,7 @@ def estimate_pictured(text: str, people: list[Named]) -> None:
         before, after = text[max(opening, start - 160) : start], text[end : end + 120]
         value = _in_sentence(before, after, first=not subject_named, alone=len(people) == 1)
         if number:
-            value = min(value, 1.5) - (
-                3 if subject_named or _OTHER_SUBJECT.search(text[: spans[0][1]]) else 1
-            )
+            value = min(value, 1.5) - (3 if subject_named or _OTHER_SUBJECT.search(text[: spans[0][1]]) else 1)
         if last_end > opening and _JOINT.fullmatch(text, last_end, start) and not re.match(r"['’]s", after):
             value = min(last_odds, 2.5)
         if text.endswith(" as ", 0, start) and last_end == start - 4:
@@ -65,11 +75,7 @@ def estimate_pictured(text: str, people: list[Named]) -> None:
             if own:
                 people[n].pointed_at, people[n].place, value = False, None, -99
         odds[n].append(value)
-        last_end, last_odds, subject_named = (
-            end,
-            2.5 if people[n].pointed_at else value,
-            subject_named or value > 1,
-        )
+        last_end, last_odds, subject_named = (end, 2.5 if people[n].pointed_at else value, subject_named or value > 1)
     for person, values in zip(people, odds, strict=True):
         best = -4 if min(values) == -99 else 4.5 if person.pointed_at else max(values)
         person.pictured = round(float(expit(best)), 2)
@@ -84,6 +90,8 @@ def _in_sentence(before: str, after: str, *, first: bool, alone: bool) -> float:
     upstaged = bool(_OTHER_SUBJECT.search(before))
     if re.match(r"['’]s?\s", after):
         return 0.3 if first and alone and not upstaged else -1.8
+    if _SEEN.match(after) and not _ABOUT.search(before):
+        return 3.0
     together, about = _TOGETHER.search(before), _ABOUT.search(before)
     # "Speaker of the House" is a title, not a cue.
     if (
@@ -98,10 +106,10 @@ def _in_sentence(before: str, after: str, *, first: bool, alone: bool) -> float:
     if together and not (about and about.start() > together.start() + 12):  # the nearer cue counts
         return 2.5 if first and not upstaged else 1.5
     if about:
-        mourned = re.search(
-            r"(?i)\b(?:death|killing|murder|funeral|memory|grave|honou?r) of|taken by", before
-        )
+        mourned = re.search(r"(?i)\b(?:death|killing|murder|funeral|memory|grave|honou?r) of|taken by", before)
         return 0.4 if first and alone and not upstaged and not mourned else -1.8
+    if _OTHER_TIME.search(before) and not (first and before.endswith(", ")):
+        return -0.8
     if first:
         return 0.2 if upstaged else 3.0
     return 0.4

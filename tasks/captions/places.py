@@ -9,9 +9,7 @@ from tasks.captions.boilerplate import sentences
 from tasks.captions.people import Named
 
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
-_ROW = (
-    r"(?:front|back|rear|foreground|background|seated|sitting|standing|kneeling|pictured|seen|shown)(?: row)?"
-)
+_ROW = r"(?:front|back|rear|foreground|background|seated|sitting|standing|kneeling|pictured|seen|shown)(?: row)?"
 _LEVEL = r"top|bottom|upper|lower|above|below|inset"
 _MARKER = (
     rf"(?i:(?:{_ROW},? )?(?:(?:at|on|to|in) (?:the )?)?(?:(?P<level>{_LEVEL})[ -])?"
@@ -20,18 +18,19 @@ _MARKER = (
     rf"(?:[ -](?P<vague>left|right|{_LEVEL}))?(?:,? (?:in )?{_ROW})?|(?P<loose>(?:in (?:the )?)?(?:{_ROW}|{_LEVEL})))"
 )
 MARKER_AFTER = re.compile(
-    rf"(?:,? ?[(\[]|, | [-–—] | (?=(?:at|on) (?:the )?(?:far )?(?:left|right))){_MARKER}(?=[)\],.;:]| [-–—] | and | with | in | of |$)"
+    rf"(?:,? ?[(\[]|, | [-–—] | (?=(?:at|on) (?:the )?(?:far )?(?:left|right))){_MARKER}(?=[)\],.;:]| [-–—] "
+    rf"| and | with | in | of |$)"
 )
 _MARKER_BEFORE = re.compile(
-    rf"(?:^|(?<=[.;] )|\(|\b(?=[Aa]t (?:far )?(?:left|right|cent))){_MARKER}(?:[):,]| is| are| by) (?:[\w.'’-]+ ){{0,5}}$"
+    rf"(?:^|(?<=[.;] )|\(|\b(?=[Aa]t (?:far )?(?:left|right|cent))){_MARKER}(?:[):,]| is| are"
+    rf"| by) (?:[\w.'’-]+ ){{0,5}}$"
 )
 _LIST = re.compile(
-    r"(?<!\w)(?<!(?:st|nd|rd|th)[ -])(?<!\d[ -])(?i:(?:from (?:the )?)?(?P<start>left|right|l|r)(?: to |-to-| ?[-–/] ?)(?:right|left|r|l)"
+    r"(?<!\w)(?<!(?:st|nd|rd|th)[ -])(?<!\d[ -])(?i:(?:from (?:the )?)?(?P<start>left|right|l|r)(?: to |-to-"
+    r"| ?[-–/] ?)(?:right|left|r|l)"
     r"|from (?:the )?(?P<side>left|right|(?-i:[LR])))\b(?!-| (?:field|wing|side))"
 )
-_NO_ROW = re.compile(
-    r"(?i)\bclockwise\b|\b(?:back|second|top|bottom|middle) row\b|\b(?:top|bottom) (?:left|right)\b"
-)
+_NO_ROW = re.compile(r"(?i)\bclockwise\b|\b(?:back|second|top|bottom|middle) row\b|\b(?:top|bottom) (?:left|right)\b")
 _UNNAMED = re.compile(r"(?i)\b(?:unidentified|unknown|unnamed|guest)\b")
 _STATE_OFFICE = re.compile(r"\b(?:Gov\.|Governor|Mayor) $")
 _FINITE = ("VBZ", "VBP", "VBD")
@@ -40,9 +39,7 @@ _FINITE = ("VBZ", "VBP", "VBD")
 def read_places(doc: Doc, people: list[Named]) -> None:
     text = doc.text
     for start, end in sentences(text):
-        named = sorted(
-            ((*e, p) for p in people for e in p.extents if start <= e[0] < end), key=lambda n: n[0]
-        )
+        named = sorted(((*e, p) for p in people for e in p.extents if start <= e[0] < end), key=lambda n: n[0])
         bounds = [(start, start), *((n[0], n[1]) for n in named), (end, end)]
         taken = 0  # a marker belongs to one name
         for (first, last, person), (previous, following) in zip(
@@ -68,7 +65,7 @@ def _marker_after(doc: Doc, start: int, end: int) -> re.Match[str] | None:
         if text[at] in ", ([" and (marker := MARKER_AFTER.match(text, at)):
             between = doc.char_span(start, at, alignment_mode="contract") or ()
             other = any(
-                t.tag_ in (*_FINITE, "VBG") and t.is_lower or t.lower_ in ("with", "as", ";") for t in between
+                (t.tag_ in (*_FINITE, "VBG") and t.is_lower) or t.lower_ in ("with", "as", ";") for t in between
             )
             return None if other or re.match(r",? and |['’]s [a-z]", text[start:at]) else marker
     return None
@@ -92,11 +89,7 @@ def _place(marker: re.Match[str]) -> int | None:
 def _number(doc: Doc, listing: re.Match[str], named: list[tuple[int, int, Named]], *, ordered: bool) -> None:
     """Number the names of a "from left" list, which may begin before those words or end with them."""
     text = doc.text
-    named = [
-        n
-        for n in named
-        if not text.endswith(" as ", 0, n[0]) and not re.match(r"['’]s", text[n[1] : n[1] + 2])
-    ]
+    named = [n for n in named if not text.endswith(" as ", 0, n[0]) and not re.match(r"['’]s", text[n[1] : n[1] + 2])]
     later = [n for n in named if n[0] >= listing.end()]
     earlier = [n for n in named if n[1] <= listing.start()]
     if earlier and len(text[earlier[-1][1] : listing.start()].strip(" ,(")) == 0:
@@ -107,8 +100,7 @@ def _number(doc: Doc, listing: re.Match[str], named: list[tuple[int, int, Named]
     for (_, before, _), (start, _, person) in pairwise([(0, listing.end(), Named("")), *later]):
         gap = text[before:start]
         if place and (
-            not re.search(r"[,;&]|\b(?:and|with|as)\b", gap)
-            or (abs(place) > 1 and _has_verb(doc, before, start))
+            not re.search(r"[,;&]|\b(?:and|with|as)\b", gap) or (abs(place) > 1 and _has_verb(doc, before, start))
         ):
             break
         place += step * (1 + len(_UNNAMED.findall(gap)))
@@ -117,6 +109,4 @@ def _number(doc: Doc, listing: re.Match[str], named: list[tuple[int, int, Named]
 
 
 def _has_verb(doc: Doc, start: int, end: int) -> bool:
-    return any(
-        t.tag_ in _FINITE and t.is_lower for t in doc.char_span(start, end, alignment_mode="contract") or ()
-    )
+    return any(t.tag_ in _FINITE and t.is_lower for t in doc.char_span(start, end, alignment_mode="contract") or ())

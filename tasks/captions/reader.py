@@ -54,9 +54,7 @@ def _photographer(doc: Doc) -> Doc:
     def in_prose(start: int, end: int) -> bool:
         opening, close = next(span for span in sentences(text) if start < span[1])
         signed = text.endswith((" by ", "(", "- "), 0, start) and close - end < 3
-        return not signed and (
-            not opening or any(t.tag_[:2] == "VB" for t in doc if opening <= t.idx < close)
-        )
+        return not signed and (not opening or any(t.tag_[:2] == "VB" for t in doc if opening <= t.idx < close))
 
     doc.user_data["people"] = [
         person
@@ -109,6 +107,5 @@ def read_captions(captions: Iterable[Caption], known: frozenset[str] = frozenset
         nlp, common = _pipeline()
         with nlp.memory_zone():  # or the vocabulary would keep every word that it has seen
             return [
-                Reading(doc.user_data["people"], doc.user_data["credit"])
-                for doc in nlp.pipe(docs(), batch_size=16)
+                Reading(doc.user_data["people"], doc.user_data["credit"]) for doc in nlp.pipe(docs(), batch_size=16)
             ]

@@ -19,17 +19,13 @@ def decide_from(archive: Archive, path: Path, editor: str | None) -> tuple[int, 
     """The number of decisions, and their action's id."""
     rows = list(read_sheet(path, optional=COLUMNS))
     if not rows:
-        raise CutlineError(
-            f"{path} has no decisions. Give it a header, such as face_id,name, and a row for each."
-        )
+        raise CutlineError(f"{path} has no decisions. Give it a header, such as face_id,name, and a row for each.")
     _locate(archive, path, rows)
     entries = Entries(archive.rows, {row["faceid"] for row in rows})
-    external_ids = defaultdict(set)
+    external_ids: dict[str, set[str]] = defaultdict(set)
     for row in rows:
         external_ids[name_id(row["name"])].update(filter(None, [row["externalid"]]))
-    for person in (
-        archive.rows("FROM people WHERE external_id IS NOT NULL") if any(external_ids.values()) else ()
-    ):
+    for person in archive.rows("FROM people WHERE external_id IS NOT NULL") if any(external_ids.values()) else ():
         external_ids[name_id(person["person"])].add(person["external_id"])
     made = []
     for row in rows:
@@ -49,9 +45,7 @@ def _locate(archive: Archive, path: Path, rows: list[SheetRow]) -> None:
     for row in placed:
         row["photo"] = photos.find(row["image"]) or ""
         if not row["photo"]:
-            raise row.error(
-                f"{row['image']} is not one photo of the archive. Give its full path, or its photo_id."
-            )
+            raise row.error(f"{row['image']} is not one photo of the archive. Give its full path, or its photo_id.")
     among = "SELECT * EXCLUDE (points) FROM _stored_faces WHERE photo_id IN (SELECT unnest(?::VARCHAR[]))"
     for face in archive.rows(among, [row["photo"] for row in placed]):
         faces[face["photo_id"]].append(face)
@@ -65,9 +59,7 @@ def _locate(archive: Archive, path: Path, rows: list[SheetRow]) -> None:
 
 def _entry(entries: Entries, row: SheetRow, *, shared: bool) -> Row:
     """`shared` says that several external ids go by this row's name."""
-    action = "_".join(row["action"].lower().replace("-", " ").split()) or (
-        "name" if row["faceid"] else "alias"
-    )
+    action = "_".join(row["action"].lower().replace("-", " ").split()) or ("name" if row["faceid"] else "alias")
     action, external_id = "name" if action == "confirm" else action, row["externalid"] or None
     if action not in ACTIONS:
         raise CutlineError(f"{row['action']} is not an action. Choose from {', '.join(ACTIONS)}.")

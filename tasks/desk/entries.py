@@ -28,8 +28,7 @@ class Entries:
         self._query = query
         among = "FROM _stored_faces WHERE face_id IN (SELECT unnest(?::VARCHAR[]))"
         self._photos = {
-            row["face_id"]: row["photo_id"]
-            for row in query(f"SELECT face_id, photo_id {among}", list(face_ids))
+            row["face_id"]: row["photo_id"] for row in query(f"SELECT face_id, photo_id {among}", list(face_ids))
         }
         self._mentions = defaultdict(list)
         for row in query(
@@ -61,9 +60,7 @@ class Entries:
             self._known[f"id {external_id}"] = {person}
         return person
 
-    def face(
-        self, kind: str, face_id: str, who: str | Person = "", *, instead_of: Person | None = None
-    ) -> Row:
+    def face(self, kind: str, face_id: str, who: str | Person = "", *, instead_of: Person | None = None) -> Row:
         if face_id not in self._photos:
             raise CutlineError(f"There is no face {face_id} in the archive. The view `faces` lists them.")
         entry = {"kind": kind, "face_id": face_id, "photo_id": self._photos[face_id]}
@@ -74,19 +71,12 @@ class Entries:
         if isinstance(who, str):
             meant = [m for m in mentions if name_id(who) in (m["name_id"], name_id(m["person"]))]
             who = Person(meant[0]["person_id"], meant[0]["person"]) if meant else self.person(who)
-        own = [
-            m
-            for person in (who, instead_of)
-            for m in mentions
-            if person and m["person_id"] == person.person_id
-        ]
+        own = [m for person in (who, instead_of) for m in mentions if person and m["person_id"] == person.person_id]
         if own and kind == "name":
             entry |= {"other_id": own[0]["name_id"], "other": own[0]["mention"]}
         return entry | who._asdict()
 
-    def alias(
-        self, spelling: str, person: Person, *, photo_id: str | None = None, context: str | None = None
-    ) -> Row:
+    def alias(self, spelling: str, person: Person, *, photo_id: str | None = None, context: str | None = None) -> Row:
         scope = {"photo_id": photo_id, "context": context}
         return {"kind": "alias", "other_id": name_id(spelling), "other": spelling} | scope | person._asdict()
 
@@ -125,7 +115,8 @@ class Entries:
             for key in filter(None, (person.person_id, row["external_id"])):
                 known[f"id {key}"] = {person}
         spellings = """SELECT old_id AS key, person_id, person, 0 AS sequence FROM _edits
-            UNION ALL SELECT other_id, e.person_id, e.person, sequence FROM _decisions d JOIN _edits e ON d.person_id = old_id
+            UNION ALL SELECT other_id, e.person_id, e.person, sequence
+            FROM _decisions d JOIN _edits e ON d.person_id = old_id
             WHERE kind IN ('alias', 'rename') AND photo_id IS NULL AND context IS NULL ORDER BY sequence DESC"""
         for row in self._query(spellings):
             known.setdefault(row["key"], {Person(row["person_id"], row["person"])})

@@ -22,7 +22,8 @@ SELECT face_id, photo_id, x, y, w, h FROM _stored_faces WHERE face_id IN (
     SELECT face_id FROM _names WHERE person_id = $1
     UNION
     SELECT face_id FROM _stored_proposals ANTI JOIN _names USING (face_id) ANTI JOIN _verdicts USING (face_id)
-    WHERE person_id IN ({_IDS}) AND confidence >= 0.3 AND face_id NOT IN (SELECT face_id FROM _rejections WHERE person_id = $1)
+    WHERE person_id IN ({_IDS}) AND confidence >= 0.3 AND face_id NOT IN (SELECT face_id FROM _rejections
+    WHERE person_id = $1)
 )"""
 # A spelling that someone else also goes by is suppressed only in this person's photos.
 _SPELLINGS = f"""
@@ -32,7 +33,8 @@ FROM (
     UNION ALL SELECT if(kind = 'rename', person, other), other_id, photo_id FROM _decisions
     WHERE person_id IN ({_IDS}) AND other_id IS NOT NULL
     UNION ALL SELECT $2, unnest([$1, $3]), NULL
-), LATERAL (SELECT name_id IN (SELECT name_id FROM _mentions SEMI JOIN _names USING (photo_id, person_id) WHERE person_id <> $1) AS shared)
+), LATERAL (SELECT name_id IN (SELECT name_id FROM _mentions SEMI JOIN _names USING (photo_id, person_id)
+WHERE person_id <> $1) AS shared)
 WHERE photo_id IS NOT NULL OR NOT shared"""
 
 
@@ -74,10 +76,7 @@ def forget(archive: Archive, name: str) -> Erasure:
             _erase(change, erasure)
             now = {"suppressed_at": datetime.now(UTC)}
             entries = [face | now | {"kind": "face"} for face in erasure.faces]
-            change.add(
-                "suppressions",
-                entries + [spelling | now | {"kind": "name"} for spelling in erasure.spellings],
-            )
+            change.add("suppressions", entries + [spelling | now | {"kind": "name"} for spelling in erasure.spellings])
             change.urgent = True
         upkeep.sweep(archive)
         (archive.folder / CONTACT_SHEET).unlink(missing_ok=True)
@@ -101,13 +100,10 @@ def _erase(change: Change, erasure: Erasure) -> None:
     change.edit("links", linked, **tables)
     change.edit(
         "decisions",
-        f"face_id IN (FROM faces) OR person_id IN (FROM ids) OR (kind = 'merge' AND other_id IN (FROM ids))",
+        "face_id IN (FROM faces) OR person_id IN (FROM ids) OR (kind = 'merge' AND other_id IN (FROM ids))",
         **tables,
     )
-    gone, second = (
-        f"face_id IN (FROM faces) OR {linked}",
-        f"(runner_up_id IN (FROM ids) OR {theirs('runner_up_id')})",
-    )
+    gone, second = (f"face_id IN (FROM faces) OR {linked}", f"(runner_up_id IN (FROM ids) OR {theirs('runner_up_id')})")
     blanked = ", ".join(
         f"if({second}, NULL, {c}) AS {c}" for c in ("runner_up_id", "runner_up", "runner_up_confidence")
     )
@@ -121,7 +117,8 @@ def _erase(change: Change, erasure: Erasure) -> None:
     change.edit(
         "deliveries",
         f"EXISTS (SELECT 1 FROM unnest(mentions) u(m) WHERE {theirs('m.name_id')})",
-        f"SELECT * REPLACE ({kept.format('mentions')}, {kept.format('regions')}) FROM old, (SELECT list(value) AS all_keys FROM keys)",
+        f"SELECT * REPLACE ({kept.format('mentions')}, {kept.format('regions')}) FROM old, "
+        f"(SELECT list(value) AS all_keys FROM keys)",
         **tables,
     )
     change.retire(lambda file: file.table == "metrics" and file.tag in erasure.metrics)
@@ -131,18 +128,15 @@ def find_photo(archive: Archive, photo: str) -> Row:
     """By its photo_id, a path of it, or its id in a manifest."""
     path = Path(photo).expanduser()
     found = archive.rows(
-        """SELECT photo_id, path, caption, (SELECT count(*) FROM _stored_faces f WHERE f.photo_id = p.photo_id) AS faces FROM _photos p
+        """SELECT photo_id, path, caption, (SELECT count(*) FROM _stored_faces f
+        WHERE f.photo_id = p.photo_id) AS faces FROM _photos p
         WHERE photo_id IN (SELECT photo_id FROM _files WHERE $1 IN (photo_id, source_id) OR path IN ($2, $3))""",
         photo,
         str(path.resolve()),
         str(path.absolute().parent.resolve() / path.name),
     )
     if len(found) != 1:
-        how_many = (
-            f"{len(found)} photos have the id {photo}"
-            if found
-            else f"There is no photo {photo} in the archive"
-        )
+        how_many = f"{len(found)} photos have the id {photo}" if found else f"There is no photo {photo} in the archive"
         raise CutlineError(f"{how_many}. Give a photo_id or a path from the view `photos`.")
     return found[0]
 
@@ -157,9 +151,5 @@ def withdraw(archive: Archive, photo_id: str) -> None:
         for table in ("deep", "sift", "lbp"):
             change.edit(table, "face_id IN (FROM faces)", faces=faces)
         # Also what its paths held before it, which would otherwise stand again.
-        change.edit(
-            "deliveries", "photo_id IN (FROM photo) OR path IN (FROM paths)", photo=photo, paths=paths
-        )
-        change.add(
-            "suppressions", [{"kind": "photo", "photo_id": photo_id, "suppressed_at": datetime.now(UTC)}]
-        )
+        change.edit("deliveries", "photo_id IN (FROM photo) OR path IN (FROM paths)", photo=photo, paths=paths)
+        change.add("suppressions", [{"kind": "photo", "photo_id": photo_id, "suppressed_at": datetime.now(UTC)}])

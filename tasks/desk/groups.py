@@ -12,7 +12,9 @@ from tasks.naming import runs
 MOST_FACES = 20_000  # the clearest are grouped first; others take their place as these are named
 CAUTION = 0.8  # of the metric's threshold distance: a mixed group costs more clicks than a split one
 
-UNNAMED = "FROM _faces ANTI JOIN _names USING (face_id) ANTI JOIN (FROM _verdicts WHERE kind <> 'nobody') USING (face_id)"
+UNNAMED = (
+    "FROM _faces ANTI JOIN _names USING (face_id) ANTI JOIN (FROM _verdicts WHERE kind <> 'nobody') USING (face_id)"
+)
 
 
 def group_unnamed(archive: Archive) -> list[list[str]]:

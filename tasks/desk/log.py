@@ -18,9 +18,7 @@ def record(archive: Archive, entries: Sequence[Row], editor: str | None) -> int:
         first = archive.setting("decisions_made", 0) + 1
         signed = {"action_id": first, "decided_at": datetime.now(UTC), "editor": editor or getpass.getuser()}
         with commit(archive) as change:
-            change.add(
-                "decisions", [entry | signed | {"sequence": n} for n, entry in enumerate(entries, first)]
-            )
+            change.add("decisions", [entry | signed | {"sequence": n} for n, entry in enumerate(entries, first)])
             change.settings["decisions_made"] = first + len(entries) - 1
         upkeep.compact(archive, ["decisions"])
     return int(first)
@@ -38,9 +36,7 @@ def undo(archive: Archive, action_id: int, editor: str | None) -> int:
 def _refuse_erased(archive: Archive, entries: Sequence[Row]) -> None:
     if not archive.catalogue().rows("suppressions"):
         return
-    erased = set(
-        archive.values("SELECT name_id FROM _stored_suppressions WHERE kind = 'name' AND photo_id IS NULL")
-    )
+    erased = set(archive.values("SELECT name_id FROM _stored_suppressions WHERE kind = 'name' AND photo_id IS NULL"))
     for entry in entries:
         if erased & {entry.get("person_id"), entry.get("other_id")}:
             raise CutlineError(

@@ -40,9 +40,7 @@ class Workspace:
         catalogue = self.archive.catalogue()
         settings, files = catalogue.settings, catalogue.files_of("deliveries")
         jobs = settings.get("current_run"), settings.get("models"), catalogue.rows("suppressions")
-        everything = jobs != self._jobs or (
-            files != self._files and time.monotonic() - self._loaded > STALE_SECONDS
-        )
+        everything = jobs != self._jobs or (files != self._files and time.monotonic() - self._loaded > STALE_SECONDS)
         if not everything and settings.get("decisions_made") == self._decisions:
             return
         self._jobs = None  # until it is whole again

@@ -22,7 +22,7 @@ def undescribed(archive: Archive, features: str) -> tuple[int, Iterator[list[Row
 
 def describe_batch(photos: list[Row], features: str, models: finder.Choice) -> dict[str, np.ndarray]:
     """Each face's vector. The faces of a photo whose file has gone are left out."""
-    vectors = {}
+    vectors: dict[str, np.ndarray] = {}
     for photo in photos:
         if pixels := stored_pixels(photo["path"], photo["photo_id"]):
             points = [np.reshape(face["points"], (5, 2)) * pixels.scale for face in photo["faces"]]

@@ -59,7 +59,7 @@ def lbp(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
             codes |= (face[r + r * down :, r + r * right :][:_HEIGHT, :_WIDTH] >= face[r:-r, r:-r]) << bit
         return np.sqrt(_ACROSS @ np.tensordot(_DOWN, _BINS[codes], 1))
 
-    face = geometry.chip(grey, points, _POINTS + ((size[0] - 1) / 2, 85), size)
+    face = geometry.chip(grey, points, _POINTS + np.array([(size[0] - 1) / 2, 85]), size)
     return _mirrored(describe, cv2.GaussianBlur(face.astype(np.float32), (0, 0), 0.8))
 
 

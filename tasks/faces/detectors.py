@@ -98,9 +98,7 @@ class YuNet:
             cell = np.column_stack(np.divmod(hits, width // stride)[::-1])
             size = np.exp(box[hits, 2:])
             boxes = np.hstack([cell + box[hits, :2] - size / 2, size])
-            found += Detections(boxes, cell[:, None] + points[hits].reshape(-1, 5, 2), scores[hits]).scaled(
-                stride
-            )
+            found += Detections(boxes, cell[:, None] + points[hits].reshape(-1, 5, 2), scores[hits]).scaled(stride)
         return found
 
 

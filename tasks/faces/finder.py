@@ -73,9 +73,7 @@ class Finder:
         size = np.round(np.array(pixels.rgb.shape[1::-1]) / pixels.scale)
         faces, chips = {}, []
         for box, points, score in zip(found.boxes, found.points, found.scores, strict=True):
-            (x, y), (right, bottom) = (
-                np.clip([box[:2], box[:2] + box[2:]], 0, size).round().astype(int).tolist()
-            )
+            (x, y), (right, bottom) = np.clip([box[:2], box[:2] + box[2:]], 0, size).round().astype(int).tolist()
             face_id = hashlib.sha256(
                 f"{photo_id} {self.choice.detector} {x} {y} {right} {bottom}".encode()
             ).hexdigest()[:16]

@@ -33,9 +33,7 @@ def chip(image: np.ndarray, points: np.ndarray, template: np.ndarray, size: tupl
     factor = int(np.clip(1 / max(np.hypot(*transform[0, :2]), 1e-3), 1, 6))
     transform = transform * factor
     transform[:, 2] += (factor - 1) / 2
-    large = cv2.warpAffine(
-        image, transform, (size[0] * factor, size[1] * factor), borderMode=cv2.BORDER_REPLICATE
-    )
+    large = cv2.warpAffine(image, transform, (size[0] * factor, size[1] * factor), borderMode=cv2.BORDER_REPLICATE)
     return large if factor == 1 else cv2.resize(large, size, interpolation=cv2.INTER_AREA)
 
 

@@ -23,9 +23,7 @@ from tasks.sources.listing import Item, list_source
 log = logging.getLogger("cutline")
 WITHDRAWN = "it was withdrawn from this archive"
 
-_LISTING = pa.schema(
-    (name, pa.list_(pa.string()) if name == "sidecars" else pa.string()) for name in Item._fields
-)
+_LISTING = pa.schema((name, pa.list_(pa.string()) if name == "sidecars" else pa.string()) for name in Item._fields)
 _COMPARE = """
 CREATE TEMP VIEW offered AS SELECT *, file_row_number AS number FROM read_parquet({listing}, file_row_number = true);
 
@@ -84,12 +82,8 @@ def plan(archive: Archive, sources: Sequence[Path], columns: Mapping[str, str]) 
                 ).fetchall()
         with commit(archive) as change:
             if stale:
-                change.edit(
-                    "rejects", "path IN (FROM stale)", stale=pa.table({"path": [path for (path,) in stale]})
-                )
-        yield Plan(
-            seen, pq.read_metadata(pending).num_rows, len(standing), standing.count((WITHDRAWN,)), pending
-        )
+                change.edit("rejects", "path IN (FROM stale)", stale=pa.table({"path": [path for (path,) in stale]}))
+        yield Plan(seen, pq.read_metadata(pending).num_rows, len(standing), standing.count((WITHDRAWN,)), pending)
 
 
 def _offered(archive: Archive, source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
@@ -98,9 +92,7 @@ def _offered(archive: Archive, source: Path, columns: Mapping[str, str]) -> Iter
         return chain([first], items)
     # An unmounted share is usually still there, as an empty folder.
     if archive.values("SELECT 1 FROM _files WHERE starts_with(path, ?) LIMIT 1", f"{source}/"):
-        raise CutlineError(
-            f"{source} is empty, though photos were ingested from it. Check that its share is mounted."
-        )
+        raise CutlineError(f"{source} is empty, though photos were ingested from it. Check that its share is mounted.")
     log.warning("%s has no photos.", source)
     return iter(())
 

@@ -78,11 +78,7 @@ def read_batch(items: list[Row], job: Job) -> Batch:
                     faces, theirs = finder.load(job.models).find(
                         picture.decode(), photo_id, geometry.boxes_of(delivery["regions"])
                     )
-                    size = {
-                        "width": picture.width,
-                        "height": picture.height,
-                        "orientation": picture.orientation,
-                    }
+                    size = {"width": picture.width, "height": picture.height, "orientation": picture.orientation}
                     batch.pictures.append({"photo_id": photo_id, "ingested_at": job.started, **size})
                     batch.faces += faces
                     chips += theirs
@@ -90,9 +86,7 @@ def read_batch(items: list[Row], job: Job) -> Batch:
         except Refused as error:
             batch.rejects.append(item | {"reason": str(error), "rejected_at": job.started})
         except OSError as error:
-            batch.rejects.append(
-                item | {"reason": unreadable(error), "rejected_at": job.started, "stamp": None}
-            )
+            batch.rejects.append(item | {"reason": unreadable(error), "rejected_at": job.started, "stamp": None})
         if chips and (len(chips) >= 64 or item is items[-1]):
             batch.deep += finder.load(job.models).embedder(chips)
             chips = []
@@ -109,10 +103,7 @@ def _delivery(item: Row, picture: Picture, job: Job, before: Before) -> Row:
     entry = json.loads(stored or "{}")
     embedded, warnings = read_metadata(picture, list(map(Path, item["sidecars"])))
     given_date = date.fromisoformat(entry["date"]) if "date" in entry else None
-    described = (
-        Description(entry.get("caption"), entry.get("credit"), given_date, entry.get("keywords", []))
-        | embedded
-    )
+    described = Description(entry.get("caption"), entry.get("credit"), given_date, entry.get("keywords", [])) | embedded
     said = {
         "caption": described.caption,
         "names": entry.get("names", []),
@@ -149,17 +140,11 @@ def _regions(described: Description, picture: Picture, warnings: list[str]) -> l
     rows = []
     for region in described.regions:
         if region.aspect and all(abs(region.aspect / shape - 1) > 0.03 for shape in shapes):
-            warnings.append(
-                "its face regions were drawn before it was cropped or turned, and were passed over"
-            )
+            warnings.append("its face regions were drawn before it was cropped or turned, and were passed over")
             return []
         box = area_to_box(region.area, picture.orientation, picture.width, picture.height)
         rows.append(
-            {
-                "name": region.name,
-                "name_id": name_id(region.name),
-                **dict(zip("xywh", map(round, box), strict=True)),
-            }
+            {"name": region.name, "name_id": name_id(region.name), **dict(zip("xywh", map(round, box), strict=True))}
         )
     return rows
 
@@ -167,9 +152,7 @@ def _regions(described: Description, picture: Picture, warnings: list[str]) -> l
 def _check_limits(said: Row) -> None:
     names = [*said["names"], *said["shown"], *(region["name"] for region in said["regions"])]
     if len(said["caption"] or "") > limits.CAPTION_CHARACTERS:
-        raise Refused(
-            f"its caption is over the limit of {limits.CAPTION_CHARACTERS:,} characters: shorten it"
-        )
+        raise Refused(f"its caption is over the limit of {limits.CAPTION_CHARACTERS:,} characters: shorten it")
     if len(set(names)) > limits.NAMES or len(said["regions"]) > limits.FACES:
         raise Refused(f"it has over the limit of {limits.NAMES} names: list only those who may be pictured")
     if any(len(name) > limits.NAME_CHARACTERS for name in names):

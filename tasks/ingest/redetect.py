@@ -47,9 +47,7 @@ class Redetection:
                 f"The files of {missing:,} photos are missing, so they cannot be searched again. Mount their share."
             )
         if missing:
-            log.warning(
-                "%d photos have no file. They keep their faces, whose features return with the file.", missing
-            )
+            log.warning("%d photos have no file. They keep their faces, whose features return with the file.", missing)
         return len(photos), (batch.to_pylist() for batch in photos.to_batches(16))
 
     def stage(self, batch: Batch) -> None:
@@ -88,9 +86,7 @@ class Redetection:
         return views.scan(table, self._archive.catalogue().files_of(table, self._tag), self._archive.folder)
 
     def _undone(self) -> str:
-        return (
-            f"SELECT photo_id FROM _stored_pictures ANTI JOIN ({self._staged('pictures')}) USING (photo_id)"
-        )
+        return f"SELECT photo_id FROM _stored_pictures ANTI JOIN ({self._staged('pictures')}) USING (photo_id)"
 
 
 def redetect_batch(photos: list[Row], models: finder.Choice) -> Batch:

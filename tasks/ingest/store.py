@@ -41,10 +41,8 @@ class Tally:
         text = f"{self.seen:,} photos seen = {self.added:,} added + {self.known:,} known + {self.refused:,} refused"
         text += f"; {self.faces:,} new faces"
         text += '\nFor the reasons: cutline sql "FROM rejects"' * bool(self.refused)
-        return (
-            text
-            + f'\n{self.warnings:,} with warnings: cutline sql "FROM files WHERE warning NOT NULL"'
-            * bool(self.warnings)
+        return text + f'\n{self.warnings:,} with warnings: cutline sql "FROM files WHERE warning NOT NULL"' * bool(
+            self.warnings
         )
 
 
@@ -52,9 +50,7 @@ class Committer:
     def __init__(self, archive: Archive, job: "Job", tally: Tally) -> None:
         self._archive, self._job, self._tally = archive, job, tally
         self._said = 0
-        self._sequence = self._first = archive.values(
-            "SELECT coalesce(max(sequence), 0) FROM _stored_deliveries"
-        )[0]
+        self._sequence = self._first = archive.values("SELECT coalesce(max(sequence), 0) FROM _stored_deliveries")[0]
 
     def add(self, batch: "Batch") -> None:
         # Batches in flight together may hold the same picture.
@@ -65,9 +61,7 @@ class Committer:
         with commit(self._archive) as change:
             change.add("pictures", [picture for picture in batch.pictures if picture["photo_id"] in new])
             change.add("faces", [batch.faces[n] for n in faces])
-            change.add(
-                "deep", vector_table("face_id", {batch.faces[n]["face_id"]: batch.deep[n] for n in faces})
-            )
+            change.add("deep", vector_table("face_id", {batch.faces[n]["face_id"]: batch.deep[n] for n in faces}))
             change.add("deliveries", self._numbered(batch.deliveries))
             change.add("rejects", batch.rejects)
             if new:
@@ -90,15 +84,10 @@ class Committer:
             for row in rows:
                 if row["fresh"] and row["disputed"] and not row["stands"]:
                     self._warn(
-                        row["path"],
-                        "another file has the same picture, they disagree, and the later one was taken",
+                        row["path"], "another file has the same picture, they disagree, and the later one was taken"
                     )
             with commit(self._archive) as change:
-                moved = [
-                    {"path": row["path"]}
-                    for row in rows
-                    if not row["fresh"] and not Path(row["path"]).exists()
-                ]
+                moved = [{"path": row["path"]} for row in rows if not row["fresh"] and not Path(row["path"]).exists()]
                 change.add("deliveries", self._numbered(moved))
 
     def _numbered(self, rows: list[Row]) -> list[Row]:

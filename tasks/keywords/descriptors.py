@@ -28,7 +28,7 @@ def describe(rgb: np.ndarray, vocabulary: Vocabulary) -> list[np.ndarray]:
     histograms = []
     for space, conversion in _COLOURS.items():
         pixels = (rgb if conversion is None else cv2.cvtColor(rgb, conversion)).reshape(-1, 3).astype(int)
-        for bins, offset, parts in zip(_COLOUR_BINS[space], (0, band), (1, 3), strict=True):
+        for bins, offset, parts in zip(_COLOUR_BINS[space], (0 * band, band), (1, 3), strict=True):
             cells = (pixels * bins >> 8) @ (bins * bins, bins, 1)
             histograms.append(np.bincount(cells + offset * bins**3, minlength=parts * bins**3))
     for (_, kind), (bands, vectors) in _patches(rgb).items():
@@ -36,8 +36,8 @@ def describe(rgb: np.ndarray, vocabulary: Vocabulary) -> list[np.ndarray]:
         words = np.argmax(vectors @ centres.T - (centres**2).sum(1) / 2, axis=1)
         histograms.append(np.bincount(words, minlength=len(centres)))
         histograms.append(np.bincount(words + bands * len(centres), minlength=3 * len(centres)))
-    vectors = [_gist(rgb), *map(np.sqrt, histograms)]
-    return [(vector / max(np.linalg.norm(vector), 1e-9)).astype(np.float32) for vector in vectors]
+    fifteen = [_gist(rgb), *map(np.sqrt, histograms)]
+    return [(vector / max(np.linalg.norm(vector), 1e-9)).astype(np.float32) for vector in fifteen]
 
 
 def sizes(vocabulary: Vocabulary) -> list[int]:

@@ -25,15 +25,9 @@ def vocabulary(archive: Archive) -> Vocabulary:
             )
         learned = descriptors.learn_vocabulary(samples)
         with commit(archive) as change:
-            change.add(
-                "vocabulary",
-                [{"kind": kind, "centre": centre} for kind in learned for centre in learned[kind]],
-            )
+            change.add("vocabulary", [{"kind": kind, "centre": centre} for kind in learned for centre in learned[kind]])
     rows = archive.rows("FROM _stored_vocabulary")
-    return {
-        kind: np.array([r["centre"] for r in rows if r["kind"] == kind], np.float32)
-        for kind in descriptors.WORDS
-    }
+    return {kind: np.array([r["centre"] for r in rows if r["kind"] == kind], np.float32) for kind in descriptors.WORDS}
 
 
 def undescribed(archive: Archive) -> tuple[int, Iterator[list[Row]]]:

@@ -38,9 +38,7 @@ def is_due(archive: Archive) -> bool:
 
 def suggest(archive: Archive) -> None:
     described = "FROM _photos SEMI JOIN _stored_scenes USING (photo_id)"
-    known = archive.table(
-        f"SELECT photo_id, keywords {described} WHERE {_KEYWORDED} ORDER BY 1 LIMIT {MOST_PHOTOS}"
-    )
+    known = archive.table(f"SELECT photo_id, keywords {described} WHERE {_KEYWORDED} ORDER BY 1 LIMIT {MOST_PHOTOS}")
     wanted = archive.table(f"SELECT photo_id {described} WHERE NOT {_KEYWORDED}")["photo_id"]
     if len(known) < 2:
         return
@@ -51,7 +49,7 @@ def suggest(archive: Archive) -> None:
     words, y = _word_matrix(known["keywords"].to_pylist())
     model = gmsl.TagProp(descriptor_sizes=sizes).fit(x, y)
     # TagProp takes presence and absence as equally likely. A confidence must allow for how rare the word is.
-    rarity = logit(((y.sum(0) + 0.5) / (len(y) + 1)))
+    rarity = logit((y.sum(0) + 0.5) / (len(y) + 1))
     found = []
     for rows, vectors in read_vectors(archive, "scenes", wanted):
         chances = model.predict_proba(vectors)
@@ -59,13 +57,7 @@ def suggest(archive: Archive) -> None:
         confidence = expit(logit(np.take_along_axis(chances, top, 1).clip(1e-6, 1 - 1e-6)) + rarity[top])
         photo_ids = wanted.take(rows.repeat(top.shape[1]))
         found.append(
-            pa.table(
-                {
-                    "photo_id": photo_ids,
-                    "keyword": words[top].ravel(),
-                    "confidence": confidence.ravel().round(4),
-                }
-            )
+            pa.table({"photo_id": photo_ids, "keyword": words[top].ravel(), "confidence": confidence.ravel().round(4)})
         )
     with commit(archive) as change:
         change.retire(lambda file: file.table == "suggestions")
@@ -78,8 +70,6 @@ def _word_matrix(keywords: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
     spellings = Counter(word for words in keywords for word in words)
     usual = {word.casefold(): word for word, _ in reversed(spellings.most_common())}
     folded = [{usual[word.casefold()] for word in words} for words in keywords]
-    kept = {
-        word for word, _ in Counter(w for words in folded for w in sorted(words)).most_common(MOST_KEYWORDS)
-    }
+    kept = {word for word, _ in Counter(w for words in folded for w in sorted(words)).most_common(MOST_KEYWORDS)}
     binarizer = MultiLabelBinarizer(classes=sorted(kept))
     return np.array(sorted(kept)), binarizer.fit_transform([words & kept for words in folded]).astype(bool)

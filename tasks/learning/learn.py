@@ -19,6 +19,7 @@ log = logging.getLogger("cutline")
 ENOUGH_PAIRS = 300  # of one person
 SAMPLE = 4000  # faces, for principal axes
 RANK = 64
+ALPHA, GAMMA = 1000, 3000  # firm pulls towards the start, since some pairs from captions are wrong
 DLIB_THRESHOLD = -(0.6**2)  # the distance that its ResNet was trained to
 
 
@@ -33,7 +34,10 @@ def learn_metric(archive: Archive, kind: str, features: str) -> str:
         metric = LEARNERS[kind](x, pairs)
     else:
         if kind in LEARNERS:
-            note = f"Too few pairs to learn {kind} ({same} of one person, and it needs {ENOUGH_PAIRS}): using the Euclidean distance."
+            note = (
+                f"Too few pairs to learn {kind} ({same} of one person, and it needs {ENOUGH_PAIRS}): "
+                f"using the Euclidean distance."
+            )
             log.warning(note)
         sample = archive.values(f"SELECT face_id FROM _stored_{features} ORDER BY face_id LIMIT {SAMPLE}")
         metric = _unsupervised(_vectors(archive, features, sample)[0], RANK if kind == "pca" else None)
@@ -43,9 +47,7 @@ def learn_metric(archive: Archive, kind: str, features: str) -> str:
         elif enough:
             metric = _calibrated(metric, x, pairs)
     return save(
-        archive,
-        metric,
-        {"kind": kind, "features": features, "pairs": same, "note": note, "learned_from": used},
+        archive, metric, {"kind": kind, "features": features, "pairs": same, "note": note, "learned_from": used}
     )
 
 
@@ -99,14 +101,7 @@ def _gmsl(x: np.ndarray, pairs: TrainingPairs) -> Metric:
     D, S = swarm.joint_form()
     values, axes = (part[..., ::-1] for part in np.linalg.eigh(D + S / 2))
     projection = (axes * np.sqrt(np.abs(values))).T
-    return Metric(
-        np.array(swarm.threshold_), whitening.mean_, whitening.components_, projection, np.sign(values), D
-    )
+    return Metric(np.array(swarm.threshold_), whitening.mean_, whitening.components_, projection, np.sign(values), D)
 
 
-ALPHA, GAMMA = 1000, 3000
-LEARNERS: dict[str, Callable[[np.ndarray, TrainingPairs], Metric]] = {
-    "ldml": _ldml,
-    "mildml": _ldml,
-    "gmsl": _gmsl,
-}
+LEARNERS: dict[str, Callable[[np.ndarray, TrainingPairs], Metric]] = {"ldml": _ldml, "mildml": _ldml, "gmsl": _gmsl}

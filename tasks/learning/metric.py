@@ -72,6 +72,4 @@ def save(archive: Archive, metric: Metric, facts: Row) -> str:
 
 def load(archive: Archive, metric_id: str) -> Metric:
     arrays = archive.table("SELECT arrays FROM _stored_metrics WHERE metric_id = ?", metric_id)["arrays"][0]
-    return Metric(
-        **{a["name"].as_py(): a["items"].values.to_numpy().reshape(a["shape"].as_py()) for a in arrays}
-    )
+    return Metric(**{a["name"].as_py(): a["items"].values.to_numpy().reshape(a["shape"].as_py()) for a in arrays})

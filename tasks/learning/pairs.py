@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from storage.archive import Archive
+from storage.archive import Archive, Row
 from tasks.spelling import untitled
 
 PHOTOS = 8000  # learned from, at most
@@ -21,7 +21,8 @@ WITH
         UNION ALL SELECT face_id, photo_id, person_id, person FROM _verdicts WHERE kind = 'name'),
     prominent AS (
         SELECT photo_id, list(face_id ORDER BY h DESC, face_id)[:4] AS faces
-        FROM (SELECT photo_id, face_id, h FROM _faces ANTI JOIN _verdicts USING (face_id) ANTI JOIN _rejections USING (face_id)
+        FROM (SELECT photo_id, face_id, h FROM _faces ANTI JOIN _verdicts USING (face_id)
+        ANTI JOIN _rejections USING (face_id)
             QUALIFY h >= 0.6 * max(h) OVER (PARTITION BY photo_id))
         WHERE photo_id NOT IN (SELECT photo_id FROM settled) GROUP BY 1
     ),
@@ -39,7 +40,8 @@ WITH
     )
 SELECT photo_id, person_id, person, faces FROM bags
 QUALIFY row_number() OVER (PARTITION BY person_id ORDER BY sure DESC, photo_id) <= {per_person}
-ORDER BY count(*) OVER (PARTITION BY person_id) > 1 DESC, bool_or(sure) OVER (PARTITION BY person_id) DESC, person_id, photo_id
+ORDER BY count(*) OVER (PARTITION BY person_id) > 1 DESC, bool_or(sure) OVER (PARTITION BY person_id) DESC,
+person_id, photo_id
 LIMIT {photos}
 """
 
@@ -63,27 +65,20 @@ def training_pairs(archive: Archive, *, ambiguous: bool) -> TrainingPairs:
     """From photos of one face and one name; with `ambiguous`, from every captioned photo."""
     bags = archive.rows(_BAGS.format(per_person=PER_PERSON, photos=PHOTOS), ambiguous)
     rng = np.random.default_rng(0)
-    of_person, of_photo = defaultdict(list), defaultdict(set)
+    of_person: dict[str, list[Row]] = defaultdict(list)
+    of_photo: dict[str, set[str]] = defaultdict(set)
     for bag in bags:
         of_person[bag["person_id"]].append(bag)
         of_photo[bag["photo_id"]].update(untitled(bag["person"])[-1:])
     same = []
     for own in of_person.values():
-        possible = [
-            (a["faces"], b["faces"]) for a, b in combinations(own, 2) if a["photo_id"] != b["photo_id"]
-        ]
+        possible = [(a["faces"], b["faces"]) for a, b in combinations(own, 2) if a["photo_id"] != b["photo_id"]]
         same += [possible[n] for n in rng.permutation(len(possible))[: PARTNERS * len(own) // 2]]
     # Two photos that share a surname may share a person.
     drawn = ((bags[a], bags[b]) for a, b in rng.integers(len(bags) or 1, size=(2 * len(same), 2)))
-    different = [
-        (a["faces"], b["faces"]) for a, b in drawn if not of_photo[a["photo_id"]] & of_photo[b["photo_id"]]
-    ]
-    for rejection in archive.rows(
-        f"SELECT face_id, person_id FROM _rejections ORDER BY sequence DESC LIMIT {PHOTOS}"
-    ):
-        different += [
-            ([rejection["face_id"]], bag["faces"]) for bag in of_person[rejection["person_id"]][:PARTNERS]
-        ]
+    different = [(a["faces"], b["faces"]) for a, b in drawn if not of_photo[a["photo_id"]] & of_photo[b["photo_id"]]]
+    for rejection in archive.rows(f"SELECT face_id, person_id FROM _rejections ORDER BY sequence DESC LIMIT {PHOTOS}"):
+        different += [([rejection["face_id"]], bag["faces"]) for bag in of_person[rejection["person_id"]][:PARTNERS]]
     rows = [
         (a, b, 1 if group < len(same) else -1, group)
         for group, (first, second) in enumerate(same + different)

@@ -28,7 +28,8 @@ def by_id(archive: Archive, metric_id: str, features: str | None) -> Row:
     remedy = f"Learn a new one with --metric {metric['kind']}."
     if features and features != metric["features"]:
         raise CutlineError(
-            f"{metric_id} was learned on {metric['features']} features, and cannot compare {features} features. {remedy}"
+            f"{metric_id} was learned on {metric['features']} features, "
+            f"and cannot compare {features} features. {remedy}"
         )
     if metric["space"] != feature_space(archive, metric["features"]):
         raise CutlineError(

@@ -55,9 +55,7 @@ def read_truth(archive: Archive, path: Path) -> dict[str, list[Row]]:
     for row in read_sheet(path, required=("image", "x", "y", "w", "h", "name")):
         truth[photos.find(row["image"]) or row["image"]].append(row.box() | {"name": row["name"]})
     if not any(map(photos.find, truth)):
-        raise CutlineError(
-            f"No image of {path} is in this archive. Give their paths from that file's folder."
-        )
+        raise CutlineError(f"No image of {path} is in this archive. Give their paths from that file's folder.")
     return truth
 
 
@@ -87,12 +85,8 @@ def against_decisions(archive: Archive, run_id: str, *, known: bool) -> tuple[in
     """How many decisions were, or were not, known to the run when it was made, and its score on those."""
     [last] = archive.values("SELECT last_decision FROM _stored_runs WHERE run_id = ?", run_id)
     wanted = "(sequence <= ?) = ?"
-    verdicts = {
-        r["face_id"]: r["person_id"] for r in archive.rows(f"FROM _verdicts WHERE {wanted}", last, known)
-    }
-    rejected = {
-        (r["face_id"], r["person_id"]) for r in archive.rows(f"FROM _rejections WHERE {wanted}", last, known)
-    }
+    verdicts = {r["face_id"]: r["person_id"] for r in archive.rows(f"FROM _verdicts WHERE {wanted}", last, known)}
+    rejected = {(r["face_id"], r["person_id"]) for r in archive.rows(f"FROM _rejections WHERE {wanted}", last, known)}
     judged = [
         (name["confidence"], verdicts.get(name["face_id"]) == name["person_id"])
         for name in archive.rows(f"{_NAMES} AND face_id IN (SELECT face_id FROM _decisions)", run_id)

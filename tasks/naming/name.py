@@ -40,24 +40,18 @@ def name_faces(
         person, model, repeat = resolution.person, resolution.model, resolution.repeat
     naming.sweep(model, np.where(repeat[problem.graph.slot], -1, problem.settled(person)), ROUNDS)
     linked = np.flatnonzero(person != problem.person)
-    links = _beside(
-        problem.slots.select(["photo_id", "name_id"]).take(linked), _people(problem, person[linked])
-    )
+    links = _beside(problem.slots.select(["photo_id", "name_id"]).take(linked), _people(problem, person[linked]))
     return _proposals(problem, naming, person, repeat, min_confidence), links
 
 
-def _proposals(
-    problem: Problem, naming: Naming, person: np.ndarray, repeat: np.ndarray, threshold: float
-) -> pa.Table:
+def _proposals(problem: Problem, naming: Naming, person: np.ndarray, repeat: np.ndarray, threshold: float) -> pa.Table:
     g, settled, prior = problem.graph, naming.settled, naming.prior_scores
     chances = naming.chances(prior + naming.evidence)
     if naming.parts.doubt:
         chances = doubted(naming, chances)
     # The assignment with the most names expected to be right; in the published form, the last sweep's.
     edges = np.flatnonzero(g.best(chances - 1e-3) if naming.parts.soft else naming.posterior > 0)
-    status = np.where(
-        settled[edges] > 0, "settled", np.where(chances[edges] >= threshold, "given", "doubtful")
-    )
+    status = np.where(settled[edges] > 0, "settled", np.where(chances[edges] >= threshold, "given", "doubtful"))
     confidence = chances[edges]
     if len(decided := np.r_[problem.pins[:, 0], problem.nobody]):
         unasked = g.marginals(np.where(repeat[g.slot], -np.inf, prior + naming.evidence))
@@ -72,7 +66,7 @@ def _proposals(
     expected = naming.chances(prior)
     facts = {
         "status": pa.array(status, pa.string()),
-        "confidence": confidence.round(4),
+        "confidence": np.where(status == "settled", 1, confidence.round(4).clip(max=0.9999)),
         "runner_up_id": problem.slots["name_id"].take(pa.array(g.slot[runner_up], mask=none)),
         "runner_up": problem.people["person"].take(pa.array(person[g.slot[runner_up]], mask=none)),
         "runner_up_confidence": pa.array(others[runner_up].round(4), mask=none),
@@ -81,9 +75,7 @@ def _proposals(
         "usefulness": _usefulness(problem, naming, chances, edges, status),
     }
     slots = problem.slots.select(["mention", "name_id"]).take(g.slot[edges])
-    return _beside(
-        problem.faces.take(g.face[edges]), slots, _people(problem, person[g.slot[edges]]), pa.table(facts)
-    )
+    return _beside(problem.faces.take(g.face[edges]), slots, _people(problem, person[g.slot[edges]]), pa.table(facts))
 
 
 def _face_share(confidence: np.ndarray, expected: np.ndarray, names: np.ndarray) -> np.ndarray:
@@ -92,10 +84,7 @@ def _face_share(confidence: np.ndarray, expected: np.ndarray, names: np.ndarray)
     def odds(p: np.ndarray) -> np.ndarray:
         return np.log((p + 1e-3) / (1 - p + 1e-3))
 
-    face, caption = (
-        (odds(confidence) - odds(expected)).clip(0),
-        (odds(expected) - odds(1 / (names + 1))).clip(0),
-    )
+    face, caption = ((odds(confidence) - odds(expected)).clip(0), (odds(expected) - odds(1 / (names + 1))).clip(0))
     return (face / np.maximum(face + caption, 1e-3)).round(2)
 
 
@@ -121,9 +110,7 @@ def _usefulness(
     photo, person = g.photo[edges], naming.person[g.slot[edges]]
     in_photo, of_person = (np.bincount(of, wrong)[of] - wrong for of in (photo, person))
     usefulness = (
-        wrong
-        * problem.layout.quality[g.face[edges]]
-        * (1 + np.minimum(in_photo, 1.5) + 0.3 * np.log1p(of_person))
+        wrong * problem.layout.quality[g.face[edges]] * (1 + np.minimum(in_photo, 1.5) + 0.3 * np.log1p(of_person))
     )
     # One answer settles most of a photo, so its other faces can wait.
     order = np.argsort(photo, kind="stable")

@@ -20,9 +20,7 @@ class Resolution:
     """(slots,) each."""
 
     person: np.ndarray  # who the mention is
-    model: (
-        np.ndarray
-    )  # whose faces it is compared with: also its spelling's usual person, where no face agreed
+    model: np.ndarray  # whose faces it is compared with: also its spelling's usual person, where no face agreed
     repeat: np.ndarray  # true where the photo has a fuller mention of the same person
 
 
@@ -58,10 +56,7 @@ def _candidates(problem: Problem, support: np.ndarray) -> tuple[np.ndarray, np.n
     edited, heads = (problem.people[name].to_numpy() for name in ("edited", "heads"))
     full = np.array([len(name) > 1 for name in names], bool)
     titled = np.array(
-        [
-            len(name) < len(raw.split())
-            for name, raw in zip(names, problem.people["person"].to_pylist(), strict=True)
-        ],
+        [len(name) < len(raw.split()) for name, raw in zip(names, problem.people["person"].to_pylist(), strict=True)],
         bool,
     )
     better_known: dict[str, list[int]] = defaultdict(list)
@@ -85,8 +80,7 @@ def _candidates(problem: Problem, support: np.ndarray) -> tuple[np.ndarray, np.n
     source, target = np.array(sorted(pairs, key=lambda pair: pair[0]), int).reshape(-1, 2).T
     # Two full names that merely look alike and share a caption are two people, as Paul and Paula are.
     alike = np.array(
-        [not shortens(*sorted((names[a], names[b]), key=len)) for a, b in zip(source, target, strict=True)],
-        bool,
+        [not shortens(*sorted((names[a], names[b]), key=len)) for a, b in zip(source, target, strict=True)], bool
     )
     photos = sparse.csr_array(
         (np.ones(len(problem.person)), (problem.person, problem.graph.slot_photo)),

@@ -18,12 +18,14 @@ FROM _verdicts SEMI JOIN _faces USING (face_id) WHERE kind = 'name'
 UNION ALL
 SELECT face_id, photo_id, person_id, person, mention, name_id
 FROM _regions JOIN _mentions USING (photo_id, name_id)
-ANTI JOIN _verdicts USING (face_id) ANTI JOIN _rejections USING (face_id, person_id) ANTI JOIN _verdicts USING (photo_id, person_id);
+ANTI JOIN _verdicts USING (face_id) ANTI JOIN _rejections USING (face_id, person_id)
+ANTI JOIN _verdicts USING (photo_id, person_id);
 
 -- Without the last run's links: who a mention is gets worked out afresh.
 CREATE TEMP TABLE written AS
 SELECT photo_id, mention, name_id, position, pictured, place, alias_id IS NOT NULL AS fixed, m.person_id AS last_id,
-    coalesce(e.person_id, name_id) AS person_id, coalesce(e.person, mention) AS person, e.person_id IS NOT NULL AS edited
+    coalesce(e.person_id, name_id) AS person_id, coalesce(e.person, mention) AS person,
+    e.person_id IS NOT NULL AS edited
 FROM _mentions m LEFT JOIN _edits e ON old_id = coalesce(alias_id, name_id);
 
 -- A pin takes a mention of its person if the photo has one to spare, and else makes a slot of its own.
@@ -32,7 +34,8 @@ SELECT photo_id, coalesce(w.mention, p.mention) AS mention, coalesce(w.name_id, 
     coalesce(p.person_id, w.person_id) AS person_id, coalesce(p.person, w.person) AS person, last_id,
     p.face_id IS NOT NULL OR fixed AS fixed, p.face_id IS NOT NULL OR edited AS edited, p.face_id AS pinned, position
 FROM (SELECT *, row_number() OVER (PARTITION BY photo_id, last_id ORDER BY NOT fixed, position) AS n FROM written) w
-FULL JOIN (SELECT *, person_id AS last_id, row_number() OVER (PARTITION BY photo_id, person_id ORDER BY face_id) AS n FROM pins) p
+FULL JOIN (SELECT *, person_id AS last_id, row_number() OVER (PARTITION BY photo_id, person_id ORDER BY face_id) AS n
+FROM pins) p
 USING (photo_id, last_id, n);
 DROP TABLE written;
 
@@ -109,13 +112,9 @@ def read_problem(archive: Archive) -> Problem:
         turn = np.nan_to_num(face("nose") / 0.7).clip(0, 1)
         return Problem(
             graph=Graph(face("photo").astype(int), slot("photo").astype(int)),
-            layout=Layout(
-                face("x"), face("y"), face("height"), turn, _quality(face("score"), face("pixels"), turn)
-            ),
+            layout=Layout(face("x"), face("y"), face("height"), turn, _quality(face("score"), face("pixels"), turn)),
             wording=Wording(
-                slot("pictured"),
-                slot("place").astype(float),
-                ~pc.match_substring(slots["mention"], " ").to_numpy(),
+                slot("pictured"), slot("place").astype(float), ~pc.match_substring(slots["mention"], " ").to_numpy()
             ),
             faces=faces.select(["face_id", "photo_id"]),
             slots=slots.select(["photo_id", "mention", "name_id"]),
@@ -127,7 +126,8 @@ def read_problem(archive: Archive) -> Problem:
                 "SELECT face FROM numbered_faces JOIN _verdicts USING (face_id) WHERE kind = 'nobody'"
             ).ravel(),
             rejections=numbers(
-                "SELECT face, number FROM _rejections JOIN numbered_faces USING (face_id) JOIN people_found USING (person_id)"
+                "SELECT face, number FROM _rejections JOIN numbered_faces USING (face_id) "
+                "JOIN people_found USING (person_id)"
             ),
             last_decision=int(numbers("SELECT coalesce(max(sequence), 0) FROM _stored_decisions")[0, 0]),
         )

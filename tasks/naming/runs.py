@@ -45,9 +45,7 @@ def save(archive: Archive, settings: Settings, facts: Row, proposals: pa.Table, 
     number = archive.setting("runs_made", 0) + 1
     run_id = f"run-{number}"
     with commit(archive) as change:
-        change.add(
-            "runs", [asdict(settings) | facts | {"run_id": run_id, "created_at": datetime.now(UTC)}], run_id
-        )
+        change.add("runs", [asdict(settings) | facts | {"run_id": run_id, "created_at": datetime.now(UTC)}], run_id)
         for table, rows in (("proposals", proposals), ("links", links)):
             change.add(table, rows.append_column("run_id", pa.repeat(run_id, len(rows))), run_id)
         change.settings.update(runs_made=number, current_run=run_id)
@@ -67,9 +65,7 @@ def use(archive: Archive, run_id: str) -> None:
 
 
 def retire_old_nights(archive: Archive) -> None:
-    nights = archive.values(
-        f"SELECT run_id FROM runs WHERE nightly ORDER BY created_at DESC OFFSET {NIGHTS_KEPT}"
-    )
+    nights = archive.values(f"SELECT run_id FROM runs WHERE nightly ORDER BY created_at DESC OFFSET {NIGHTS_KEPT}")
     old = set(nights) - {*archive.setting("chosen_runs", []), archive.setting("current_run")}
     with commit(archive) as change:
         change.retire(lambda file: file.table in RUN_TABLES and file.tag in old)
@@ -79,7 +75,8 @@ def listing(archive: Archive) -> pa.Table:
     return archive.table(
         """SELECT if(is_current, '*', '') AS " ", run_id AS run, strftime(created_at, '%Y-%m-%d %H:%M') AS made,
             method, metric_id AS metric, features, priors, min_confidence AS "min conf.", coalesce(names, 0) AS names
-        FROM runs LEFT JOIN (SELECT run_id, count(*) AS names FROM assignments GROUP BY 1) USING (run_id) ORDER BY created_at"""
+        FROM runs LEFT JOIN (SELECT run_id, count(*) AS names FROM assignments GROUP BY 1) USING (run_id)
+        ORDER BY created_at"""
     )
 
 
@@ -87,8 +84,10 @@ def changes(archive: Archive, before: str | None, after: str) -> pa.Table:
     """The faces that two runs name differently."""
     return archive.table(
         """SELECT face_id, a.person AS before, b.person AS after, b.confidence, path
-        FROM (FROM assignments WHERE run_id = ?) a FULL JOIN (FROM assignments WHERE run_id = ?) b USING (face_id, photo_id)
-        LEFT JOIN _photos USING (photo_id) WHERE a.person_id IS DISTINCT FROM b.person_id ORDER BY before, after, path""",
+        FROM (FROM assignments WHERE run_id = ?) a FULL JOIN (FROM assignments
+        WHERE run_id = ?) b USING (face_id, photo_id)
+        LEFT JOIN _photos USING (photo_id) WHERE a.person_id IS DISTINCT FROM b.person_id
+        ORDER BY before, after, path""",
         before,
         after,
     )
@@ -106,6 +105,7 @@ def new_people(archive: Archive, before: str | None, after: str) -> list[str]:
 
 def summary(archive: Archive) -> str:
     [row] = archive.rows(
-        "SELECT count(*) AS names, count(DISTINCT person_id) AS people, (SELECT count(*) FROM faces) AS faces FROM named_faces"
+        "SELECT count(*) AS names, count(DISTINCT person_id) AS people, (SELECT count(*) "
+        "FROM faces) AS faces FROM named_faces"
     )
     return f"{row['faces']:,} faces in the archive; {row['names']:,} names given, of {row['people']:,} people"

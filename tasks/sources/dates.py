@@ -41,7 +41,7 @@ class DateColumn:
             return date(1899, 12, 30) + timedelta(int(text[:5]))
         if re.fullmatch(r"\d{9,10}|\d{12,13}", text):  # Unix seconds or milliseconds
             return date(1970, 1, 1) + timedelta(seconds=int(text) // (1000 if len(text) > 10 else 1))
-        if (match := _YEAR_FIRST.fullmatch(text)) and (match[2] or text[:8].isdigit() and len(text) >= 8):
+        if (match := _YEAR_FIRST.fullmatch(text)) and (match[2] or (text[:8].isdigit() and len(text) >= 8)):
             return date(int(match[1]), int(match[3]), int(match[4]))
         day_first = bool(year_last and (year_last[2] == "." or self._day_first))
         # A part that the text lacks shows as a difference between two defaults.

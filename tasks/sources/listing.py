@@ -13,20 +13,7 @@ from storage.errors import CutlineError, Refused
 from tasks.sources.manifest import Manifest
 from tasks.sources.tables import check_table
 
-SUFFIXES = (
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".png",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".heic",
-    ".heif",
-    ".hif",
-    ".avif",
-)
+SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif", ".avif")
 _SIDECARS = (".xmp", ".txt")
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
@@ -59,9 +46,7 @@ def list_source(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
         else:
             yield from _manifest_items(source, columns)
     except OSError as error:
-        raise CutlineError(
-            f"{source} cannot be read ({error.strerror or error}). Check its permissions."
-        ) from None
+        raise CutlineError(f"{source} cannot be read ({error.strerror or error}). Check its permissions.") from None
 
 
 # Paths are strings here: pathlib would cost more than the walk itself.
@@ -86,17 +71,13 @@ def _walk(source: str) -> Iterator[Item]:
                         yield _item(entry.path, source, sidecars)
             # Links go last, so that a folder is known by its real path.
             folders = (
-                [path for linked, path in inner if linked]
-                + folders
-                + [path for linked, path in inner if not linked]
+                [path for linked, path in inner if linked] + folders + [path for linked, path in inner if not linked]
             )
         except OSError as error:
             if folder == source:
                 raise
             yield Item(
-                _printable(folder),
-                source,
-                fault=f"the folder cannot be read ({error.strerror}): check its permissions",
+                _printable(folder), source, fault=f"the folder cannot be read ({error.strerror}): check its permissions"
             )
 
 
@@ -109,7 +90,9 @@ def _manifest_items(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
         path = os.path.normpath(os.path.join(home, image.replace("\\", "/")))
         if not os.path.exists(path):
             if re.match(r"[A-Za-z]:[\\/]|\\\\|\w+://", image):
-                fault = f"row {number} names {image}, which is not on this machine: give a path from the manifest's folder"
+                fault = (
+                    f"row {number} names {image}, which is not on this machine: give a path from the manifest's folder"
+                )
                 yield Item(f"{source}#row={number}", str(source), fault=fault)
                 continue
             found = "/"
@@ -150,9 +133,7 @@ def unreadable(error: OSError) -> str:
 def _sidecars_in(folder: str) -> dict[str, str]:
     try:
         with os.scandir(folder) as entries:
-            return {
-                _folded(e.name): e.path for e in entries if e.name.lower().endswith(_SIDECARS) and e.is_file()
-            }
+            return {_folded(e.name): e.path for e in entries if e.name.lower().endswith(_SIDECARS) and e.is_file()}
     except OSError:
         return {}  # its photos will report the fault
 

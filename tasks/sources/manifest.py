@@ -100,9 +100,7 @@ class Manifest:
             except ValueError as error:
                 entry["warning"] = str(error)
                 used.remove(columns["date"])
-        entry["extra"] = {
-            clean(h) or "": text for h in record if h not in used and (text := cell_text(record[h]))
-        }
+        entry["extra"] = {clean(h) or "": text for h in record if h not in used and (text := cell_text(record[h]))}
         return Entry(**{field: value for field, value in entry.items() if value})  # type: ignore[typeddict-item]
 
 
@@ -122,7 +120,5 @@ def cell_text(cell: Any) -> str | None:
 
 def _list(cell: Any) -> list[str]:
     return clean_list(
-        part
-        for item in (cell if isinstance(cell, list) else [cell])
-        for part in (cell_text(item) or "").split(";")
+        part for item in (cell if isinstance(cell, list) else [cell]) for part in (cell_text(item) or "").split(";")
     )

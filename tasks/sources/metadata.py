@@ -18,9 +18,7 @@ from tasks.sources.text import clean, clean_list, decode
 
 _XMP = re.compile(rb"(?:http|XMP\x00)://ns\.adobe\.com/xap/1\.0/\x00")
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\x00"
-_SOFTWARE_STAMP = re.compile(
-    r"Created with GIMP|CREATOR: gd-jpeg.*|[A-Z ]+ (DIGITAL CAMERA|DSC)|default", re.DOTALL
-)
+_SOFTWARE_STAMP = re.compile(r"Created with GIMP|CREATOR: gd-jpeg.*|[A-Z ]+ (DIGITAL CAMERA|DSC)|default", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,7 @@ class Description:
 
     def __or__(self, fallback: "Description") -> "Description":
         """Field by field, so that a sidecar with no caption does not hide the file's own."""
-        return Description(
-            **{f.name: getattr(self, f.name) or getattr(fallback, f.name) for f in fields(self)}
-        )
+        return Description(**{f.name: getattr(self, f.name) or getattr(fallback, f.name) for f in fields(self)})
 
 
 def read_metadata(picture: Picture, sidecars: Sequence[Path]) -> tuple[Description, list[str]]:
@@ -68,19 +64,14 @@ def _parts(image: Image.Image, sidecars: Sequence[Path]) -> Iterator[tuple[str, 
             yield "the XMP", partial(_from_xmp, packet)
     # After the namespace come a 32-byte id, the total length and this piece's offset.
     if pieces := sorted(data[len(_EXTENDED_XMP) :] for data in segments if data.startswith(_EXTENDED_XMP)):
-        yield (
-            "the extended XMP",
-            partial(_from_xmp, b"".join(p[40:] for p in pieces if p[:32] == pieces[0][:32])),
-        )
+        yield ("the extended XMP", partial(_from_xmp, b"".join(p[40:] for p in pieces if p[:32] == pieces[0][:32])))
     yield "the IPTC block", partial(_from_iim, image)
     yield "the EXIF", partial(_from_exif, image)
 
 
 def _within_limit(size: int) -> None:
     if size > limits.METADATA_BYTES:
-        raise Refused(
-            f"its metadata is over the limit of {limits.METADATA_BYTES >> 20} MB: strip its edit history"
-        )
+        raise Refused(f"its metadata is over the limit of {limits.METADATA_BYTES >> 20} MB: strip its edit history")
 
 
 def _from_sidecar(path: Path) -> Description:

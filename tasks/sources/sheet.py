@@ -49,15 +49,11 @@ def read_sheet(path: Path, required: Sequence[str] = (), optional: Sequence[str]
     if not path.is_file():
         raise CutlineError(f"{path} does not exist. Check the path.")
     headers: dict[str, str] = {}
-    for number, record in read_records(
-        path, lambda cells: len({*required, *optional} & set(map(field, cells)))
-    ):
+    for number, record in read_records(path, lambda cells: len({*required, *optional} & set(map(field, cells)))):
         if isinstance(record, Refused):
             raise CutlineError(f"{path}, row {number}: {record}.")
         headers |= {field(header): header for header in record}
-        row = SheetRow(
-            {field(header): unguarded(text) for header, cell in record.items() if (text := cell_text(cell))}
-        )
+        row = SheetRow({field(header): unguarded(text) for header, cell in record.items() if (text := cell_text(cell))})
         row.where = f"{path}, row {number}"
         if row and set(required) <= set(headers):
             yield row
@@ -68,7 +64,7 @@ def read_sheet(path: Path, required: Sequence[str] = (), optional: Sequence[str]
 
 
 class PhotoFinder:
-    """The photo that a sheet means: by its id, its path from the sheet's folder, or an end of a path that only it has."""
+    """The photo that a sheet means: by its id, its path from the sheet's folder, or a path's unique end."""
 
     def __init__(self, archive: Archive, sheet: Path) -> None:
         self._home = sheet.resolve().parent

@@ -29,9 +29,7 @@ def check_table(path: Path) -> None:
     if path.stat().st_size > limits.MANIFEST_BYTES:
         raise CutlineError(f"{path} is over the limit of {limits.MANIFEST_BYTES >> 20} MB. Split it.")
     if path.suffix.lower() not in READERS:
-        raise CutlineError(
-            f"{path} is not a folder, a photo or a manifest. Save a manifest as {', '.join(READERS)}."
-        )
+        raise CutlineError(f"{path} is not a folder, a photo or a manifest. Save a manifest as {', '.join(READERS)}.")
 
 
 def read_records(path: Path, likeness: Likeness) -> Records:
@@ -53,9 +51,7 @@ def _under_header(sheets: Iterable[Callable[[], Rows]], likeness: Likeness) -> R
     if not candidates:
         return
     # With no likely header at all, the fullest row makes the best error message.
-    _, sheet, header_number, header = max(
-        candidates, key=lambda c: c[0] if c[0][0] else (0, c[0][2], c[0][1])
-    )
+    _, sheet, header_number, header = max(candidates, key=lambda c: c[0] if c[0][0] else (0, c[0][2], c[0][1]))
     names = [str(cell).strip() if _filled(cell) else f"column {n}" for n, cell in enumerate(header, 1)]
     names = [name if name not in names[:n] else f"{name} ({n + 1})" for n, name in enumerate(names)]
     yield header_number, dict.fromkeys(names)
@@ -63,9 +59,7 @@ def _under_header(sheets: Iterable[Callable[[], Rows]], likeness: Likeness) -> R
         if number <= header_number or cells == header:
             continue
         if not isinstance(cells, Refused) and any(map(_filled, cells[len(names) :])):
-            cells = Refused(
-                f"it has {len(cells)} cells under {len(names)} headers: put quotes round its text"
-            )
+            cells = Refused(f"it has {len(cells)} cells under {len(names)} headers: put quotes round its text")
         yield number, cells if isinstance(cells, Refused) else dict(zip(names, cells, strict=False))
 
 
@@ -78,9 +72,7 @@ def _delimited(path: Path, likeness: Likeness) -> Records:
 
     def rows(delimiter: str, quoted: bool = True) -> Rows:
         quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        reader = csv.reader(
-            lines(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
-        )
+        reader = csv.reader(lines(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
         while True:
             first = reader.line_num + 1
             try:
@@ -89,10 +81,7 @@ def _delimited(path: Path, likeness: Likeness) -> Records:
                 return
             except csv.Error:
                 where = f"lines {first} to {reader.line_num}" if reader.line_num > first else f"line {first}"
-                yield (
-                    first,
-                    Refused(f"a quote is not closed in {where}: double each quote inside quoted text"),
-                )
+                yield (first, Refused(f"a quote is not closed in {where}: double each quote inside quoted text"))
 
     # Some programs quote tab-separated text and some never do.
     quoted_tabs = "\t" in text and not any(isinstance(cells, Refused) for _, cells in rows("\t"))
@@ -114,9 +103,7 @@ def _workbook(path: Path, likeness: Likeness) -> Records:
 
     with path.open("rb") as file:
         if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > 2 * limits.MANIFEST_BYTES:
-            raise CutlineError(
-                f"{path} unpacks to over {limits.MANIFEST_BYTES >> 19} MB. Split it or save it as CSV."
-            )
+            raise CutlineError(f"{path} unpacks to over {limits.MANIFEST_BYTES >> 19} MB. Split it or save it as CSV.")
         warnings.filterwarnings("ignore", module="openpyxl")  # its remarks on styles
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         yield from _under_header(map(rows, book.worksheets), likeness)

@@ -43,9 +43,7 @@ class Node:
     """Properties, in any of RDF's spellings: attributes, elements, or those of a nested description."""
 
     def __init__(self, elements: list[Element]) -> None:
-        self._elements = elements + [
-            inner for e in elements for inner in e.findall("rdf:Description", NAMESPACES)
-        ]
+        self._elements = elements + [inner for e in elements for inner in e.findall("rdf:Description", NAMESPACES)]
 
     def child(self, name: str) -> "Node":
         return Node(self._find(name))
@@ -55,12 +53,8 @@ class Node:
 
     def texts(self, name: str) -> list[str]:
         """A property's value, or its list's values with the default language first."""
-        listed = sorted(
-            self._find(f"{name}/*/rdf:li"), key=lambda e: e.get(qualified("xml:lang")) != "x-default"
-        )
-        values = [e.get(qualified(name)) for e in self._elements] + [
-            e.text for e in listed or self._find(name)
-        ]
+        listed = sorted(self._find(f"{name}/*/rdf:li"), key=lambda e: e.get(qualified("xml:lang")) != "x-default")
+        values = [e.get(qualified(name)) for e in self._elements] + [e.text for e in listed or self._find(name)]
         return [value for value in values if value and value.strip()]
 
     def text(self, *names: str) -> str | None:
@@ -76,9 +70,7 @@ class Node:
 def parse(packet: bytes) -> Node:
     """Raises SyntaxError or ValueError for broken XML, and for any with a DTD: entities are never expanded."""
     text = decode(packet).replace("\x00", "").strip()
-    root = ElementTree.fromstring(
-        re.sub(r"(<\?xpacket end[^>]*>).*", r"\1", text, flags=re.DOTALL), forbid_dtd=True
-    )
+    root = ElementTree.fromstring(re.sub(r"(<\?xpacket end[^>]*>).*", r"\1", text, flags=re.DOTALL), forbid_dtd=True)
     return Node(list(root.iter(qualified("rdf:RDF"))))
 
 
