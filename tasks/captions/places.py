@@ -46,10 +46,10 @@ def read_places(doc: Doc, people: list[Named]) -> None:
             named, zip(bounds, bounds[2:], strict=False), strict=True
         ):
             marker = _marker_after(doc, last, following[0])
-            if marker and _is_party(text, first, marker, len(people)):
-                continue
             if marker:
                 taken = marker.end()
+                if _is_party(text, first, marker, len(people)):
+                    continue
             else:
                 marker = _MARKER_BEFORE.search(text, max(previous[1], taken, first - 120), first)
             if marker and not person.pointed_at and not text.endswith(" as ", 0, first):

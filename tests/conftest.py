@@ -1,0 +1,145 @@
+"""Real parts, set up once: a Prefect server, the demo's archive and a generated one."""
+
+import contextlib
+import io
+import json
+import os
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+# Before Prefect is imported, so that a developer's own server and archive are never touched.
+for variable in [name for name in os.environ if name.startswith("PREFECT_") or name == "CUTLINE_ARCHIVE"]:
+    del os.environ[variable]
+PREFECT_HOME = tempfile.TemporaryDirectory(prefix="cutline-prefect-", ignore_cleanup_errors=True)
+os.environ.update(PREFECT_HOME=PREFECT_HOME.name, PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL")
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+if (SHARED / "models").exists():
+    os.environ.setdefault("CUTLINE_MODELS", str(SHARED / "models"))
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def last_line(self):
+        return self.out.splitlines()[-1]
+
+
+class Cutline:
+    """The command, run in this process on one archive."""
+
+    def __init__(self, folder):
+        from storage.archive import Archive
+
+        self.archive = Archive(folder)
+
+    def __call__(self, *arguments, code=0, stdin=b""):
+        from cutline.__main__ import main
+
+        out, err = io.StringIO(), io.StringIO()
+        with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            patch.setenv("CUTLINE_ARCHIVE", str(self.archive.folder))
+            patch.setattr(sys, "argv", ["cutline", *map(str, arguments)])
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+            with pytest.raises(SystemExit) as ended:
+                main()
+        result = Result(ended.value.code or 0, out.getvalue(), err.getvalue())
+        assert result.code == code, result
+        return result
+
+    def error(self, *arguments, **options):
+        return self(*arguments, code=1, **options).err
+
+    def rows(self, query):
+        return json.loads(self("sql", "--json", query).out)
+
+    def values(self, query):
+        return [next(iter(row.values())) for row in self.rows(query)]
+
+    def copy_to(self, folder):
+        return Cutline(shutil.copytree(self.archive.folder, folder))
+
+
+@pytest.fixture(scope="session")
+def server():
+    from flows.server import prefect_server
+
+    with prefect_server(lambda: None) as url, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PREFECT_API_URL", url)
+        yield url
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cutline(server, tmp_path):
+    return Cutline(tmp_path / "archive")
+
+
+@pytest.fixture(scope="session")
+def demo_original(server, tmp_path_factory):
+    cutline = Cutline(tmp_path_factory.mktemp("demo") / "archive")
+    cutline.printed = cutline("demo")
+    return cutline
+
+
+@pytest.fixture
+def demo(demo_original, tmp_path):
+    return demo_original.copy_to(tmp_path / "demo")
+
+
+@pytest.fixture(scope="session")
+def generated_original(server, tmp_path_factory):
+    from benchmarks import generated
+
+    cutline = Cutline(tmp_path_factory.mktemp("generated") / "archive")
+    cutline.truth = generated.add(cutline.archive, list(generated.photos(3000)))
+    cutline("name")
+    return cutline
+
+
+@pytest.fixture
+def generated(generated_original, tmp_path):
+    cutline = generated_original.copy_to(tmp_path / "generated")
+    cutline.truth = generated_original.truth
+    return cutline
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.exists():
+        pytest.skip("the benchmark data is not beside this checkout")
+    return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def yunet():
+    from tasks import models
+    from tasks.faces.detectors import YuNet
+
+    try:
+        return YuNet()
+    except models.ModelUnavailable as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def exiftool():
+    return shutil.which("exiftool") or pytest.skip("ExifTool is not installed")

@@ -1,0 +1,120 @@
+"""Ingest reads only what changed."""
+
+import os
+import shutil
+from pathlib import Path
+from unittest.mock import Mock
+
+import pytest
+import studio
+
+FACES = "SELECT face_id FROM faces ORDER BY 1"
+NAMES = "SELECT person FROM named_faces"
+
+
+@pytest.fixture
+def wire(cutline):
+    studio.photo("wire/a.jpg", 1, caption="Ann Weller waves.")
+    assert "1 photos seen = 1 added + 0 known + 0 refused; 1 new faces" in cutline("run", "wire").out
+    return Path("wire").resolve()
+
+
+def test_a_quiet_night_opens_no_file_and_makes_no_run(cutline, wire, monkeypatch):
+    monkeypatch.setattr("tasks.ingest.read.open_picture", opened := Mock())
+    assert "0 added + 1 known" in cutline("run", wire).out
+    assert not opened.called and cutline.values("SELECT run_id FROM runs") == ["run-1"]
+
+
+def test_a_photo_copied_or_moved_is_one_photo(cutline, wire):
+    faces = cutline.values(FACES)
+    shutil.copy(wire / "a.jpg", wire / "copy.jpg")
+    (wire / "a.jpg").rename(wire / "moved.jpg")
+    assert "0 added + 2 known" in cutline("run", wire).out
+    assert cutline.values("SELECT parse_filename(path) FROM files ORDER BY 1") == ["copy.jpg", "moved.jpg"]
+    assert cutline.values(FACES) == faces and cutline.values(NAMES) == ["Ann Weller"]
+
+
+def test_a_photo_twice_in_one_ingest_is_one_photo(cutline):
+    for n in range(9):
+        studio.photo(f"wire/{n}.jpg", 1)
+    assert "1 added + 8 known + 0 refused; 1 new faces" in cutline("ingest", "wire").out
+    cutline("check")
+
+
+@pytest.mark.parametrize("where", ["file", "resent", "sidecar", "manifest"])
+def test_a_corrected_caption_replaces_the_names_and_keeps_the_faces(cutline, wire, where):
+    faces, source, caption = cutline.values(FACES), wire, "Tom Reyes waves at us."
+    if where == "sidecar":
+        (wire / "a.txt").write_text(caption)
+    elif where == "manifest":
+        source = studio.sheet("m.csv", "image caption", ("wire/a.jpg", caption))
+    else:
+        studio.photo(wire / ("a.jpg" if where == "file" else "again.jpg"), 1, caption=caption)
+    cutline("ingest", source)
+    assert cutline.values(NAMES) == []  # the old name goes at once
+    os.utime(wire / "a.jpg")  # touching a file does not bring its old caption back
+    cutline("run", wire)
+    assert cutline.values(NAMES) == ["Tom Reyes"] and cutline.values(FACES) == faces
+
+
+def test_another_picture_under_an_old_path_gets_new_faces(cutline, wire):
+    [old] = cutline.values(FACES)
+    studio.photo(wire / "a.jpg", 4, caption="Tom Reyes waves.")
+    cutline("run", wire)
+    assert cutline.values(NAMES) == ["Tom Reyes"] and old not in cutline.values(FACES)
+
+
+def test_a_file_still_being_copied_is_picked_up_the_next_night(cutline, wire):
+    whole = studio.photo(wire / "b.jpg", 4).read_bytes()
+    (wire / "b.jpg").write_bytes(whole[: len(whole) // 2])
+    assert "1 refused" in cutline("run", wire).out
+    (wire / "b.jpg").write_bytes(whole)
+    assert "1 added + 1 known + 0 refused" in cutline("run", wire).out
+    assert cutline.rows("FROM rejects") == []
+
+
+def test_a_file_that_could_not_be_read_is_tried_again(cutline, wire, monkeypatch):
+    studio.photo(wire / "b.jpg", 4)
+    with monkeypatch.context() as patch:
+        patch.setattr("tasks.ingest.read.open_picture", Mock(side_effect=PermissionError(13, "Permission denied")))
+        assert "Permission denied" in cutline("ingest", wire).err
+    assert "1 added" in cutline("ingest", wire).out
+
+
+def test_an_unmounted_share_fails_the_night(cutline, wire):
+    (wire / "a.jpg").unlink()
+    assert "mounted" in cutline.error("run", wire)
+    wire.rmdir()
+    assert "mounted" in cutline.error("run", wire)
+    assert cutline.values(NAMES) == ["Ann Weller"]
+
+
+def test_a_withdrawn_photo_stays_out(cutline, wire):
+    assert "Nothing was changed" in cutline.error("withdraw", "wire/a.jpg", stdin=b"n\n")
+    cutline("withdraw", "wire/a.jpg", "--yes")
+    studio.photo(wire / "again.jpg", 1, caption="Ann Weller waves again.")
+    cutline("run", wire)
+    assert cutline.rows("FROM photos") == cutline.rows("FROM assignments") == cutline.rows("FROM _stored_deep") == []
+    assert cutline.values("SELECT DISTINCT reason FROM rejects") == ["it was withdrawn from this archive"]
+    cutline("check")
+
+
+def test_reparse_applies_a_roster_without_touching_the_faces(cutline):
+    cutline("ingest", studio.photo("a.jpg", 1, caption="The stand of Summer Rain at the fair."))
+    faces = cutline.values(FACES)
+    Path("a.jpg").unlink()
+    cutline("decide", studio.sheet("roster.csv", "name", ["Summer Rain"]))
+    assert "1 captions read; 1 now give other mentions" in cutline("reparse").out
+    assert cutline.values("SELECT mention FROM mentions") == ["Summer Rain"] and cutline.values(FACES) == faces
+
+
+@pytest.mark.parametrize("people", [(), (1,)], ids=["no faces", "no names"])
+def test_an_archive_with_nothing_to_name(cutline, people):
+    assert "0 names given" in cutline("run", studio.photo("a.jpg", *people)).out
+    assert "0 names given" in cutline("name", "--method", "hungarian", "--metric", "gmsl", "--no-priors").out
+
+
+def test_an_empty_folder_makes_an_empty_archive(cutline):
+    Path("wire").mkdir()
+    assert "has no photos" in cutline("run", "wire").err
+    assert cutline.rows("FROM named_faces") == []
