@@ -41,7 +41,7 @@ def stock_client(folder, *, from_inside):
 def test_a_stock_client_has_the_same_views_of_a_moved_archive(demo, from_inside):
     db = stock_client(demo.archive.folder, from_inside=from_inside)
     for view in views.public():
-        assert db.sql(f"SELECT count(*) FROM {view}").fetchone()[0] == len(demo.rows(f"FROM {view}"))
+        assert db.sql(f"SELECT count(*) FROM {view}").fetchall()[0][0] == len(demo.rows(f"FROM {view}"))
     assert len(demo.rows("FROM named_faces")) > 100
 
 
@@ -89,7 +89,7 @@ def test_a_failure_at_each_step_of_a_commit_leaves_a_whole_snapshot(archive, mon
             except CutlineError as error:
                 assert "No space left" in str(error) and "make room" in str(error)
         assert faults(copy) == []
-        assert len(set(stock_client(copy.folder, from_inside=False).sql(WHOLE).fetchone())) == 1
+        assert len(set(stock_client(copy.folder, from_inside=False).sql(WHOLE).fetchall()[0])) == 1
         assert len(list(copy.folder.rglob("*.parquet"))) == len(copy.catalogue().files)
         seen.add(tuple(copy.rows(WHOLE)[0].values()))
     assert failing > 15 and seen == {(10, 10), (20, 20)}
@@ -135,7 +135,7 @@ def test_a_reader_tries_again_when_its_files_are_deleted(archive):
                 change.edit("faces", "photo_id <> '00000000000000000000'")
                 change.urgent = True
             upkeep.sweep(archive)
-        return db.sql("SELECT count(DISTINCT photo_id) FROM faces").fetchone()
+        return db.sql("SELECT count(DISTINCT photo_id) FROM faces").fetchall()[0]
 
     assert archive.read(attempt) == (1,) and next(attempts) == 2
 

@@ -25,6 +25,8 @@ def doubted(naming: Naming, chances: np.ndarray) -> np.ndarray:
     # What is settled counts as caption: one confirmed face vouches for its group.
     expected = naming.chances(naming.prior_scores)
     member = np.flatnonzero((chances > 0.5) & (naming.evidence > 0))
+    if not len(member):
+        return chances
     share = chances[member] * expit(naming.evidence[member] - 0.5)
     frame = np.unique(person[member] * len(g.faces) + naming.frame[g.photo[member]], return_inverse=True)[1]
     voice = share / np.bincount(frame)[frame]

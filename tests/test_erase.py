@@ -1,0 +1,69 @@
+"""`forget` leaves nothing but what the docs say."""
+
+import os
+
+import pyarrow.parquet as pq
+import pytest
+import studio
+from test_faces import tiny_embedder
+
+from benchmarks import generated as drawn
+from storage import upkeep
+
+
+def tables_with(cutline, *texts):
+    """Of every file on disk, listed or not."""
+    files = cutline.archive.folder.rglob("*.parquet")
+    contents = {path: str(pq.read_table(path, columns=None).to_pydict()) for path in files}
+    return {path.parent.name for path, content in contents.items() if any(text in content for text in texts)}
+
+
+def test_a_persons_faces_leave_every_file_and_their_metrics_go(generated):
+    person = drawn.name_of(0)
+    faces = generated.values(f"SELECT face_id FROM named_faces WHERE person = '{person}'")
+    generated("decide", studio.sheet("fix.csv", "face_id name", (faces[0], person)))
+    generated("name", "--method", "hungarian", "--metric", "ldml-1")
+    upkeep.compact(generated.archive, fan_in=2)
+    others = generated.rows(f"SELECT face_id, person FROM named_faces WHERE person <> '{person}' ORDER BY 1")
+    shown = generated("forget", person, stdin=b"n\n", code=1).out
+    assert "ldml-1" in shown and tables_with(generated, *faces) > {"deep", "proposals", "metrics"}
+    generated("forget", person, "--yes")
+    assert tables_with(generated, *faces) == set()
+    assert tables_with(generated, person) == {"suppressions", "deliveries"}  # as the manifest gave it
+    assert generated.rows("FROM metrics") == [] and len(generated.rows("FROM runs")) == 2
+    assert generated.rows("SELECT face_id, person FROM named_faces ORDER BY 1") == others
+    generated("check")
+    generated("run", studio.blank("a.jpg"))
+    assert generated.values("SELECT metric_id FROM metrics") == ["ldml-2"]
+
+
+@pytest.fixture
+def forgotten(cutline):
+    studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller, left, greets Tom Reyes.")
+    cutline("run", "wire")
+    cutline("learn", "--features", "lbp")
+    cutline("forget", "ann weller", "--yes")
+    return cutline
+
+
+def test_the_face_does_not_come_back(forgotten):
+    os.utime("wire/a.jpg", (1, 1))
+    forgotten("run", "wire")
+    assert forgotten.values("SELECT count(*) FROM _stored_lbp") == [1]
+    forgotten("ingest", "--redetect", "--embedder", tiny_embedder("tiny.onnx"))
+    assert forgotten.values("SELECT x > 400 FROM faces") == [True]
+
+
+def test_the_name_is_never_given_again(forgotten):
+    studio.photo("wire/b.jpg", 1, shot=2, caption="ANN WELLER WAVES.")
+    forgotten("run", "wire")
+    forgotten("reparse")
+    assert forgotten.values("SELECT person FROM people") == ["Tom Reyes"]
+    [face] = forgotten.values("SELECT face_id FROM faces ANTI JOIN named_faces USING (face_id)")
+    assert "erased" in forgotten.error("decide", studio.sheet("fix.csv", "face_id name", (face, "Ann Weller")))
+
+
+def test_the_demos_contact_sheet_goes_too(demo):
+    demo("forget", demo.values("SELECT person FROM named_faces")[0], "--yes")
+    assert list(demo.archive.folder.rglob("*.jpg")) == []
+    assert "Nobody in the archive is called" in demo.error("forget", "Jo Berg", "--yes")

@@ -1,0 +1,83 @@
+"""Sidecars, as ExifTool and Cutline itself read them."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import studio
+from conftest import Cutline
+from PIL import Image, ImageOps
+
+NAME = "Zoë <O'Weller> & Co"
+
+
+def confirm_left_faces(cutline):
+    faces = cutline.values("SELECT face_id FROM faces WHERE x < 400")
+    cutline("decide", studio.sheet("fix.csv", "face_id name", *((face, NAME) for face in faces)))
+
+
+@pytest.fixture
+def confirmed(cutline):
+    cutline("run", studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller, left, greets Tom Reyes.").parent)
+    confirm_left_faces(cutline)
+    return cutline
+
+
+def test_exiftool_finds_the_face_in_each_orientation(cutline, exiftool):
+    photos = [studio.photo(f"wire/{n}.jpg", 1, 4, orientation=n) for n in range(1, 9)]
+    before = [path.read_bytes() for path in photos]
+    cutline("ingest", "wire")
+    confirm_left_faces(cutline)
+    assert "8 sidecars written" in cutline("export", "xmp", "out").out
+    for path in photos:
+        [tags] = json.loads(subprocess.check_output([exiftool, "-json", "-struct", f"out/{path.name}.xmp"]))
+        [region], stored = tags["RegionInfo"]["RegionList"], Image.open(path)
+        assert tags["PersonInImage"] == [region["Name"]] == [NAME]
+        assert tuple(tags["RegionInfo"]["AppliedToDimensions"][side] for side in "WH") == stored.size
+        # Paint the region on the stored picture, and let Pillow turn that upright.
+        centre, size = (np.array([region["Area"][key] for key in keys]) * stored.size for keys in ("XY", "WH"))
+        stored.paste("black", (0, 0, *stored.size))
+        stored.paste("white", np.r_[centre - size / 2, centre + size / 2].round().astype(int).tolist())
+        [box] = cutline.values(f"SELECT [x, y, x + w, y + h] FROM named_faces WHERE path = '{path}'")
+        np.testing.assert_allclose(ImageOps.exif_transpose(stored).getbbox(), box, atol=1)
+    assert [path.read_bytes() for path in photos] == before
+    cutline("export", "xmp", "wire")
+    (again := Cutline("again"))("ingest", "wire")
+    assert (
+        again.rows("SELECT person, origin FROM named_faces WHERE x < 400") == [{"person": NAME, "origin": "file"}] * 8
+    )
+
+
+def test_suggestions_are_never_ingested_as_settled(confirmed):
+    confirmed("export", "xmp", "wire", "--min-confidence", "0.5")
+    assert "Tom Reyes" in Path("wire/a.jpg.xmp").read_text(encoding="utf-8")
+    (again := Cutline("again"))("ingest", "wire")
+    assert again.values("SELECT person FROM named_faces") == [NAME]
+    assert again.values("SELECT caption FROM photos") == confirmed.values("SELECT caption FROM photos")
+
+
+def test_another_programs_sidecar_is_left_alone(confirmed):
+    confirmed("export", "xmp", "wire")
+    edited = Path("wire/a.jpg.xmp").read_bytes().replace(b"Face", b"Pet")
+    for content in (edited, studio.described("Theirs.")):
+        Path("wire/a.jpg.xmp").write_bytes(content)
+        assert "left alone" in confirmed("export", "xmp", "wire").err
+        assert Path("wire/a.jpg.xmp").read_bytes() == content
+
+
+def test_an_undone_name_leaves_its_sidecar(confirmed):
+    confirmed("export", "xmp", "out")
+    confirmed("decide", "--undo", 1)
+    assert "1 outdated ones removed" in confirmed("export", "xmp", "out").out
+    assert list(Path("out").iterdir()) == []
+
+
+def test_an_undone_name_does_not_come_back_through_cutlines_own_sidecar(confirmed):
+    confirmed("export", "xmp", "wire")
+    confirmed("run", "wire")
+    confirmed("decide", "--undo", 1)
+    confirmed("export", "xmp", "wire")
+    confirmed("run", "wire")
+    assert NAME not in confirmed.values("SELECT person FROM named_faces")

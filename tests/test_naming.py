@@ -1,0 +1,168 @@
+"""What naming makes of captions, faces and decisions, on archives whose people are known."""
+
+from typing import get_args
+
+import numpy as np
+import pytest
+import studio
+
+from benchmarks import generated as drawn
+from benchmarks.generated import Photo
+from storage.commit import commit
+from tasks.choices import Kind, Method
+from tasks.spelling import name_id
+
+CROWD = [Photo(1000 + photo.number, photo.faces, photo.names) for photo in drawn.photos(300)]
+
+
+def accuracy(cutline):
+    named = cutline.rows("SELECT face_id, person FROM named_faces")
+    return np.mean([cutline.truth[row["face_id"]] == row["person"] for row in named]), len(named)
+
+
+def named(cutline, *photos, options=()):
+    """The names of these photos' faces, from left to right. A photo is its people and its caption's names."""
+    drawn.add(cutline.archive, CROWD + [Photo(n, *photo) for n, photo in enumerate(photos)])
+    cutline("name", *options)
+    return names_now(cutline)[: len(photos)]
+
+
+def names_now(cutline):
+    return cutline.values(
+        """SELECT list(person ORDER BY x) FROM faces LEFT JOIN (SELECT face_id, person FROM named_faces) USING (face_id)
+        GROUP BY photo_id ORDER BY photo_id"""
+    )
+
+
+def test_the_demo_scores_well_and_says_what_it_is(demo_original):
+    out = demo_original.printed.out
+    precision, recall = (float(out.split(word)[1][:6]) for word in ("Precision", "recall"))
+    assert "composed" in out and precision > 0.97 and recall > 0.93
+    assert (demo_original.archive.folder / "contact-sheet.jpg").stat().st_size > 50_000
+    assert "Flow run" not in demo_original.printed.err
+
+
+def test_the_demo_keeps_out_of_a_real_archive(generated):
+    assert "holds other photos" in generated.error("demo")
+
+
+@pytest.mark.parametrize("kind", get_args(Kind))
+def test_each_metric_names_well_and_admissibly_with_both_methods(generated, kind):
+    metric_id = generated("learn", "--metric", kind).last_line
+    assert generated.rows(f"SELECT kind, note FROM metrics WHERE metric_id = '{metric_id}'") == [
+        {"kind": kind, "note": None}
+    ]
+    for method in get_args(Method):
+        generated("name", "--metric", metric_id, "--method", method)
+        right, count = accuracy(generated)
+        assert right > 0.9 and count > 2000
+    unmentioned = "FROM assignments ANTI JOIN mentions USING (photo_id, mention)"
+    twice = "SELECT 1 FROM assignments GROUP BY GROUPING SETS ((run_id, face_id), (run_id, photo_id, person_id))"
+    assert generated.rows(unmentioned) == generated.rows(f"{twice} HAVING count(*) > 1") == []
+
+
+@pytest.mark.parametrize("method", get_args(Method))
+def test_the_published_form_names_by_faces_alone(generated, method):
+    generated("name", "--no-priors", "--method", method)
+    right, count = accuracy(generated)
+    assert right > 0.8 and count > 1800
+
+
+def test_the_same_inputs_give_the_same_run(generated):
+    generated("name", "--metric", "ldml")
+    assert "\n0 faces changed" in generated("diff", "run-1", "run-2").out
+
+
+def test_confidence_is_calibrated_and_trades_recall_for_precision(generated):
+    right, count = accuracy(generated)
+    assert generated.values("SELECT avg(confidence) FROM named_faces")[0] == pytest.approx(right, abs=0.04)
+    generated("name", "--min-confidence", "0.95")
+    surer, fewer = accuracy(generated)
+    assert surer > right and fewer < count
+    assert generated.values("SELECT min(confidence) >= 0.95 AND max(confidence) < 1 FROM named_faces") == [True]
+
+
+def test_too_few_pairs_are_said_to_be_so(demo):
+    assert "Euclidean" in demo("learn", "--metric", "gmsl").err
+
+
+@pytest.mark.parametrize("features", ["sift", "lbp"])
+def test_the_papers_features_are_computed_once_and_name_faces(demo, features):
+    faces = demo.values("SELECT face_id FROM faces ORDER BY 1")
+    assert "Computing" in demo("name", "--features", features, "--metric", "pca").err
+    assert "Computing" not in demo("learn", "--features", features, "--metric", "euclidean").err
+    agreeing = "SELECT count(*) FROM (SELECT 1 FROM assignments GROUP BY face_id, person HAVING count(*) = 2)"
+    assert demo.values(agreeing)[0] > 0.85 * len(demo.rows("FROM assignments WHERE run_id = 'run-1'"))
+    assert demo.values("SELECT face_id FROM faces ORDER BY 1") == faces
+    assert f"learned on {features} features" in demo.error("name", "--metric", "pca-2", "--features", "deep")
+
+
+def test_short_forms_are_one_person_where_the_faces_agree(cutline):
+    tom, ann = [([1], ["Tom W. Weller"])] * 4, [([2], ["Ann Weller"])] * 4
+    doubtful = [([1], ["Weller"]), ([1], ["President Weller"]), ([2], ["Weller"]), ([3], ["Tom Weller"])]
+    names = named(cutline, *doubtful, *tom, *ann)
+    assert names[:3] == [["Tom W. Weller"], ["Tom W. Weller"], ["Ann Weller"]]
+    assert names[3] != ["Tom W. Weller"] and names[-1] == ["Ann Weller"]
+
+
+def test_a_wife_is_not_her_husband_even_with_his_face(cutline):
+    assert named(cutline, ([1], ["Ann Weller"]), *[([1], ["Tom Weller"])] * 4)[0] != ["Tom Weller"]
+
+
+def test_an_absent_persons_name_is_not_given_to_a_stranger(cutline):
+    assert named(cutline, ([2], ["Ann Weller"]), *[([1], ["Ann Weller"])] * 5)[:2] == [[None], ["Ann Weller"]]
+
+
+def test_a_couple_always_together_is_doubtful_until_an_editor_decides(cutline):
+    named(cutline, *[([1, 2] if n % 2 else [2, 1], ["Ann Weller", "Tom Reyes"]) for n in range(6)])
+    theirs = "FROM named_faces WHERE person IN ('Ann Weller', 'Tom Reyes')"
+    assert cutline.rows(f"{theirs} AND confidence > 0.8") == []
+    cutline("decide", studio.sheet("fix.csv", "face_id name", ("0" * 16, "Tom Reyes")))
+    cutline("name")
+    assert names_now(cutline)[:6] == [["Tom Reyes", "Ann Weller"], ["Ann Weller", "Tom Reyes"]] * 3
+
+
+def test_stated_places_name_strangers_and_a_wrong_one_is_listed(cutline):
+    portraits = [([1], ["Ann Weller"]), ([2], ["Tom Reyes"])] * 4
+    pairs = [([3, 4], ["Maria Lund", "Jo Berg"]), ([1, 2], ["Ann Weller", "Tom Reyes"])]
+    drawn.add(cutline.archive, CROWD + [Photo(n, *photo) for n, photo in enumerate(pairs + portraits)])
+    placed = """list_transform(mentions, lambda m, i:
+        {mention: m.mention, name_id: m.name_id, pictured: 0.99::FLOAT, place: if(i = 1, -1, 1)})"""
+    with commit(cutline.archive) as change:
+        select = f"SELECT * REPLACE (if(sequence <= 2, {placed}, mentions) AS mentions) FROM old"
+        change.edit("deliveries", "sequence <= 2", select)
+    cutline("name")
+    assert names_now(cutline)[0] == ["Jo Berg", "Maria Lund"]
+    assert cutline.values("SELECT DISTINCT path FROM caption_conflicts") == ["/generated/1.jpg"]
+    assert cutline.values("SELECT DISTINCT caption_share FROM named_faces WHERE path = '/generated/0.jpg'") == [1]
+
+
+def test_recrops_of_one_frame_are_one_witness(cutline):
+    drawn.add(
+        cutline.archive, CROWD + [Photo(n, [1 + n // 4], [["Ann Weller", "Tom Reyes"][n // 4]]) for n in range(8)]
+    )
+    recrops = "face_id < '0000000000000400'"
+    with commit(cutline.archive) as change:
+        first = f"(SELECT vector FROM old WHERE face_id = '{'0' * 16}')"
+        change.edit("deep", recrops, f"SELECT face_id, if({recrops}, {first}, vector) AS vector FROM old")
+    cutline("name")
+    shares = {
+        r["person"]: r["share"]
+        for r in cutline.rows("SELECT person, share: max(face_share) FROM named_faces GROUP BY 1")
+    }
+    assert shares["Ann Weller"] == 0 < shares["Tom Reyes"]
+
+
+def test_aliases_override_and_keep_namesakes_apart(cutline):
+    named(cutline, ([1], ["The Boss"]), ([2], ["Tom Reyes"]), ([3], ["Tom Reyes"]), ([1], ["Ann Weller"]))
+    rows = [
+        ("The Boss", "Ann Weller", "", "Q1"),
+        *(("", "Tom Reyes", f"/generated/{n}.jpg", f"Q{n + 1}") for n in (1, 2)),
+    ]
+    cutline("decide", studio.sheet("aliases.csv", "alias name image external_id", *rows))
+    cutline("name")
+    who = (
+        "SELECT person || external_id FROM named_faces JOIN people USING (person_id, person) WHERE external_id NOT NULL"
+    )
+    assert cutline.values(f"{who} ORDER BY face_id") == ["Ann WellerQ1", "Tom ReyesQ2", "Tom ReyesQ3", "Ann WellerQ1"]
+    assert cutline.values("SELECT person_id FROM people WHERE external_id = 'Q1'") == [name_id("Ann Weller")]
