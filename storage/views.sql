@@ -69,6 +69,11 @@ WHERE NOT EXISTS (
     SELECT 1 FROM _rejections r WHERE (r.face_id, r.person_id) = (d.face_id, e.person_id) AND r.sequence > d.sequence
 );
 
+-- What an exported sidecar says of a name that an editor gave. By it, ingest knows this archive's own names.
+CREATE VIEW _signatures AS
+SELECT sequence, 'Confirmed in Cutline at ' || make_timestamp(epoch_us(decided_at)) || ' UTC' AS signature
+FROM _stored_decisions WHERE kind = 'name';
+
 -- Faces and mentions
 
 CREATE VIEW _faces AS

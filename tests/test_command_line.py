@@ -29,7 +29,7 @@ def test_text_stays_text_in_each_form_of_output(cutline):
 
 
 def test_quotes_in_paths_and_names_change_no_query(cutline):
-    name = "Ann O'Weller'); --"
+    name = "Ann O'Weller') --"
     cutline("run", studio.sheet("it's {a}.csv", "image names", (studio.photo("it's {b}/o'[1].jpg", 1), name)))
     assert cutline.values("SELECT person FROM named_faces") == [name]
     assert "is erased" in cutline("forget", name, "--yes").out

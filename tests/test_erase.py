@@ -15,7 +15,7 @@ def tables_with(cutline, *texts):
     """Of every file on disk, listed or not."""
     files = cutline.archive.folder.rglob("*.parquet")
     contents = {path: str(pq.read_table(path, columns=None).to_pydict()) for path in files}
-    return {path.parent.name for path, content in contents.items() if any(text in content for text in texts)}
+    return {path.parent.name for path, content in contents.items() if any(repr(text) in content for text in texts)}
 
 
 def test_a_persons_faces_leave_every_file_and_their_metrics_go(generated):

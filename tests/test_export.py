@@ -78,6 +78,12 @@ def test_an_undone_name_does_not_come_back_through_cutlines_own_sidecar(confirme
     confirmed("export", "xmp", "wire")
     confirmed("run", "wire")
     confirmed("decide", "--undo", 1)
+    assert NAME not in confirmed.values("SELECT person FROM people")
+    assert "1 outdated ones removed" in confirmed("export", "xmp", "wire").out
+
+
+def test_a_rebuilt_archive_keeps_the_sidecars_of_the_lost_one(confirmed):
     confirmed("export", "xmp", "wire")
-    confirmed("run", "wire")
-    assert NAME not in confirmed.values("SELECT person FROM named_faces")
+    (rebuilt := Cutline("rebuilt"))("ingest", "wire")
+    rebuilt("export", "xmp", "wire")
+    assert "Zoë" in Path("wire/a.jpg.xmp").read_text(encoding="utf-8")

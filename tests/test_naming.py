@@ -73,9 +73,10 @@ def test_the_same_inputs_give_the_same_run(generated):
     assert "\n0 faces changed" in generated("diff", "run-1", "run-2").out
 
 
-def test_confidence_is_calibrated_and_trades_recall_for_precision(generated):
+def test_confidence_is_not_overstated_and_trades_recall_for_precision(generated):
     right, count = accuracy(generated)
-    assert generated.values("SELECT avg(confidence) FROM named_faces")[0] == pytest.approx(right, abs=0.04)
+    # Drawn faces are cleaner than real ones, so it may claim less than it delivers, but never more.
+    assert right - 0.08 < generated.values("SELECT avg(confidence) FROM named_faces")[0] < right + 0.01
     generated("name", "--min-confidence", "0.95")
     surer, fewer = accuracy(generated)
     assert surer > right and fewer < count

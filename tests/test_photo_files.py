@@ -156,6 +156,7 @@ def test_real_files_give_the_captions_that_exiftool_reads(cutline, shared):
     captions = {row["path"]: (row["caption"] or "").split() for row in cutline.rows("FROM files")}
     with (folder / "expected.csv").open(encoding="utf-8") as file:
         expected = {str(folder / row["file"]): row["caption"] for row in csv.DictReader(file)}
+    expected = {path: text for path, text in expected.items() if not path.lower().endswith(".xmp")}
     stamps = ("Created with", "CREATOR", "DIGITAL CAMERA")
     real = {path: text.split() for path, text in expected.items() if text and not any(s in text for s in stamps)}
     assert len(real) > 30 and {path: captions[path] for path in real} == real

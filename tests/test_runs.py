@@ -20,9 +20,10 @@ def night(cutline, number):
 def test_runs_are_listed_compared_and_rolled_back(generated):
     before = generated.rows("FROM named_faces ORDER BY face_id")
     assert generated("name", "--method", "hungarian", "--min-confidence", "0.99").last_line == "run-2"
-    lost = len(before) - len(generated.rows("FROM named_faces"))
+    was, now = {row["face_id"] for row in before}, set(generated.values("SELECT face_id FROM named_faces"))
+    lost, gained = len(was - now), len(now - was)
     assert ["*", "run-2"] in [line.split()[:2] for line in generated("runs").out.splitlines()]
-    assert lost > 0 and f"0 named, {lost:,} unnamed" in generated("diff", "run-1", "run-2").out
+    assert lost > 0 and f"{gained:,} named, {lost:,} unnamed" in generated("diff", "run-1", "run-2").out
     generated("use", "run-1")
     assert generated.rows("FROM named_faces ORDER BY face_id") == before
     assert "no run run-9" in generated.error("use", "run-9")

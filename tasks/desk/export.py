@@ -12,6 +12,10 @@ from tasks.sources.orientation import box_to_area
 from tasks.sources.xmp import NAMESPACES, SUGGESTION, qualified
 
 _RESOURCE = {qualified("rdf:parseType"): "Resource"}
+_NAMES = """
+SELECT named_faces.*, signature
+FROM named_faces LEFT JOIN _verdicts USING (face_id) LEFT JOIN _signatures USING (sequence)
+WHERE origin <> 'run' OR confidence >= ? ORDER BY x, face_id"""
 
 
 @dataclass
@@ -24,9 +28,7 @@ class Exported:
 def export_xmp(archive: Archive, folder: Path, min_confidence: float | None) -> Exported:
     """A photo inside `folder` gets its sidecar beside it; the others' folders are mirrored there."""
     folder, names, done = folder.resolve(), defaultdict(list), Exported()
-    for face in archive.rows(
-        "FROM named_faces WHERE origin <> 'run' OR confidence >= ? ORDER BY x, face_id", min_confidence
-    ):
+    for face in archive.rows(_NAMES, min_confidence):
         names[face["photo_id"]].append(face)
     photos = archive.rows(
         "SELECT photo_id, path, width, height, orientation FROM _photos JOIN _stored_pictures USING (photo_id)"
@@ -41,7 +43,7 @@ def export_xmp(archive: Archive, folder: Path, min_confidence: float | None) -> 
         news = any(face["origin"] != "file" for face in faces)
         if existing is not None and not _is_ours(existing):
             done.foreign += [sidecar] * news
-        elif news or (existing and faces):
+        elif news or (existing and faces):  # names that another archive exported are not ours to remove
             if (content := _sealed(_packet(photo, faces))) != existing:
                 sidecar.parent.mkdir(parents=True, exist_ok=True)
                 partial = sidecar.with_name(f".{sidecar.name}.part")
@@ -82,6 +84,8 @@ def _packet(photo: Row, faces: list[Row]) -> bytes:
         _fill(region, "mwg-rs", Name=face["person"], Type="Face")
         if face["origin"] == "run":
             _fill(region, "mwg-rs", Description=f"{SUGGESTION}, with confidence {face['confidence']:.2f}")
+        elif face["origin"] == "editor":
+            _fill(region, "mwg-rs", Description=face["signature"])
         area = box_to_area((face["x"], face["y"], face["w"], face["h"]), photo["orientation"], *size)
         shares = {side: f"{share:.6f}" for side, share in zip("xywh", area, strict=True)}
         _fill(_add(region, "mwg-rs:Area", _RESOURCE), "stArea", **shares, unit="normalized")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -52,6 +52,7 @@ class Before:
         forgotten = archive.rows("SELECT photo_id, name_id FROM _stored_suppressions WHERE kind = 'name'")
         self.forgotten = {(row["photo_id"], row["name_id"]) for row in forgotten}
         self.people = known_people(archive)
+        self.signatures = set(archive.values("SELECT DISTINCT signature FROM _signatures"))
 
     def has(self, photo_id: str) -> bool:
         at = self._photos.searchsorted(photo_id.encode())
@@ -102,6 +103,7 @@ def _delivery(item: Row, picture: Picture, job: Job, before: Before) -> Row:
     stored = item["entry"] or (item["last_entry"] if item["last_photo"] == photo_id else None)
     entry = json.loads(stored or "{}")
     embedded, warnings = read_metadata(picture, list(map(Path, item["sidecars"])))
+    embedded = _without_echoes(embedded, before.signatures)
     given_date = date.fromisoformat(entry["date"]) if "date" in entry else None
     described = Description(entry.get("caption"), entry.get("credit"), given_date, entry.get("keywords", [])) | embedded
     said = {
@@ -131,6 +133,16 @@ def _delivery(item: Row, picture: Picture, job: Job, before: Before) -> Row:
         "modified_at": None if item["entry"] else datetime.fromtimestamp(picture.path.stat().st_mtime, UTC),
         "warning": "; ".join(warnings) or None,
     }
+
+
+def _without_echoes(described: Description, signatures: set[str]) -> Description:
+    """A name that this archive exported is in its log already. Read back, it would outlive an undo."""
+    echoes = {region.name for region in described.regions if region.description in signatures}
+    return replace(
+        described,
+        regions=[region for region in described.regions if region.description not in signatures],
+        shown=[name for name in described.shown if name not in echoes],
+    )
 
 
 def _regions(described: Description, picture: Picture, warnings: list[str]) -> list[Row]:

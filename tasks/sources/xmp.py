@@ -32,6 +32,7 @@ class Region:
     name: str
     area: tuple[float, float, float, float]
     aspect: float | None  # width over height of the picture that it was drawn on
+    description: str
 
 
 def qualified(name: str) -> str:
@@ -82,11 +83,11 @@ def regions(xmp: Node) -> list[Region]:
     found = []
     for item in info.items("mwg-rs:RegionList"):
         names = clean_list(item.texts("mwg-rs:Name"))
-        suggested = (item.text("mwg-rs:Description") or "").startswith(SUGGESTION)
-        if names and (item.text("mwg-rs:Type") or "Face").strip() == "Face" and not suggested:
+        kind, description = item.text("mwg-rs:Type") or "Face", item.text("mwg-rs:Description") or ""
+        if names and kind.strip() == "Face" and not description.startswith(SUGGESTION):
             x, y, w, h = (item.child("mwg-rs:Area").number(f"stArea:{side}") for side in "xywh")
             if not (0 <= x <= 1 and 0 <= y <= 1 and 0 < w <= 2 and 0 < h <= 2):
                 raise ValueError(f"the region of {names[0]} is not within the picture")
             known = math.isfinite(width + height) and min(width, height) > 0
-            found.append(Region(names[0], (x, y, w, h), width / height if known else None))
+            found.append(Region(names[0], (x, y, w, h), width / height if known else None, description))
     return found
