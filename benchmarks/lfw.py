@@ -1,12 +1,11 @@
 """Face verification on LFW's ten folds. Settings are chosen, and SVMs fitted, within the nine training folds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
-from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import roc_curve
 
@@ -14,20 +13,11 @@ import gmsl
 from benchmarks import lfw_faces, report
 from benchmarks.lfw_faces import Lfw
 
-Fit = Callable[[float, np.ndarray], Any]  # from a setting and rows of pairs to a fitted metric
-
-
-def chosen(fit: Fit, settings: Sequence[float], lfw: Lfw, train: np.ndarray) -> float:
-    """The setting that does best on the last three training folds, when fitted on the first six."""
-    inner, held = np.split(train, [len(train) * 2 // 3])
-    return max(settings, key=lambda setting: fit(setting, inner).score(lfw.pairs[held], lfw.y[held]))
-
 
 def learners(lfw: Lfw, name: str, train: np.ndarray) -> Iterator[tuple[str, Any]]:
     """Each metric on one descriptor, fitted."""
-    pairs, y, x = lfw.pairs, lfw.y, lfw.features[name]
-    images = np.unique(pairs[train])
-    z = PCA(min(300, x.shape[1]), random_state=0).fit(x[images]).transform(x)
+    pairs, y, images = lfw.pairs, lfw.y, np.unique(lfw.pairs[train])
+    z = lfw.reduced(name, train)
 
     def whitened(rows: np.ndarray) -> np.ndarray:
         return gmsl.Whitening(preprocessor=z).fit(pairs[rows], y[rows]).transform(z)
@@ -44,22 +34,17 @@ def learners(lfw: Lfw, name: str, train: np.ndarray) -> Iterator[tuple[str, Any]
     def fitted(learner: Any) -> Any:
         return learner.fit(pairs[train], y[train])
 
-    u, gamma = whitened(train), chosen(joint, (1000, 3000), lfw, train)
+    u, gamma = whitened(train), lfw.chosen(joint, (1000, 3000), train)
     yield "Euclidean", fitted(gmsl.Euclidean(preprocessor=z))
     yield "Euclidean, whitened", fitted(gmsl.Euclidean(preprocessor=u))
-    yield "LDML, rank 35", low_rank(chosen(low_rank, (3, 30), lfw, train), train)
-    yield "LDML, whitened", (ldml := full_rank(chosen(full_rank, (1e3, 1e4), lfw, train), train))
+    yield "LDML, rank 35", low_rank(lfw.chosen(low_rank, (3, 30), train), train)
+    yield "LDML, whitened", (ldml := full_rank(lfw.chosen(full_rank, (1e3, 1e4), train), train))
     yield "GMSL", fitted(gmsl.GMSL(gamma=gamma, whitening=gmsl.Whitening(), preprocessor=z))
     if name == "deep":
         return
     yield "GMSL's joint score", joint(gamma, train)
     literal = {"gamma": 100, "weight_rounds": 10, "offset": False, "symmetric": False, "inner_folds": 0}
     yield "GMSL, literal", fitted(gmsl.GMSL(**literal, max_iter=30, preprocessor=u))
-    # One sub-metric has a weight of 1, not a quarter, so the same pull is a sixteenth of gamma.
-    singles = [gmsl.GMSL([g], gamma=gamma / 16, svm=False, preprocessor=u) for g in (1, 2, 3, 4)]
-    combined = fitted(gmsl.Fusion(singles, inner_folds=2))
-    yield from ((f"M{g} alone", member) for g, member in enumerate(combined.members_, 1))
-    yield "M1 to M4, learned apart", combined
     people, counts = np.unique(lfw.people[images], return_counts=True)
     known = images[np.isin(lfw.people[images], people[counts > 2])]
     mknn = gmsl.MkNN(metric=gmsl.LMNN(100, max_iter=10), preprocessor=u).fit(known, lfw.people[known])
@@ -101,10 +86,7 @@ def main() -> None:
     margins = {key: np.concatenate([fold[key] for fold, _ in folds]) for key in folds[0][0]}
 
     def accuracy(key: tuple[str, str]) -> str:
-        if key not in margins:
-            return ""
-        by_fold = 100 * (margins[key] * lfw.y > 0).reshape(10, -1).mean(1)
-        return f"{by_fold.mean():.2f} ± {by_fold.std(ddof=1) / 10**0.5:.2f}"
+        return lfw.accuracy(margins[key]) if key in margins else ""
 
     names = ["lbp", "sift", "lbp + sift", "deep"]
     labels = dict.fromkeys(label for label, _ in margins)

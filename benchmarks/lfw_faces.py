@@ -1,10 +1,13 @@
 """LFW's pairs and their features, by the product's own detector, alignment and descriptors."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from sklearn.decomposition import PCA
 
 from benchmarks.report import CACHE
 from tasks.faces import descriptors, geometry
@@ -24,6 +27,21 @@ class Lfw:
     y: np.ndarray
     fold: np.ndarray
     features: dict[str, np.ndarray]
+
+    def reduced(self, name: str, train: np.ndarray) -> np.ndarray:
+        """Every image's features, on the principal axes of the images in these rows of pairs."""
+        x = self.features[name]
+        return PCA(min(300, x.shape[1]), random_state=0).fit(x[np.unique(self.pairs[train])]).transform(x)
+
+    def chosen(self, fit: Callable[[float, np.ndarray], Any], settings: Sequence[float], train: np.ndarray) -> float:
+        """The setting that does best on the last third of these rows of pairs, when fitted on the rest."""
+        inner, held = np.split(train, [len(train) * 2 // 3])
+        return max(settings, key=lambda setting: fit(setting, inner).score(self.pairs[held], self.y[held]))
+
+    def accuracy(self, margins: np.ndarray) -> str:
+        """The mean over the folds, and its standard error."""
+        by_fold = 100 * (margins * self.y > 0).reshape(10, -1).mean(1)
+        return f"{by_fold.mean():.2f} ± {by_fold.std(ddof=1) / 10**0.5:.2f}"
 
 
 def load(folder: Path) -> Lfw:

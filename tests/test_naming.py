@@ -117,7 +117,7 @@ def test_an_absent_persons_name_is_not_given_to_a_stranger(cutline):
 def test_a_couple_always_together_is_doubtful_until_an_editor_decides(cutline):
     named(cutline, *[([1, 2] if n % 2 else [2, 1], ["Ann Weller", "Tom Reyes"]) for n in range(6)])
     theirs = "FROM named_faces WHERE person IN ('Ann Weller', 'Tom Reyes')"
-    assert cutline.rows(f"{theirs} AND confidence > 0.8") == []
+    assert cutline.rows(f"{theirs} AND confidence > 0.6") == []
     cutline("decide", studio.sheet("fix.csv", "face_id name", ("0" * 16, "Tom Reyes")))
     cutline("name")
     assert names_now(cutline)[:6] == [["Tom Reyes", "Ann Weller"], ["Ann Weller", "Tom Reyes"]] * 3

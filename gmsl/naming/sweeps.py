@@ -65,9 +65,9 @@ class Naming:
             if self.parts.refit:
                 self._refit_prior()
             last, new = self.posterior, self._assign(score)
-            # Two photos that each follow the other would swap for ever, were both to move at once.
+            # Two photos that each follow the other would swap for ever, were both to move fully at once.
             moving = np.random.default_rng(number).random(len(g.faces))[g.photo] < 0.7
-            self.posterior = 0.8 * new + 0.2 * last if self.parts.soft else np.where(moving, new, last)
+            self.posterior = (new + last) / 2 if self.parts.soft else np.where(moving, new, last)
             if np.abs(new - last).max(initial=0) < 0.01:
                 break
         self.posterior = self._assign(score)
