@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
+from itertools import islice
 
 import numpy as np
 
+from storage import upkeep
 from storage.archive import Archive, Row
 from storage.commit import commit
 from storage.vectors import vector_table
@@ -70,6 +72,14 @@ def add(archive: Archive, some: list[Photo]) -> dict[str, str]:
         change.add("deliveries", [_delivery(photo, now) for photo in some])
         change.settings["models"] = {"detector": "yunet", "embedder": "dlib"}
     return truth
+
+
+def fill(archive: Archive, faces: int) -> None:
+    """As one long ingest would."""
+    remaining = photos(faces)
+    while some := list(islice(remaining, 5000)):
+        add(archive, some)
+        upkeep.compact(archive)
 
 
 def _delivery(photo: Photo, now: datetime) -> Row:

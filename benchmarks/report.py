@@ -1,12 +1,18 @@
-"""What the scripts share: their argument, their tables, their plots and their clock."""
+"""What the scripts share: their argument, their tables, their plots and their meters."""
 
 import argparse
+import multiprocessing
+import os
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
-from matplotlib.figure import Figure
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
+T = TypeVar("T")
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 CACHE = Path(__file__).parent / "cache"
 
@@ -24,7 +30,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(flush=True)
 
 
-def save(figure: Figure, name: str) -> None:
+def save(figure: "Figure", name: str) -> None:
     PICTURES.mkdir(parents=True, exist_ok=True)
     figure.savefig(PICTURES / f"{name}.png", dpi=90)
 
@@ -37,3 +43,20 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return sorted(times)[repeats // 2]
+
+
+def alone(work: Callable[..., T], *arguments: object, cores: int | None = None) -> tuple[T, float]:
+    """What `work` gives in a new process on so many cores, and that process's peak memory in GB. Linux only."""
+    everywhere = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(everywhere)[:cores])
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(_with_peak, work, *arguments).result()
+    finally:
+        os.sched_setaffinity(0, everywhere)
+
+
+def _with_peak(work: Callable[..., T], *arguments: object) -> tuple[T, float]:
+    result = work(*arguments)
+    # getrusage would include the parent's peak.
+    return result, int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**20

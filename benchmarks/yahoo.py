@@ -48,7 +48,10 @@ def measure(archive: Archive, folder: Path) -> None:
     without = {part.name: replace(Parts(), **{part.name: False}) for part in fields(Parts)}
     report.table(["Without", *FIGURES], ([part, *figures("em", default, parts)] for part, parts in without.items()))
     report.table(["No priors", *FIGURES], ([method, *figures(method, default, PUBLISHED)] for method in METHODS))
-    curve = [(str(least), *figures("em", default, Parts(), least=least)[:3]) for least in (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)]
+    curve = [
+        (str(least), *figures("em", default, Parts(), least=least)[:3])
+        for least in (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+    ]
     report.table(["Least confidence", *FIGURES[:3]], curve)
     sift = {kind: learn(kind, "sift", archive.folder) for kind in ("pca", "ldml", "mildml", "gmsl")}
     rows = [(kind, *figures("hungarian", metric_id, PUBLISHED, "sift")) for kind, metric_id in sift.items()]

@@ -40,7 +40,7 @@ def nightly(
             runs.retire_old_nights(store)
         if keywords:
             suggest_keywords(store, required=False)
-        upkeep.compact(store, fan_in=4)
+        upkeep.compact(store, fan_in=upkeep.NIGHTLY_FAN_IN)
         report.report(
             "nightly", report.ingested(store, photos), report.named(store, before["run_id"] if before else None, run_id)
         )

@@ -10,7 +10,7 @@ from storage.catalogue import File
 from storage.commit import commit, publish
 from storage.schema import TABLES
 
-FAN_IN = 8
+FAN_IN, NIGHTLY_FAN_IN = 8, 4  # a night ends tidier, for the day's queries
 FULL_BYTES = 32 * 2**20
 GRACE_SECONDS = 24 * 3600
 # Editors write decisions without the job lock, so only they may rewrite that table.

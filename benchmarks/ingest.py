@@ -1,0 +1,105 @@
+"""Ingest's speed on re-cropped variants of a manifest's photos, against the usual dlib recipe on the same files."""
+
+import csv
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from datetime import UTC, datetime
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+from joblib import cpu_count
+from PIL import Image, ImageOps
+from threadpoolctl import threadpool_limits
+
+from benchmarks import recipe, report
+from cutline.jobs import flows_ready
+from storage.archive import Archive
+from storage.commit import commit
+from tasks.faces.finder import Choice
+from tasks.ingest.plan import plan
+from tasks.ingest.read import Job, read_batch
+from tasks.ingest.store import Committer, Tally
+
+PHOTOS = 1000
+CUTLINE = [sys.executable, "-m", "cutline"]
+QUERY = "SELECT x // 100, count(*) FROM faces GROUP BY 1 ORDER BY 1"
+PLAIN_SQL = "import duckdb, sys; duckdb.execute(open('views.sql').read()); print(duckdb.sql(sys.argv[1]))"
+
+
+def write_variants(source: Path, folder: Path) -> Path:
+    with (source / "manifest.csv").open(encoding="utf-8") as file:
+        rows = list(islice(cycle(csv.DictReader(file)), PHOTOS))
+    for n, row in enumerate(rows):
+        image = ImageOps.exif_transpose(Image.open(source / row["image"])).convert("RGB")
+        margins = np.random.default_rng(n).uniform(0, 0.05, 4) * (image.size * 2)
+        ImageOps.crop(image, tuple(margins.astype(int).tolist())).save(folder / f"{n}.jpg", quality=90)
+    with (folder / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(
+            [("image", "caption"), *((f"{n}.jpg", row["caption"]) for n, row in enumerate(rows))]
+        )
+    return folder / "manifest.csv"
+
+
+def command(*arguments: object, cwd: Path | None = None, repeats: int = 1) -> float:
+    words = list(map(str, arguments))
+    return report.seconds(lambda: subprocess.run(words, cwd=cwd, check=True, capture_output=True), repeats)
+
+
+def flow(manifest: Path, archive: Archive) -> float:
+    with flows_ready(False):
+        from flows.ingest import ingest
+
+        return report.seconds(lambda: ingest([manifest], archive.folder))
+
+
+def bare_loop(manifest: Path, archive: Archive) -> float:
+    start = time.perf_counter()
+    with plan(archive, [manifest], {}) as todo, ThreadPoolExecutor(cpu_count()) as pool, threadpool_limits(1):
+        job = Job(str(archive.folder), Choice("yunet", "dlib"), datetime.now(UTC))
+        committer = Committer(archive, job, Tally.of(todo))
+        for batch in pool.map(lambda items: read_batch(items, job), todo.batches(32)):
+            committer.add(batch)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        manifest = write_variants(report.data_folder(__doc__), scratch)
+        whole, hog, two, one, bare = (Archive(scratch / label) for label in ("whole", "hog", "two", "one", "bare"))
+        with commit(hog) as change:
+            change.settings["models"] = asdict(Choice("hog", "dlib"))
+        command(*CUTLINE, "ingest", scratch / "0.jpg", "--archive", scratch / "warm-up")
+        start = time.perf_counter()
+        found = recipe.count_faces(sorted(scratch.glob("*.jpg")))
+        baseline = time.perf_counter() - start
+        rows = [("The dlib recipe", PHOTOS / baseline, 1.0, found)]
+        for label, archive in (("`cutline ingest`, YuNet", whole), ("`cutline ingest`, HOG", hog)):
+            seconds = command(*CUTLINE, "ingest", manifest, "--archive", archive.folder)
+            rows.append((label, PHOTOS / seconds, baseline / seconds, archive.catalogue().rows("faces")))
+        report.table([f"{whole.catalogue().rows('pictures'):,} photos", "Photos a second", "Ratio", "Faces"], rows)
+
+        on_two, peak = report.alone(flow, manifest, two, cores=2)
+        on_one, looped = (
+            report.alone(flow, manifest, one, cores=1)[0],
+            report.alone(bare_loop, manifest, bare, cores=2)[0],
+        )
+        sql = command(*CUTLINE, "sql", QUERY, "--archive", whole.folder, repeats=9)
+        plain = command(sys.executable, "-c", PLAIN_SQL, QUERY, cwd=whole.folder, repeats=9)
+        pairs = {
+            "The flow against a bare loop": (on_two, looped),
+            "One core against two": (on_one, on_two),
+            "`cutline sql` against a plain script": (sql, plain),
+        }
+        report.table(["", "Seconds", "Against", "Ratio"], ((label, a, b, a / b) for label, (a, b) in pairs.items()))
+        start_up = command(*CUTLINE, "ingest", scratch / "0.jpg", "--archive", scratch / "single")
+        report.table(["Ingest of one photo, s", "Peak of the flow, GB"], [(start_up, peak)])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""How soon the review page answers on a generated archive of 100,000 faces."""
+
+import re
+import tempfile
+
+from fastapi.testclient import TestClient
+
+from benchmarks import generated, report
+from cutline.review.app import create_app
+from storage.archive import Archive
+from tasks.learning.learn import learn_metric
+from tasks.naming.name import name_archive
+from tasks.naming.runs import Settings
+from tasks.spelling import name_id
+
+HOME = "http://127.0.0.1"
+
+
+def measure(client: TestClient) -> None:
+    page = ""
+
+    def get(address: str) -> None:
+        nonlocal page
+        page = client.get(address).raise_for_status().text
+
+    def decide() -> None:
+        action = {"kind": "nobody", "faces": re.findall(r'data-face="(\w+)"', page)}
+        client.post("/decisions", json=action, headers={"Origin": HOME}).raise_for_status()
+        get("/")
+
+    steps = {
+        "Queue": lambda: get("/"),
+        "A decision, and the next face": decide,
+        "People": lambda: get("/people"),
+        "The person with 5% of the faces": lambda: get(f"/people/{name_id(generated.name_of(0))}"),
+        "Unnamed groups": lambda: get("/groups"),
+        "History": lambda: get("/history"),
+    }
+    rows = [(label, report.seconds(step), report.seconds(step, repeats=9)) for label, step in steps.items()]
+    report.table(["Page", "First time, s", "Then, s"], rows)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        generated.fill(archive := Archive(scratch), 100_000)
+        name_archive(archive, Settings(), learn_metric(archive, "ldml", "deep"), nightly=False)
+        measure(TestClient(create_app(archive), base_url=HOME))
+
+
+if __name__ == "__main__":
+    main()
