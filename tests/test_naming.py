@@ -106,6 +106,16 @@ def test_short_forms_are_one_person_where_the_faces_agree(cutline):
     assert names[3] != ["Tom W. Weller"] and names[-1] == ["Ann Weller"]
 
 
+def test_a_surname_is_not_linked_to_a_spelling_that_is_itself_someone_else(cutline):
+    tom, garbled = [([1], ["Tom Weller"])] * 6, [([1], ["Weller Tom Weller"])] * 3
+    assert named(cutline, *[([1], ["Weller"])] * 4, *garbled, *tom) == [["Tom Weller"]] * 13
+
+
+def test_a_surname_stays_unlinked_between_twins(cutline):
+    twins = [([1], ["Ann Weller"])] * 5 + [([1], ["Maria Weller"])] * 4
+    assert named(cutline, ([1], ["Weller"]), *twins)[0] == ["Weller"]
+
+
 def test_a_wife_is_not_her_husband_even_with_his_face(cutline):
     assert named(cutline, ([1], ["Ann Weller"]), *[([1], ["Tom Weller"])] * 4)[0] != ["Tom Weller"]
 

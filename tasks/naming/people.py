@@ -12,6 +12,7 @@ from tasks.naming.problem import Problem
 from tasks.spelling import resembles, shortens, untitled
 
 AGREEMENT = 2.0  # log likelihood ratio at which a photo's faces agree with a person
+CLEAR_SHARE = 0.8  # of the odds among a mention's candidates: relatives share a surname, and look alike
 CANDIDATES = 12  # people tried for a spelling, the best known first
 
 
@@ -35,8 +36,12 @@ def resolve(problem: Problem, naming: Naming) -> Resolution:
     candidate = target[ranges(np.searchsorted(source, person), tries)]
     present = np.isin(g.slot_photo[slot] * people + candidate, g.slot_photo * people + person)
     agreement = _agreement(problem, naming, slot, candidate)
-    agreed = np.flatnonzero((agreement > AGREEMENT) & ~present)
-    agreed = agreed[first_best(slot[agreed], np.minimum(agreement[agreed], 2 * AGREEMENT))]
+    fits = (agreement > AGREEMENT) & ~present
+    # A spelling whose own mentions mostly prove to be someone else's is no one to be linked to.
+    leaving = np.bincount(person[np.unique(slot[fits])], minlength=people)
+    stays = 2 * leaving <= np.bincount(person, minlength=people)
+    odds = np.exp(agreement) * support[candidate] * stays[candidate]
+    agreed = np.flatnonzero(fits & (odds > CLEAR_SHARE * np.bincount(slot, odds)[slot]))
     linked = person.copy()
     linked[slot[agreed]] = candidate[agreed]
     # Where no face agreed, "Weller" is still most likely the archive's usual Weller, and not some other face.
