@@ -25,7 +25,7 @@ deployments:
     entrypoint: flows.name.name
     parameters:
       method: em
-      metric: ldml
+      metric: euclidean
       archive: "{{ $CUTLINE_ARCHIVE }}"
     work_pool:
       name: cutline

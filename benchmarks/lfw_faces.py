@@ -14,7 +14,6 @@ from tasks.faces import descriptors, geometry
 from tasks.faces.detectors import YuNet
 from tasks.faces.embedders import DlibResNet
 
-
 # The images come aligned. As in the papers, SIFT and LBP take that alignment: these are its mean points.
 ALIGNED = np.array([(102.7, 113.2), (149.0, 113.2), (125.5, 137.9), (107.2, 158.0), (146.5, 158.0)])
 CENTRE = np.array([[78.0, 68, 95, 125]])  # LFW's subject is the face in the middle

@@ -55,7 +55,7 @@ def query_after(nights: int, folder: Path) -> tuple[int, float]:
         generated.add(archive, photos[len(photos) * night // nights : len(photos) * (night + 1) // nights])
         upkeep.compact(archive)
         if night >= nights - runs.NIGHTS_KEPT:  # an earlier night's run would be gone by now
-            name_archive(archive, runs.Settings(), learn_metric(archive, "ldml", "deep"), nightly=True)
+            name_archive(archive, runs.Settings(), learn_metric(archive, "euclidean", "deep"), nightly=True)
         upkeep.compact(archive, fan_in=upkeep.NIGHTLY_FAN_IN)
     query = "SELECT path, confidence FROM named_faces WHERE person = ?"
     return len(archive.catalogue().files), report.seconds(lambda: archive.table(query, generated.name_of(11)), 15)

@@ -43,7 +43,7 @@ def measure(client: TestClient) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         generated.fill(archive := Archive(scratch), 100_000)
-        name_archive(archive, Settings(), learn_metric(archive, "ldml", "deep"), nightly=False)
+        name_archive(archive, Settings(), learn_metric(archive, "euclidean", "deep"), nightly=False)
         measure(TestClient(create_app(archive), base_url=HOME))
 
 

@@ -25,9 +25,9 @@ def name(archive: Archive, method: str, kind: str) -> float:
 def jobs(faces: int) -> Iterator[tuple[str, tuple[float, float]]]:
     with tempfile.TemporaryDirectory() as scratch:
         generated.fill(archive := Archive(scratch), faces)
-        for kind in ("ldml", "gmsl"):
+        for kind in ("euclidean", "ldml", "gmsl"):
             yield f"Learning {kind}", report.alone(learn, archive, kind)
-        for method, kind in (("em", "ldml"), ("hungarian", "gmsl")):
+        for method, kind in (("em", "euclidean"), ("hungarian", "gmsl")):
             yield f"Naming by {method} and {kind}", report.alone(name, archive, method, kind)
 
 

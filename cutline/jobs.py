@@ -119,7 +119,7 @@ def ingest(
 
 @app.command(rich_help_panel=PANEL)
 def learn(
-    metric: Annotated[Kind, typer.Option(help="The kind of metric.")] = choices.KIND,
+    metric: Annotated[Kind, typer.Option(help="The kind of metric.")] = "ldml",
     features: Annotated[Features, typer.Option(help="The face features that it compares.")] = "deep",
     archive: ArchiveOption = None,
     verbose: Verbose = False,
@@ -140,9 +140,7 @@ def name(
     method: Annotated[Method, typer.Option(help="How a face is compared with a person.")] = choices.METHOD,
     metric: Annotated[
         str | None,
-        typer.Option(
-            metavar="KIND|ID", help=f"A kind to learn first, or a stored metric. Else the latest {choices.KIND}."
-        ),
+        typer.Option(metavar="KIND|ID", help="A kind to learn first, or a stored metric. Else the best kind."),
     ] = None,
     features: Annotated[Features | None, typer.Option(help="Else deep, or the stored metric's own.")] = None,
     no_priors: Annotated[bool, typer.Option("--no-priors", help="The published form: faces alone decide.")] = False,

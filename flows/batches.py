@@ -3,12 +3,12 @@
 import contextlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
-from prefect.utilities.annotations import quote
 
 from flows.progress import progress
 from storage.errors import CutlineError
@@ -24,7 +24,7 @@ def batch_size(total: int) -> int:
 
 def step(function: Callable[..., T], *arguments: Any) -> T:
     """Call a plain function as a Prefect task."""
-    result: T = _run.with_options(name=function.__name__)(quote((function, *arguments))).pop()
+    result: T = _run.with_options(name=function.__name__)(partial(function, *arguments)).pop()
     return result
 
 
@@ -48,8 +48,8 @@ def in_batches(
             return result.pop()
 
         for batch in batches:
-            # Quoted, or Prefect would search every row for futures.
-            flying.append((runner.submit(run, {"call": quote((function, batch, *arguments))}), len(batch)))
+            # Inside a partial, or Prefect would search every row for futures.
+            flying.append((runner.submit(run, {"call": partial(function, batch, *arguments)}), len(batch)))
             if len(flying) > 2 * workers:
                 yield landed()
         while flying:
@@ -61,10 +61,9 @@ def _may_pass(task: Any, run: Any, state: Any) -> bool:
 
 
 @task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_delay_seconds=2, retry_condition_fn=_may_pass)
-def _run(call: Any) -> list[Any]:
+def _run(call: Callable[[], Any]) -> list[Any]:
     """The result comes in a list that the caller empties, since Prefect holds on to what a task returns."""
-    function, *arguments = call
-    return [function(*arguments)]
+    return [call()]
 
 
 @contextlib.contextmanager

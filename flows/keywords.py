@@ -6,11 +6,9 @@ from pathlib import Path
 from prefect import flow
 
 from flows.batches import in_batches, step
-from storage import upkeep
 from storage.archive import Archive
-from storage.commit import commit
 from storage.errors import CutlineError
-from storage.vectors import vector_table
+from storage.vectors import add_vectors
 
 
 @flow(name="keywords", persist_result=False)
@@ -33,8 +31,6 @@ def suggest_keywords(archive: Archive, *, required: bool) -> int:
         vocabulary = step(scenes.vocabulary, archive)
         total, batches = scenes.undescribed(archive)
         for vectors in in_batches(scenes.describe_batch, batches, vocabulary, label="Describing photos", total=total):
-            with commit(archive) as change:
-                change.add("scenes", vector_table("photo_id", vectors))
-            upkeep.compact(archive)
+            add_vectors(archive, "scenes", vectors)
         step(suggest.suggest, archive)
     return int(archive.values("SELECT count(DISTINCT photo_id) FROM suggested_keywords")[0])

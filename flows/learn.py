@@ -5,17 +5,14 @@ from pathlib import Path
 from prefect import flow
 
 from flows.batches import in_batches, step
-from storage import upkeep
 from storage.archive import Archive
-from storage.commit import commit
 from storage.errors import CutlineError
-from storage.vectors import vector_table
-from tasks import choices
+from storage.vectors import add_vectors
 from tasks.choices import Features, Kind
 
 
 @flow(name="learn", persist_result=False)
-def learn(metric: Kind = choices.KIND, features: Features = "deep", archive: str | Path | None = None) -> str:
+def learn(metric: Kind = "ldml", features: Features = "deep", archive: str | Path | None = None) -> str:
     """Learn a metric from the archive's captions and decisions, store it, and give its id."""
     store = Archive(archive).require()
     with store.job("learn"):
@@ -38,12 +35,9 @@ def describe_faces(archive: Archive, features: str) -> None:
 
     total, batches = undescribed(archive, features)
     models = Choice(**archive.setting("models"))
-    for vectors in in_batches(
-        describe_batch, batches, features, models, label=f"Computing {features} features", total=total
-    ):
-        with commit(archive) as change:
-            change.add(features, vector_table("face_id", vectors))
-        upkeep.compact(archive)
+    label = f"Computing {features} features"
+    for vectors in in_batches(describe_batch, batches, features, models, label=label, total=total):
+        add_vectors(archive, features, vectors)
     if not archive.catalogue().rows(features):
         raise CutlineError(
             f"{features} features are computed from the photos, and none of their files was found. Mount their share."

@@ -36,7 +36,7 @@ def name(
         if metric and metric not in register.KINDS:
             space = register.by_id(store, metric, features)["features"]
         before = store.setting("current_run")
-        settings = runs.Settings(method, metric or choices.KIND, space, priors, min_confidence)
+        settings = runs.Settings(method, metric or choices.KIND[space], space, priors, min_confidence)
         run_id = make_run(store, settings, relearn=metric in register.KINDS, nightly=False)
         report.report("name", report.named(store, before, run_id))
     return run_id

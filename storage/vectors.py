@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from storage import upkeep
 from storage.archive import Archive, database
+from storage.commit import commit
 from storage.schema import TABLES
 
 
@@ -16,15 +18,20 @@ def vector_table(key: str, vectors: Mapping[str, np.ndarray]) -> pa.Table:
     return pa.table({key: pa.array(vectors, pa.string()), "vector": values})
 
 
+def add_vectors(archive: Archive, table: str, vectors: Mapping[str, np.ndarray]) -> None:
+    with commit(archive) as change:
+        change.add(table, vector_table(_key(table), vectors))
+    upkeep.compact(archive)
+
+
 def read_vectors(
     archive: Archive, table: str, ids: pa.Array | pa.ChunkedArray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Blocks of positions in `ids`, with their vectors. An id that has none is left out."""
-    key = next(iter(TABLES[table]))
     files = [archive.folder / file.name for file in archive.catalogue().files_of(table)]
     if not files or not len(ids):
         return
-    stored = pa.chunked_array([chunk for path in files for chunk in _column(path, key).chunks])
+    stored = pa.chunked_array([chunk for path in files for chunk in _column(path, _key(table)).chunks])
     with database() as db:
         db.register("stored", pa.table({"id": stored, "n": np.arange(len(stored))}))
         db.register("wanted", pa.table({"id": ids, "position": np.arange(len(ids))}))
@@ -38,6 +45,10 @@ def read_vectors(
                 if (wanted := here >= 0).any():
                     values = file.read_row_group(group, ["vector"]).column(0).combine_chunks().flatten()
                     yield here[wanted], values.to_numpy().reshape(len(here), -1)[wanted]
+
+
+def _key(table: str) -> str:
+    return next(iter(TABLES[table]))
 
 
 def _column(path: Path, name: str) -> pa.ChunkedArray:

@@ -7,5 +7,6 @@ Kind = Literal["euclidean", "pca", "ldml", "mildml", "gmsl"]
 Features = Literal["deep", "sift", "lbp"]
 
 METHOD: Method = "em"
-KIND: Kind = "ldml"
-MIN_CONFIDENCE = 0.5
+# The kind that measures best on each. Deep features were trained for the plain distance, and learning adds nothing.
+KIND: dict[str, Kind] = {"deep": "euclidean", "sift": "mildml", "lbp": "mildml"}
+MIN_CONFIDENCE = 0.55  # a wrong name is worse than none, so a toss-up is not given

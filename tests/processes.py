@@ -26,7 +26,14 @@ def running(program, *arguments, **variables):
     log = Path(f"{program}-{time.monotonic_ns()}.log").absolute()
     with log.open("wb") as file:
         command, env = [BIN / program, *map(str, arguments)], environment(**variables)
-        process = psutil.Popen(command, env=env, stdout=file, stderr=subprocess.STDOUT, start_new_session=True)
+        process = psutil.Popen(
+            command,
+            env=env,
+            stdout=file,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+        )
     process.log = log
     try:
         yield process

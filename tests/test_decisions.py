@@ -14,7 +14,7 @@ from tasks.learning.pairs import training_pairs
 @pytest.fixture
 def pair(cutline):
     """One photo of two people, and their faces from the left."""
-    cutline("run", studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller, left, greets Tom Reyes.").parent)
+    cutline("run", studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller, left, greets Tom Reyes, right.").parent)
     return cutline.values("SELECT face_id FROM faces ORDER BY x")
 
 

@@ -22,11 +22,11 @@ def test_a_persons_faces_leave_every_file_and_their_metrics_go(generated):
     person = drawn.name_of(0)
     faces = generated.values(f"SELECT face_id FROM named_faces WHERE person = '{person}'")
     generated("decide", studio.sheet("fix.csv", "face_id name", (faces[0], person)))
-    generated("name", "--method", "hungarian", "--metric", "ldml-1")
+    generated("name", "--method", "hungarian", "--metric", "ldml")
     upkeep.compact(generated.archive, fan_in=2)
     others = generated.rows(f"SELECT face_id, person FROM named_faces WHERE person <> '{person}' ORDER BY 1")
     shown = generated("forget", person, stdin=b"n\n", code=1).out
-    assert "ldml-1" in shown and tables_with(generated, *faces) > {"deep", "proposals", "metrics"}
+    assert "euclidean-1, ldml-2" in shown and tables_with(generated, *faces) > {"deep", "proposals", "metrics"}
     generated("forget", person, "--yes")
     assert tables_with(generated, *faces) == set()
     assert tables_with(generated, person) == {"suppressions", "deliveries"}  # as the manifest gave it
@@ -34,7 +34,7 @@ def test_a_persons_faces_leave_every_file_and_their_metrics_go(generated):
     assert generated.rows("SELECT face_id, person FROM named_faces ORDER BY 1") == others
     generated("check")
     generated("run", studio.blank("a.jpg"))
-    assert generated.values("SELECT metric_id FROM metrics") == ["ldml-2"]
+    assert generated.values("SELECT metric_id FROM metrics") == ["ldml-3"]
 
 
 @pytest.fixture

@@ -135,7 +135,7 @@ def test_redetection_keeps_face_ids_and_decisions_and_can_resume(cutline, monkey
     assert cutline.values("SELECT DISTINCT len(vector) FROM _stored_deep") == [128]
     assert "2/2" in cutline(*move).err
     assert cutline.values("SELECT DISTINCT len(vector) FROM _stored_deep") == [32]
-    assert "another embedder" in cutline.error("name", "--metric", "ldml-1")
+    assert "another embedder" in cutline.error("name", "--metric", "euclidean-1")
     cutline("run", "wire")
     assert cutline.values("SELECT face_id FROM faces ORDER BY 1") == faces
     assert cutline.values("SELECT person FROM named_faces WHERE origin = 'editor'") == ["Tom Reyes"]

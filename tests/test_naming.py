@@ -10,6 +10,7 @@ from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from storage.commit import commit
 from tasks.choices import Kind, Method
+from tasks.learning import metric
 from tasks.spelling import name_id
 
 CROWD = [Photo(1000 + photo.number, photo.faces, photo.names) for photo in drawn.photos(300)]
@@ -70,7 +71,24 @@ def test_the_published_form_names_by_faces_alone(generated, method):
 
 def test_the_same_inputs_give_the_same_run(generated):
     generated("name", "--metric", "ldml")
-    assert "\n0 faces changed" in generated("diff", "run-1", "run-2").out
+    generated("name", "--metric", "ldml")
+    assert "\n0 faces changed" in generated("diff", "run-2", "run-3").out
+
+
+def test_learning_from_too_few_pairs_says_so(cutline):
+    drawn.add(cutline.archive, CROWD)
+    assert "using the Euclidean distance" in cutline("learn", "--metric", "ldml").err
+    assert "Too few pairs" in cutline.values("SELECT note FROM metrics")[0]
+
+
+def test_em_takes_no_evidence_from_dimensions_that_features_do_not_span(cutline):
+    drawn.add(cutline.archive, CROWD)
+    with commit(cutline.archive) as change:
+        change.edit("deep", "true", "SELECT face_id, vector[:64] || vector[:64] AS vector FROM old")
+    assert metric.load(cutline.archive, cutline("learn", "--metric", "euclidean").last_line).projection.shape == (
+        64,
+        128,
+    )
 
 
 def test_confidence_is_not_overstated_and_trades_recall_for_precision(generated):

@@ -108,10 +108,8 @@ def create_app(archive: Archive, editor: str | None = None) -> FastAPI:
 
     @app.get("/images/faces/{face_id}")
     def face_image(face_id: str) -> Response:
-        query = (
-            "SELECT photo_id, path, width, height, x, y, w, h FROM _stored_faces JOIN photos USING (photo_id) "
-            "WHERE face_id = ?"
-        )
+        query = """SELECT photo_id, path, width, height, x, y, w, h
+            FROM _stored_faces JOIN photos USING (photo_id) WHERE face_id = ?"""
         return images.face_image(_one(rows(query, face_id)))
 
     return app

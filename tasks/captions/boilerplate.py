@@ -47,12 +47,10 @@ _CREDIT_SENTENCE = re.compile(
     rf"|[\w .]{{0,30}}\b{_AGENCY}(?: {_PHOTO})?\.?$"
 )
 _NOTE = re.compile(
-    r"\W*(?:PRESS ASSOCIATION|PA Photo|(?:Picture|Issue|Photo) (?:date|taken)\b|See PA story|Th(?:is"
-    r"|e) (?:official .{0,30})?"
-    r"(?:photo(?:graph)?|image) (?:is being made available|may (?:not|only) be))"
+    r"\W*(?:PRESS ASSOCIATION|PA Photo|(?:Picture|Issue|Photo) (?:date|taken)\b|See PA story"
+    r"|Th(?:is|e) (?:official .{0,30})?(?:photo(?:graph)?|image) (?:is being made available|may (?:not|only) be))"
     r"|.{0,40}?(?i:\b(?:notes? to (?:editors?|users?)|editor'?s'? note|attention editors|eds:|editorial use"
-    r"|mandatory credit"
-    r"|must credit|no (?:sales|resales?|archives?|use)\b|all rights reserved|must be bylined"
+    r"|mandatory credit|must credit|no (?:sales|resales?|archives?|use)\b|all rights reserved|must be bylined"
     r"|for more information|contact:))"
 )
 _MARKED_NOTE = re.compile(r"\*{3} ?Local Caption ?\*{3}.*|\+{3}.{0,200}?\+{3}|\*{2,3}[^*a-z]{3,200}\*{2,3}")

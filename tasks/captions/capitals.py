@@ -33,17 +33,14 @@ def _unshouted(word: str, before: str, previous_character: str, common: Containe
     if len(word) == 1:
         return word.lower() if previous_character in ("'", "’") or (low == "a" and plain(before) not in GIVEN) else word
     expected = plain(before) in GIVEN or (len(before) == 1 and before != "A")
-    stems = (
-        (low, low[:-1], low[:-2])
-        if low.endswith(("s", "ed"))
-        else (low, low[:-3], low[:-3] + "e")
-        if low.endswith("ing")
-        else (low,)
-    )
+    stems = [low]
+    if low.endswith(("s", "ed")):
+        stems += [low[:-1], low[:-2]]
+    elif low.endswith("ing"):
+        stems += [low[:-3], low[:-3] + "e"]
     ordinary = any(stem in common for stem in stems) and low not in GIVEN and not is_title(word)
-    return (
-        word.lower() if ordinary and not expected and not (is_title(before) and not low.endswith("s")) else word.title()
-    )
+    titled = is_title(before) and not low.endswith("s")
+    return word.lower() if ordinary and not expected and not titled else word.title()
 
 
 def _is_name_in_capitals(word: str, before: str, after: str) -> bool:

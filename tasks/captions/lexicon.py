@@ -34,8 +34,7 @@ NAMED_AFTER = _set(
 )
 NAMED_IN_LOWER_CASE = _set(
     "stadium airport arena school hospital museum bridge square prize award trophy building park theatre "
-    "theater circuit "
-    "centre center university international cup"
+    "theater circuit centre center university international cup"
 )
 PLACE_INITIALS = _set("us uk un eu ny nj nc nh nm nd sc sd dc ri la")
 WEEKDAYS = _set("monday tuesday wednesday thursday friday saturday sunday")

@@ -23,6 +23,11 @@ def known_people(archive: Archive) -> frozenset[str]:
     return frozenset(" ".join(parts) for parts in full) | {parts[-1] for parts in full} - SUFFIXES
 
 
+def forgotten_names(archive: Archive) -> set[tuple[str | None, str]]:
+    """Each erased name's id, after the photo that it is erased from, or None for all."""
+    return {(row["photo_id"], row["name_id"]) for row in archive.rows("FROM _stored_suppressions WHERE kind = 'name'")}
+
+
 def add_mentions(deliveries: list[Row], known: frozenset[str], forgotten: Collection[tuple[str | None, str]]) -> None:
     """Fill in each delivery's `mentions`, and its `credit` if it has none."""
     readings = iter(_read([delivery for delivery in deliveries if delivery["caption"]], known))
@@ -80,8 +85,7 @@ def _mark_shown(mentions: list[Row], name: str, *, exact: bool) -> None:
 def reparse(archive: Archive) -> tuple[int, int]:
     """Read the stored captions again. Returns how many there are, and how many now give other mentions."""
     query = "FROM _files WHERE caption IS NOT NULL"
-    known, read, changed = known_people(archive), 0, 0
-    forgotten = {(r["photo_id"], r["name_id"]) for r in archive.rows("FROM _stored_suppressions WHERE kind = 'name'")}
+    known, forgotten, read, changed = known_people(archive), forgotten_names(archive), 0, 0
     sequence = archive.values("SELECT coalesce(max(sequence), 0) FROM _stored_deliveries")[0]
     with archive.connect(query) as db:
         for batch in db.sql(query).to_arrow_reader(4096):

@@ -11,7 +11,8 @@ from tasks.captions.lexicon import is_title, plain
 from tasks.captions.places import MARKER_AFTER
 
 _WORD = re.compile(
-    r"\b(?:[^\W\d_a-z]\.){1,4}|\b[^\W\d_]+(?:(?:-(?!era|led|style|backed|owned|themed|appointed)|['’](?!s\b))[^\W\d_]+)*(\.)?"
+    r"\b(?:[^\W\d_a-z]\.){1,4}"
+    r"|\b[^\W\d_]+(?:(?:-(?!era|led|style|backed|owned|themed|appointed)|['’](?!s\b))[^\W\d_]+)*(\.)?"
 )
 _WITHIN_NAME = re.compile(r" ?| [\"“]|[\"”] ")  # a nickname may stand in quotes
 _QUOTED = re.compile(r"[\"“]([^\"“”]{2,80})[\"”]")
@@ -23,8 +24,8 @@ _PLACE_BEFORE = re.compile(r"\b(?:in|at|near|outside|inside|aboard|on|into|acros
 _VESSEL_BEFORE = re.compile(r"\b(?:USS|USNS|HMS|RMS|MV|SS|ship|carrier|destroyer|yacht|[A-Z]+-\d+[A-Z]?) $")
 _HUMAN_VERB = re.compile(
     r" (?:speaks?|spoke|said|told|talks|listens|waves|smiles|poses|gestures|greets|shakes|attends|arrives|walks|sits|"
-    r"testifies|addresses|celebrates|reacts|looks|meets|hugs|wears|delivers|campaigns|(?:\w+ ){1,2}(?:his"
-    r"|her|he|she))\b"
+    r"testifies|addresses|celebrates|reacts|looks|meets|hugs|wears|delivers|campaigns"
+    r"|(?:\w+ ){1,2}(?:his|her|he|she))\b"
 )
 _NOT_PEOPLE = {"GPE": -1.5, "LOC": -1.5, "FAC": -1.5, "NORP": -2, "DATE": -3, "EVENT": -1.5, "LAW": -1, "ORG": -0.5}
 ENOUGH = 2

@@ -15,18 +15,17 @@ _TO_NAME = (
     r"|\w+(?:al|ive|ing|er|or|ee|ate|ent|ist|ary|el|man)),? ){0,7}$"
 )
 _ABOUT = re.compile(
-    r"(?i:\b(?:of|for|against|about|on|into|over|after|before|from|hono(?:u)?r(?:s|ing)?|remember(?:s|ing)?|mourns?|support(?:s|ing)?"
+    r"(?i:\b(?:of|for|against|about|on|into|over|after|before|from|honou?r(?:s|ing)?"
+    r"|remember(?:s|ing)?|mourns?|support(?:s|ing)?"
     r"|hear|awaits?|replaces?|succeeds?|endors\w+|accus\w+|blam\w+|critici[sz]\w+|urg\w+|that|whe(?:n|re)|if"
     r"|(?<!joined )(?<!flanked )(?<!accompanied )(?<!greeted )(?<!welcomed )(?<!watched )"
     r"(?<!followed )(?<!challenged )(?<!tackled )by))" + _TO_NAME
 )
 _TOGETHER = re.compile(
-    r"(?i:\b(?:with|alongside|beside|next to|behind|between|past|greets?|meets?|hugs?|embraces?|kisses"
-    r"|welcomes?|escorts?|joins?"
-    r"|congratulates?|challenges?|tackles?|shows?|(?:talks?|speaks?|listens?) to|(?:joined|flanked"
-    r"|accompanied|greeted|welcomed"
-    r"|watched|followed|challenged|tackled) by|(?:photo(?:graph)?|picture|portrait|image|\d{4}) of|as|while))"
-    + _TO_NAME
+    r"(?i:\b(?:with|alongside|beside|next to|behind|between|past|greets?|meets?|hugs?|embraces?|kisses|welcomes?"
+    r"|escorts?|joins?|congratulates?|challenges?|tackles?|shows?|(?:talks?|speaks?|listens?) to"
+    r"|(?:joined|flanked|accompanied|greeted|welcomed|watched|followed|challenged|tackled) by"
+    r"|(?:photo(?:graph)?|picture|portrait|image|\d{4}) of|as|while))" + _TO_NAME
 )
 _ABSENT = re.compile(
     r"(?i)[^.;]{0,40}?[,(] ?(?:both |all )?(?:not (?:pictured|seen|shown|in (?:the )?(?:picture|photo|frame))"
@@ -47,6 +46,10 @@ _JOINT = re.compile(
 )
 # What came earlier or comes later is not what the picture shows: "A capsule is lifted after Ann Weller landed".
 _OTHER_TIME = re.compile(r"\w \b(?:after|before|following|ahead of|prior to|until)\b(?!.*\b(?:as|while|with)\b)")
+# In "Speaker of the House", "of" is no cue.
+_OFFICE = re.compile(
+    r"\b(?:(?<=\w )[A-Z]\w+|Speaker|Secretary|secretary|director|president|minister|head|leader|chair\w*) $"
+)
 _SEEN = re.compile(r"[^.;]{0,30}?\b(?:is|are) (?:seen|pictured|shown|photographed)\b")
 
 
@@ -93,15 +96,7 @@ def _in_sentence(before: str, after: str, *, first: bool, alone: bool) -> float:
     if _SEEN.match(after) and not _ABOUT.search(before):
         return 3.0
     together, about = _TOGETHER.search(before), _ABOUT.search(before)
-    # "Speaker of the House" is a title, not a cue.
-    if (
-        about
-        and re.search(
-            r"\b(?:(?<=\w )[A-Z]\w+|Speaker|Secretary|secretary|director|president|minister|head|leader|chair\w*) $",
-            before[: about.start()],
-        )
-        and about[0][:2] in ("of", "fo")
-    ):
+    if about and about[0][:2] in ("of", "fo") and _OFFICE.search(before[: about.start()]):
         about = None
     if together and not (about and about.start() > together.start() + 12):  # the nearer cue counts
         return 2.5 if first and not upstaged else 1.5

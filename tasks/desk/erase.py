@@ -22,8 +22,8 @@ SELECT face_id, photo_id, x, y, w, h FROM _stored_faces WHERE face_id IN (
     SELECT face_id FROM _names WHERE person_id = $1
     UNION
     SELECT face_id FROM _stored_proposals ANTI JOIN _names USING (face_id) ANTI JOIN _verdicts USING (face_id)
-    WHERE person_id IN ({_IDS}) AND confidence >= 0.3 AND face_id NOT IN (SELECT face_id FROM _rejections
-    WHERE person_id = $1)
+    WHERE person_id IN ({_IDS}) AND confidence >= 0.3
+        AND face_id NOT IN (SELECT face_id FROM _rejections WHERE person_id = $1)
 )"""
 # A spelling that someone else also goes by is suppressed only in this person's photos.
 _SPELLINGS = f"""
@@ -33,8 +33,10 @@ FROM (
     UNION ALL SELECT if(kind = 'rename', person, other), other_id, photo_id FROM _decisions
     WHERE person_id IN ({_IDS}) AND other_id IS NOT NULL
     UNION ALL SELECT $2, unnest([$1, $3]), NULL
-), LATERAL (SELECT name_id IN (SELECT name_id FROM _mentions SEMI JOIN _names USING (photo_id, person_id)
-WHERE person_id <> $1) AS shared)
+), LATERAL (
+    SELECT name_id IN (SELECT name_id FROM _mentions SEMI JOIN _names USING (photo_id, person_id) WHERE person_id <> $1)
+        AS shared
+)
 WHERE photo_id IS NOT NULL OR NOT shared"""
 
 
@@ -128,8 +130,8 @@ def find_photo(archive: Archive, photo: str) -> Row:
     """By its photo_id, a path of it, or its id in a manifest."""
     path = Path(photo).expanduser()
     found = archive.rows(
-        """SELECT photo_id, path, caption, (SELECT count(*) FROM _stored_faces f
-        WHERE f.photo_id = p.photo_id) AS faces FROM _photos p
+        """SELECT photo_id, path, caption, (SELECT count(*) FROM _stored_faces WHERE photo_id = p.photo_id) AS faces
+        FROM _photos p
         WHERE photo_id IN (SELECT photo_id FROM _files WHERE $1 IN (photo_id, source_id) OR path IN ($2, $3))""",
         photo,
         str(path.resolve()),

@@ -30,8 +30,9 @@ def face(query: Query, face_id: str) -> Row | None:
     faces = query(
         """SELECT face_id, x, y, w, h, person_id, person, origin, confidence FROM _stored_faces
         LEFT JOIN _names USING (face_id, photo_id)
-        WHERE photo_id = $1 AND (face_id = $2 OR face_id NOT IN (SELECT face_id FROM _verdicts
-        WHERE kind = 'not_a_face')) ORDER BY x""",
+        WHERE photo_id = $1
+            AND (face_id = $2 OR face_id NOT IN (SELECT face_id FROM _verdicts WHERE kind = 'not_a_face'))
+        ORDER BY x""",
         photo_id,
         face_id,
     )
@@ -42,8 +43,8 @@ def face(query: Query, face_id: str) -> Row | None:
         "mentions": query("FROM _mentions WHERE photo_id = ? ORDER BY position", photo_id),
         "proposed": proposed,
         "others": query(
-            "SELECT face_id FROM _names WHERE person_id = ? AND photo_id <> ? ORDER BY confidence DESC, "
-            "origin, face_id LIMIT 8",
+            """SELECT face_id FROM _names WHERE person_id = ? AND photo_id <> ?
+            ORDER BY confidence DESC, origin, face_id LIMIT 8""",
             proposed and proposed["person_id"],
             photo_id,
         ),
@@ -54,8 +55,8 @@ def people(query: Query, search: str, page: int = 0) -> list[Row]:
     return query(
         f"""SELECT person_id, person, count(face_id) AS faces, count(face_id) FILTER (origin = 'run') AS unconfirmed,
             arg_max(face_id, (confidence, face_id)) FILTER (face_id IS NOT NULL) AS face_id
-        FROM people LEFT JOIN (SELECT * EXCLUDE (person)
-        FROM _names SEMI JOIN _photos USING (photo_id)) USING (person_id)
+        FROM people
+        LEFT JOIN (SELECT * EXCLUDE (person) FROM _names SEMI JOIN _photos USING (photo_id)) USING (person_id)
         WHERE contains(strip_accents(lower(person)), strip_accents(lower(?))) GROUP BY ALL ORDER BY faces DESC, person
         LIMIT {PAGE + 1} OFFSET ?""",
         search,
@@ -76,8 +77,7 @@ def faces_of(query: Query, person_id: str, page: int) -> list[Row]:
 def history(query: Query, page: int) -> list[Row]:
     return query(
         f"""SELECT action_id, min(decided_at) AS decided_at, min(editor) AS editor, bool_or(undone) AS undone,
-        count(*) AS entries,
-            count(DISTINCT (kind, person, if(face_id IS NULL, other, ''))) > 1 AS mixed,
+            count(*) AS entries, count(DISTINCT (kind, person, if(face_id IS NULL, other, ''))) > 1 AS mixed,
             first(kind) AS kind, first(person) AS person, first(other) AS other,
             (list(face_id) FILTER (face_id IS NOT NULL))[:6] AS faces
         FROM decisions WHERE kind <> 'undo' GROUP BY 1 ORDER BY 1 DESC LIMIT {PAGE + 1} OFFSET ?""",

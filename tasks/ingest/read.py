@@ -13,7 +13,7 @@ import numpy as np
 from storage.archive import Archive, Row
 from storage.errors import Refused
 from tasks import limits
-from tasks.captions.mentions import add_mentions, known_people
+from tasks.captions.mentions import add_mentions, forgotten_names, known_people
 from tasks.faces import finder, geometry
 from tasks.ingest.plan import WITHDRAWN
 from tasks.sources.listing import unreadable
@@ -49,8 +49,7 @@ class Before:
             [np.empty(0, "S20"), *(np.array(chunk.to_pylist(), "S20") for chunk in ids.chunks)]
         )
         self.withdrawn = set(archive.values("SELECT photo_id FROM _stored_suppressions WHERE kind = 'photo'"))
-        forgotten = archive.rows("SELECT photo_id, name_id FROM _stored_suppressions WHERE kind = 'name'")
-        self.forgotten = {(row["photo_id"], row["name_id"]) for row in forgotten}
+        self.forgotten = forgotten_names(archive)
         self.people = known_people(archive)
         self.signatures = set(archive.values("SELECT DISTINCT signature FROM _signatures"))
 
@@ -73,12 +72,10 @@ def read_batch(items: list[Row], job: Job) -> Batch:
                 raise Refused(item["fault"])
             with open_picture(Path(item["path"])) as picture:
                 delivery = _delivery(item, picture, job, before)
-                if not before.has(photo_id := delivery["photo_id"]) and all(
-                    p["photo_id"] != photo_id for p in batch.pictures
-                ):
-                    faces, theirs = finder.load(job.models).find(
-                        picture.decode(), photo_id, geometry.boxes_of(delivery["regions"])
-                    )
+                photo_id = delivery["photo_id"]
+                if not before.has(photo_id) and all(p["photo_id"] != photo_id for p in batch.pictures):
+                    regions = geometry.boxes_of(delivery["regions"])
+                    faces, theirs = finder.load(job.models).find(picture.decode(), photo_id, regions)
                     size = {"width": picture.width, "height": picture.height, "orientation": picture.orientation}
                     batch.pictures.append({"photo_id": photo_id, "ingested_at": job.started, **size})
                     batch.faces += faces

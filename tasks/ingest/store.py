@@ -40,10 +40,11 @@ class Tally:
     def __str__(self) -> str:
         text = f"{self.seen:,} photos seen = {self.added:,} added + {self.known:,} known + {self.refused:,} refused"
         text += f"; {self.faces:,} new faces"
-        text += '\nFor the reasons: cutline sql "FROM rejects"' * bool(self.refused)
-        return text + f'\n{self.warnings:,} with warnings: cutline sql "FROM files WHERE warning NOT NULL"' * bool(
-            self.warnings
-        )
+        if self.refused:
+            text += '\nFor the reasons: cutline sql "FROM rejects"'
+        if self.warnings:
+            text += f'\n{self.warnings:,} with warnings: cutline sql "FROM files WHERE warning NOT NULL"'
+        return text
 
 
 class Committer:
@@ -83,9 +84,7 @@ class Committer:
             rows = some.to_pylist()
             for row in rows:
                 if row["fresh"] and row["disputed"] and not row["stands"]:
-                    self._warn(
-                        row["path"], "another file has the same picture, they disagree, and the later one was taken"
-                    )
+                    self._warn(row["path"], "a later file of the same picture disagrees with it, and was taken")
             with commit(self._archive) as change:
                 moved = [{"path": row["path"]} for row in rows if not row["fresh"] and not Path(row["path"]).exists()]
                 change.add("deliveries", self._numbered(moved))

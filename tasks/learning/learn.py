@@ -65,11 +65,14 @@ def _unsupervised(x: np.ndarray, rank: int | None) -> Metric:
     if len(x) < 2:
         return Metric(np.array(-1.0))
     # Where it is cheap, even the Euclidean distance is turned to the principal axes: `em` needs uncorrelated ones.
-    turned = rank or x.shape[1]
-    axes = principal_axes(x, turned) if rank or x.shape[1] <= min(512, len(x) // 4) else None
-    axes = None if len(x) < 4 * RANK else axes
-    z = x if axes is None else x @ axes.T
-    return Metric(np.array(-z.var(0).sum()), mean=x.mean(0), projection=axes)
+    turn = len(x) >= 4 * RANK if rank else x.shape[1] <= min(512, len(x) // 2)
+    if not turn:
+        return Metric(np.array(-x.var(0).sum()), mean=x.mean(0))
+    axes = principal_axes(x, rank or x.shape[1])
+    # dlib's 128 features span only some 75 dimensions, and `em` would take the rounding in the rest for evidence.
+    variance = (x @ axes.T).var(0)
+    kept = variance >= variance.mean() / 100
+    return Metric(np.array(-variance.sum()), mean=x.mean(0), projection=axes[kept])
 
 
 def _calibrated(metric: Metric, x: np.ndarray, pairs: TrainingPairs) -> Metric:

@@ -16,14 +16,18 @@ PARTNERS = 8  # of each photo, among that person's others
 # A bag is some faces, of which at least one is thought to be the person. Settled faces are bags of one.
 _BAGS = """
 WITH
-    settled AS (SELECT face_id, photo_id, person_id, person FROM _regions JOIN _mentions USING (photo_id, name_id)
-        ANTI JOIN _verdicts USING (face_id)
-        UNION ALL SELECT face_id, photo_id, person_id, person FROM _verdicts WHERE kind = 'name'),
+    settled AS (
+        SELECT face_id, photo_id, person_id, person
+        FROM _regions JOIN _mentions USING (photo_id, name_id) ANTI JOIN _verdicts USING (face_id)
+        UNION ALL SELECT face_id, photo_id, person_id, person FROM _verdicts WHERE kind = 'name'
+    ),
     prominent AS (
         SELECT photo_id, list(face_id ORDER BY h DESC, face_id)[:4] AS faces
-        FROM (SELECT photo_id, face_id, h FROM _faces ANTI JOIN _verdicts USING (face_id)
-        ANTI JOIN _rejections USING (face_id)
-            QUALIFY h >= 0.6 * max(h) OVER (PARTITION BY photo_id))
+        FROM (
+            SELECT photo_id, face_id, h
+            FROM _faces ANTI JOIN _verdicts USING (face_id) ANTI JOIN _rejections USING (face_id)
+            QUALIFY h >= 0.6 * max(h) OVER (PARTITION BY photo_id)
+        )
         WHERE photo_id NOT IN (SELECT photo_id FROM settled) GROUP BY 1
     ),
     shown AS (
@@ -41,7 +45,7 @@ WITH
 SELECT photo_id, person_id, person, faces FROM bags
 QUALIFY row_number() OVER (PARTITION BY person_id ORDER BY sure DESC, photo_id) <= {per_person}
 ORDER BY count(*) OVER (PARTITION BY person_id) > 1 DESC, bool_or(sure) OVER (PARTITION BY person_id) DESC,
-person_id, photo_id
+    person_id, photo_id
 LIMIT {photos}
 """
 

@@ -57,13 +57,11 @@ def resolve(problem: Problem, naming: Naming) -> Resolution:
 
 def _candidates(problem: Problem, support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sorted spellings, each with a better-known one that it could stand for."""
-    names = [untitled(name) for name in problem.people["person"].to_pylist()]
+    spellings = problem.people["person"].to_pylist()
+    names = [untitled(spelling) for spelling in spellings]
     edited, heads = (problem.people[name].to_numpy() for name in ("edited", "heads"))
     full = np.array([len(name) > 1 for name in names], bool)
-    titled = np.array(
-        [len(name) < len(raw.split()) for name, raw in zip(names, problem.people["person"].to_pylist(), strict=True)],
-        bool,
-    )
+    titled = np.array([len(name) < len(raw.split()) for name, raw in zip(names, spellings, strict=True)], bool)
     better_known: dict[str, list[int]] = defaultdict(list)
     pairs = []
     for n in np.lexsort((-support, titled, ~heads, ~edited, ~full)).tolist():

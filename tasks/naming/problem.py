@@ -34,9 +34,9 @@ SELECT photo_id, coalesce(w.mention, p.mention) AS mention, coalesce(w.name_id, 
     coalesce(p.person_id, w.person_id) AS person_id, coalesce(p.person, w.person) AS person, last_id,
     p.face_id IS NOT NULL OR fixed AS fixed, p.face_id IS NOT NULL OR edited AS edited, p.face_id AS pinned, position
 FROM (SELECT *, row_number() OVER (PARTITION BY photo_id, last_id ORDER BY NOT fixed, position) AS n FROM written) w
-FULL JOIN (SELECT *, person_id AS last_id, row_number() OVER (PARTITION BY photo_id, person_id ORDER BY face_id) AS n
-FROM pins) p
-USING (photo_id, last_id, n);
+FULL JOIN (
+    SELECT *, person_id AS last_id, row_number() OVER (PARTITION BY photo_id, person_id ORDER BY face_id) AS n FROM pins
+) p USING (photo_id, last_id, n);
 DROP TABLE written;
 
 CREATE TEMP TABLE numbered_photos AS
@@ -74,9 +74,8 @@ class Problem:
     wording: Wording
     faces: pa.Table  # face_id, photo_id
     slots: pa.Table  # photo_id, mention, name_id
-    people: (
-        pa.Table
-    )  # person_id, person; edited, if a decision names them; heads, if the last run linked others to them
+    # person_id, person; edited, if a decision names them; heads, if the last run linked others to them
+    people: pa.Table
     person: np.ndarray  # (slots,) row of `people`
     fixed: np.ndarray  # (slots,) true where an editor has said who the mention is
     pins: np.ndarray  # (n, 2) faces and the slots that they must take

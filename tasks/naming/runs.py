@@ -17,7 +17,7 @@ NIGHTS_KEPT = 7
 @dataclass(frozen=True)
 class Settings:
     method: str = choices.METHOD
-    metric: str = choices.KIND  # a kind or an id
+    metric: str = choices.KIND["deep"]  # a kind or an id
     features: str = "deep"
     priors: bool = True
     min_confidence: float = choices.MIN_CONFIDENCE
@@ -84,8 +84,8 @@ def changes(archive: Archive, before: str | None, after: str) -> pa.Table:
     """The faces that two runs name differently."""
     return archive.table(
         """SELECT face_id, a.person AS before, b.person AS after, b.confidence, path
-        FROM (FROM assignments WHERE run_id = ?) a FULL JOIN (FROM assignments
-        WHERE run_id = ?) b USING (face_id, photo_id)
+        FROM (FROM assignments WHERE run_id = ?) a
+        FULL JOIN (FROM assignments WHERE run_id = ?) b USING (face_id, photo_id)
         LEFT JOIN _photos USING (photo_id) WHERE a.person_id IS DISTINCT FROM b.person_id
         ORDER BY before, after, path""",
         before,
@@ -105,7 +105,7 @@ def new_people(archive: Archive, before: str | None, after: str) -> list[str]:
 
 def summary(archive: Archive) -> str:
     [row] = archive.rows(
-        "SELECT count(*) AS names, count(DISTINCT person_id) AS people, (SELECT count(*) "
-        "FROM faces) AS faces FROM named_faces"
+        """SELECT count(*) AS names, count(DISTINCT person_id) AS people, (SELECT count(*) FROM faces) AS faces
+        FROM named_faces"""
     )
     return f"{row['faces']:,} faces in the archive; {row['names']:,} names given, of {row['people']:,} people"

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -70,15 +70,13 @@ def _walk(source: str) -> Iterator[Item]:
                     elif entry.name.lower().endswith(SUFFIXES) and (not linked or os.path.exists(entry)):
                         yield _item(entry.path, source, sidecars)
             # Links go last, so that a folder is known by its real path.
-            folders = (
-                [path for linked, path in inner if linked] + folders + [path for linked, path in inner if not linked]
-            )
+            folders[:0] = [path for linked, path in inner if linked]
+            folders += [path for linked, path in inner if not linked]
         except OSError as error:
             if folder == source:
                 raise
-            yield Item(
-                _printable(folder), source, fault=f"the folder cannot be read ({error.strerror}): check its permissions"
-            )
+            fault = f"the folder cannot be read ({error.strerror}): check its permissions"
+            yield Item(_printable(folder), source, fault=fault)
 
 
 def _manifest_items(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
@@ -90,20 +88,21 @@ def _manifest_items(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
         path = os.path.normpath(os.path.join(home, image.replace("\\", "/")))
         if not os.path.exists(path):
             if re.match(r"[A-Za-z]:[\\/]|\\\\|\w+://", image):
-                fault = (
-                    f"row {number} names {image}, which is not on this machine: give a path from the manifest's folder"
-                )
+                fault = f"{image} is not on this machine: give a path from the manifest's folder"
                 yield Item(f"{source}#row={number}", str(source), fault=fault)
                 continue
-            found = "/"
-            for part in path.split("/")[
-                1:
-            ]:  # as on the systems that write manifests, case and accents' form are ignored
-                exact = os.path.lexists(os.path.join(found, part))
-                found = os.path.join(found, part if exact else names_in(found).get(_folded(part)) or part)
-            path = found
+            path = _as_on_disk(path, names_in)
         item = _item(path, str(source), sidecars_in(os.path.dirname(path)))
         yield item._replace(entry=json.dumps(entry, sort_keys=True))
+
+
+def _as_on_disk(path: str, names_in: Callable[[str], dict[str, str | None]]) -> str:
+    """As on the systems that write manifests, letter case and the form of accents do not count."""
+    found = "/"
+    for part in path.split("/")[1:]:
+        exact = os.path.lexists(os.path.join(found, part))
+        found = os.path.join(found, part if exact else names_in(found).get(_folded(part)) or part)
+    return found
 
 
 def _item(path: str, source: str, sidecars: dict[str, str]) -> Item:

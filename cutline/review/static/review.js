@@ -84,6 +84,6 @@ document.addEventListener("input", ({ target }) => {
   clearTimeout(typing);
   typing = setTimeout(async () => {
     const names = await (await fetch(`/names?${new URLSearchParams({ q: target.value })}`)).json();
-    target.list.replaceChildren(...names.map((name) => new Option(name)));
+    document.querySelector("#names").replaceChildren(...names.map((name) => new Option(name)));
   }, 200);
 });
