@@ -81,7 +81,7 @@ def test_gmsls_dual_agrees_with_a_general_solver(offset):
 
 def every_assignment(faces, names):
     """Each as a faces-by-names matrix of 0 and 1."""
-    choices = {choice for choice in permutations([*range(names), *[names] * faces], faces)}
+    choices = set(permutations([*range(names), *[names] * faces], faces))
     return np.array([np.eye(names + 1)[list(choice)][:, :names] for choice in choices])
 
 
