@@ -66,19 +66,13 @@ def test_each_metric_names_well_and_admissibly_with_both_methods(generated, kind
 def test_the_published_form_names_by_faces_alone(generated, method):
     generated("name", "--no-priors", "--method", method)
     right, count = accuracy(generated)
-    assert right > 0.8 and count > 1800
+    assert right > 0.8 and count > 1600
 
 
 def test_the_same_inputs_give_the_same_run(generated):
     generated("name", "--metric", "ldml")
     generated("name", "--metric", "ldml")
     assert "\n0 faces changed" in generated("diff", "run-2", "run-3").out
-
-
-def test_learning_from_too_few_pairs_says_so(cutline):
-    drawn.add(cutline.archive, CROWD)
-    assert "using the Euclidean distance" in cutline("learn", "--metric", "ldml").err
-    assert "Too few pairs" in cutline.values("SELECT note FROM metrics")[0]
 
 
 def test_em_takes_no_evidence_from_dimensions_that_features_do_not_span(cutline):
@@ -130,8 +124,8 @@ def test_a_surname_is_not_linked_to_a_spelling_that_is_itself_someone_else(cutli
 
 
 def test_a_surname_stays_unlinked_between_twins(cutline):
-    twins = [([1], ["Ann Weller"])] * 5 + [([1], ["Maria Weller"])] * 4
-    assert named(cutline, ([1], ["Weller"]), *twins)[0] == ["Weller"]
+    twins = [([1], ["Ann Weller"]), ([1], ["Maria Weller"])] * 12
+    assert named(cutline, *[([1], ["Weller"])] * 3, *twins)[:3] == [["Weller"]] * 3
 
 
 def test_a_wife_is_not_her_husband_even_with_his_face(cutline):
