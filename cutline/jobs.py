@@ -17,6 +17,7 @@ from tasks import choices
 from tasks.choices import Features, Kind, Method
 
 PANEL = "Jobs"
+READING = ("tasks.ingest.read", "tasks.captions.reader")
 Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders of photos, or manifests.")]
 Column = Annotated[list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A manifest's header for a field.")]
 Embedder = Annotated[str | None, typer.Option(metavar="FILE.onnx", help="An SFace or ArcFace-style model, or `dlib`.")]
@@ -32,12 +33,9 @@ def flows_ready(verbose: bool, *imports: str, port: int | None = None) -> Iterat
     if not verbose:
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
 
-    def load() -> None:
-        for module in ("flows.nightly", *imports):
-            importlib.import_module(module)
+    with prefect_server(lambda: list(map(importlib.import_module, ["flows.nightly", *imports])), port=port) as url:
+        importlib.import_module("flows.nightly")  # Prefect sets up logging as it is imported
         output.show_warnings()
-
-    with prefect_server(load, port=port) as url:
         yield url
 
 
@@ -79,7 +77,7 @@ def run(
     """
     store = Archive(archive)
     paths = _checked(sources, store)
-    with flows_ready(verbose, "tasks.ingest.read", "tasks.naming.name"):
+    with flows_ready(verbose, *READING, "tasks.naming.name"):
         from flows.nightly import nightly
         from tasks.naming.runs import summary
 
@@ -110,7 +108,7 @@ def ingest(
         raise CutlineError("There is nothing to ingest. Give a folder of photos or a manifest.")
     store = Archive(archive) if sources else Archive(archive).require()
     paths = _checked(sources or [], store)
-    with flows_ready(verbose, "tasks.ingest.read"):
+    with flows_ready(verbose, *READING):
         from flows.ingest import ingest
 
         tally = ingest(paths, str(store.folder), column, embedder, redetect, dask)

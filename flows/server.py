@@ -5,6 +5,7 @@ killed command. This one starts while the command is still importing, and ends w
 """
 
 import contextlib
+import gc
 import os
 import socket
 import subprocess
@@ -20,11 +21,13 @@ START_SECONDS = 300
 
 @contextlib.contextmanager
 def prefect_server(meanwhile: Callable[[], object], *, port: int | None = None) -> Iterator[str]:
-    """Make sure of a server, and give its API's address. With a `port`, a new one schedules and has a UI."""
+    """Make sure of a server, and give its API's address. With a `port`, a new one schedules and has a UI.
+
+    `meanwhile` is called only if there is a start to wait for.
+    """
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     if configured := PREFECT_API_URL.value():
-        meanwhile()
         _check(configured)
         yield configured
         return
@@ -103,10 +106,14 @@ def _serve(descriptor: int) -> None:
         os._exit(0)  # its state is in SQLite, which needs no farewell
 
     threading.Thread(target=end_with_parent, daemon=True).start()
+    gc.disable()  # importing makes no garbage, and looking for some takes a second
     import uvicorn
     from prefect.server.api.server import create_app
 
-    uvicorn.Server(uvicorn.Config(create_app(), log_level="error")).run([socket.socket(fileno=descriptor)])
+    app = create_app()
+    gc.freeze()
+    gc.enable()
+    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([socket.socket(fileno=descriptor)])
 
 
 if __name__ == "__main__":

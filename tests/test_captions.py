@@ -3,11 +3,14 @@
 import json
 
 import pytest
+import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tasks import models
 from tasks.captions.boilerplate import split_caption
 from tasks.captions.capitals import recase
+from tasks.captions.entities import mark_entities
 from tasks.captions.people import Named, gather
 from tasks.captions.pictured import estimate_pictured
 from tasks.captions.reader import Caption, read_captions
@@ -160,3 +163,11 @@ def test_spellings():
     assert name_id("Ann Weller") == "16bba6c4093cca"  # archives hold these ids
     assert resembles(untitled("Mohamed Harbani"), untitled("Mohammed Harbani"))
     assert not resembles(untitled("Ann Weller"), untitled("Tom Weller"))
+
+
+@pytest.mark.parametrize("texts", [["Ann Weller of Kenya greets Tom Reyes in Oslo on Monday.", "", "NASA"], [""]])
+def test_entities_are_those_that_spacy_finds(texts):
+    nlp = spacy.load(models.english_model(), enable=["ner"])
+    docs = list(map(nlp.make_doc, texts))
+    mark_entities(nlp.get_pipe("ner"), docs)
+    assert [doc.to_json()["ents"] for doc in docs] == [doc.to_json()["ents"] for doc in nlp.pipe(texts)]

@@ -42,16 +42,15 @@ class Word:
         return plain(self.text)
 
 
-def find_names(doc: Doc, known: Container[str]) -> list[tuple[int, int]]:
+def find_names(doc: Doc, text: str, known: Container[str]) -> list[tuple[int, int]]:
     """Where each name begins and ends. `known` holds people's full names and surnames, in plain spelling."""
-    text = doc.text
     titles = [m.span() for m in _QUOTED.finditer(text) if not re.search(r"\b[a-z]{4}", m[1]) and " " in m[1].strip()]
     weighed = []
     for run in _runs(text):
         for words, titled in _candidates(doc, run, known):
             if span := doc.char_span(words[0].start, words[-1].end, alignment_mode="expand"):
                 quoted = any(start < words[0].start < end for start, end in titles)
-                weighed.append((words, _weight(span, words, titled, known) - 4 * quoted))
+                weighed.append((words, _weight(span, text, words, titled, known) - 4 * quoted))
     sure = [words for words, weight in weighed if weight >= ENOUGH]
     ends = {words[-1].end for words in sure}
     starts = {words[0].start for words in sure}
@@ -173,8 +172,8 @@ def _surname(words: list[Word]) -> Word:
     return next((word for word in reversed(words) if word.plain not in lex.SUFFIXES), words[0])
 
 
-def _weight(span: Span, words: list[Word], titled: bool, known: Container[str]) -> float:
-    text, first, single = span.doc.text, words[0], len(words) == 1
+def _weight(span: Span, text: str, words: list[Word], titled: bool, known: Container[str]) -> float:
+    first, single = words[0], len(words) == 1
     before, after = text[max(0, first.start - 40) : first.start], text[words[-1].end : words[-1].end + 120]
     previous = plain(match[1]) if (match := re.search(r"([\w.-]+),? $", before)) else ""
     following = match[1] if (match := re.match(r" ([a-z]+)", after)) else ""

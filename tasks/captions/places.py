@@ -36,8 +36,7 @@ _STATE_OFFICE = re.compile(r"\b(?:Gov\.|Governor|Mayor) $")
 _FINITE = ("VBZ", "VBP", "VBD")
 
 
-def read_places(doc: Doc, people: list[Named]) -> None:
-    text = doc.text
+def read_places(doc: Doc, text: str, people: list[Named]) -> None:
     for start, end in sentences(text):
         named = sorted(((*e, p) for p in people for e in p.extents if start <= e[0] < end), key=lambda n: n[0])
         bounds = [(start, start), *((n[0], n[1]) for n in named), (end, end)]
@@ -45,7 +44,7 @@ def read_places(doc: Doc, people: list[Named]) -> None:
         for (first, last, person), (previous, following) in zip(
             named, zip(bounds, bounds[2:], strict=False), strict=True
         ):
-            marker = _marker_after(doc, last, following[0])
+            marker = _marker_after(doc, text, last, following[0])
             if marker:
                 taken = marker.end()
                 if _is_party(text, first, marker, len(people)):
@@ -58,9 +57,8 @@ def read_places(doc: Doc, people: list[Named]) -> None:
             _number(doc, listing, named, ordered=not _NO_ROW.search(text))
 
 
-def _marker_after(doc: Doc, start: int, end: int) -> re.Match[str] | None:
+def _marker_after(doc: Doc, text: str, start: int, end: int) -> re.Match[str] | None:
     """A marker after a name, past what describes them: "Ann Weller of Kenya, 34, a nurse, left,"."""
-    text = doc.text
     for at in range(start, min(end, start + 110)):
         if text[at] in ", ([" and (marker := MARKER_AFTER.match(text, at)):
             between = doc.char_span(start, at, alignment_mode="contract") or ()
@@ -88,7 +86,7 @@ def _place(marker: re.Match[str]) -> int | None:
 
 def _number(doc: Doc, listing: re.Match[str], named: list[tuple[int, int, Named]], *, ordered: bool) -> None:
     """Number the names of a "from left" list, which may begin before those words or end with them."""
-    text = doc.text
+    text = listing.string
     named = [n for n in named if not text.endswith(" as ", 0, n[0]) and not re.match(r"['’]s", text[n[1] : n[1] + 2])]
     later = [n for n in named if n[0] >= listing.end()]
     earlier = [n for n in named if n[1] <= listing.start()]

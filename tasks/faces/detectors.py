@@ -43,8 +43,10 @@ class Detector(Protocol):
 
 def _resized(rgb: np.ndarray, scale: float) -> np.ndarray:
     size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
-    # Bilinear sampling is far quicker, and aliases only below half size.
-    return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
+    # Halving averages the pixels, so that the last step does not alias. Averaging by any other factor is slow.
+    while rgb.shape[1] >= 2 * size[0] and rgb.shape[0] >= 2 * size[1]:
+        rgb = cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(rgb, size, interpolation=cv2.INTER_LINEAR)
 
 
 class YuNet:
