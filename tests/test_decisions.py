@@ -7,8 +7,11 @@ import pytest
 import studio
 
 from benchmarks import generated as drawn
+from cutline.review.actions import Action, apply
 from storage import upkeep
+from tasks.desk.workspace import Workspace
 from tasks.learning.pairs import training_pairs
+from tasks.spelling import name_id
 
 
 @pytest.fixture
@@ -99,3 +102,19 @@ def test_decisions_become_training_pairs(cutline):
     decide(cutline, "face_id name", *((face, "Ann Weller") for face in left))
     pairs = training_pairs(cutline.archive, ambiguous=False)
     assert [pairs.face_ids[n] for n in pairs.index[pairs.y > 0].ravel()] == left
+
+
+def test_the_pages_copy_of_the_views_follows_each_decision(generated):
+    workspace = Workspace(generated.archive)
+    first, second = workspace.rows("FROM _names WHERE person <> ? ORDER BY face_id LIMIT 2", drawn.name_of(0))
+    for action in (
+        Action(kind="name", faces=[first["face_id"]], name=drawn.name_of(0)),
+        Action(kind="not_a_face", faces=[second["face_id"]]),
+        Action(kind="rename", person_id=name_id(drawn.name_of(0)), name="Maria Lund"),
+        *(Action(kind="undo", action_id=action_id) for action_id in (2, 3, 1)),
+    ):
+        before = workspace.rows("FROM _names ORDER BY face_id")
+        apply(action, workspace, "desk")
+        assert workspace.rows("FROM _names ORDER BY face_id") != before
+        for query in ("FROM _names ORDER BY face_id", "FROM _mentions ORDER BY photo_id, position"):
+            assert workspace.rows(query) == generated.archive.rows(query)

@@ -17,7 +17,8 @@ _FROM_JOBS = (
     "_photos",
     "_regions",
 )
-_FROM_EDITORS = ("_stored_decisions", "_edits", "_rejections", "_verdicts", "_mentions", "_names")
+_FROM_EDITORS = ("_stored_decisions", "_edits", "_rejections", "_verdicts")
+_FROM_BOTH = ("_mentions", "_names")
 STALE_SECONDS = 60  # an ingest commits every few seconds, and its photos have no names to review yet
 
 
@@ -28,7 +29,7 @@ class Workspace:
         self._db = database(memory=None)
         self._jobs: object = None
         self._files: object = None
-        self._decisions: object = None
+        self._decisions = 0
         self._loaded = 0.0
 
     def rows(self, query: str, *parameters: Any) -> list[Row]:
@@ -41,15 +42,29 @@ class Workspace:
         settings, files = catalogue.settings, catalogue.files_of("deliveries")
         jobs = settings.get("current_run"), settings.get("models"), catalogue.rows("suppressions")
         everything = jobs != self._jobs or (files != self._files and time.monotonic() - self._loaded > STALE_SECONDS)
-        if not everything and settings.get("decisions_made") == self._decisions:
+        decisions = settings.get("decisions_made", 0)
+        if not everything and decisions == self._decisions:
             return
         self._jobs = None  # until it is whole again
         if everything:
             self._db = database(memory=None)
             self._files, self._loaded = files, time.monotonic()
         for name, select in views.definitions(catalogue, self.archive.folder).items():
-            if name in _FROM_EDITORS or (everything and name in _FROM_JOBS):
+            if name in _FROM_BOTH and not everything:
+                self._renew(name, select)
+            elif name in _FROM_EDITORS or (everything and name in _FROM_JOBS + _FROM_BOTH):
                 self._db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {select}")
             elif everything:
                 self._db.execute(views.script({name: select}))
-        self._jobs, self._decisions = jobs, settings.get("decisions_made")
+        self._jobs, self._decisions = jobs, decisions
+
+    def _renew(self, name: str, select: str) -> None:
+        """Replace the rows that new decisions bear on: their photos', or all, after one about a person."""
+        new = f"FROM _stored_decisions WHERE sequence > {self._decisions}"
+        decided = self._db.sql(
+            f"""SELECT DISTINCT photo_id FROM _stored_decisions WHERE kind <> 'undo'
+            AND action_id IN (SELECT coalesce(undoes, action_id) {new})"""
+        )
+        photos = [photo_id for (photo_id,) in decided.fetchall()]
+        rows = f"photo_id IN ({', '.join(map(views.literal, photos))})" if photos and all(photos) else "true"
+        self._db.execute(f"DELETE FROM {name} WHERE {rows}; INSERT INTO {name} FROM ({select}) WHERE {rows}")
