@@ -25,7 +25,7 @@ from tasks.ingest.plan import plan
 from tasks.ingest.read import Job, read_batch
 from tasks.ingest.store import Committer, Tally
 
-PHOTOS = 1000
+PHOTOS = 2000
 CUTLINE = [sys.executable, "-m", "cutline"]
 QUERY = "SELECT x // 100, count(*) FROM faces GROUP BY 1 ORDER BY 1"
 PLAIN_SQL = "import duckdb, sys; duckdb.execute(open('views.sql').read()); print(duckdb.sql(sys.argv[1]))"
