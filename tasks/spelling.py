@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from difflib import SequenceMatcher
+
+from rapidfuzz.fuzz import ratio
 
 from tasks.captions.lexicon import SUFFIXES, is_title, plain
 
@@ -43,7 +44,6 @@ def resembles(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
     if sorted(a) == sorted(b) or "".join(a) == "".join(b):
         return True
     return len(a) == len(b) and all(
-        x == y
-        or (min(len(x), len(y)) > 2 and (SequenceMatcher(None, x, y).ratio() >= 0.8 or (not n and x[:3] == y[:3])))
+        x == y or (min(len(x), len(y)) > 2 and (ratio(x, y) >= 80 or (not n and x[:3] == y[:3])))
         for n, (x, y) in enumerate(zip(a, b, strict=True))
     )
