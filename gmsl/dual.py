@@ -10,21 +10,21 @@ Operator = Callable[[np.ndarray], np.ndarray]
 
 def solve(
     kernel: Operator, prior: np.ndarray, y: np.ndarray, *, offset: bool, tol: float, max_iter: int
-) -> tuple[np.ndarray, float, list[float]]:
+) -> tuple[np.ndarray, list[float]]:
     """Maximise alpha'(1 - y prior) - (alpha y)' K (alpha y) / 2 over 0 <= alpha <= 1 (GMSL's eq. 16).
 
     The pairs' scores are `prior` + `kernel`(alpha y) + b. An offset b adds the constraint alpha'y = 0.
-    Returns alpha, b, and each iteration's gap as a share of the primal objective.
+    Returns alpha, and each iteration's gap as a share of the primal objective.
     """
     step = 1 / _largest_eigenvalue(kernel, len(y), centred=offset)
     alpha = ahead = learned = learned_ahead = np.zeros(len(y))
-    t, b, gaps = 1.0, 0.0, []
+    t, gaps = 1.0, []
     for _ in range(max_iter):
         moved = ahead + step * (1 - y * (prior + learned_ahead))
         new = _project(moved, y) if offset else moved.clip(0, 1)
         new_learned = kernel(new * y)
         scores, penalty = prior + new_learned, (new * y) @ new_learned / 2
-        b = _best_offset(scores, y) if offset else 0.0
+        b = best_offsets(scores, y)[0] if offset else 0.0
         primal = np.maximum(0, 1 - y * (scores + b)).sum() + penalty
         gaps.append(float(primal - (new @ (1 - y * prior) - penalty)) / max(primal, 1e-12))  # eq. 23
         if (ahead - new) @ (new - alpha) > 0:  # momentum has overshot: restart it
@@ -36,7 +36,7 @@ def solve(
         alpha, learned = new, new_learned
         if gaps[-1] < tol:
             break
-    return alpha, b, gaps
+    return alpha, gaps
 
 
 def _largest_eigenvalue(kernel: Operator, size: int, *, centred: bool) -> float:
@@ -57,7 +57,10 @@ def _project(point: np.ndarray, y: np.ndarray) -> np.ndarray:
     return (point - y * brentq(lambda shift: (point - shift * y).clip(0, 1) @ y, -reach, reach)).clip(0, 1)
 
 
-def _best_offset(scores: np.ndarray, y: np.ndarray) -> float:
-    """The hinge's slope in b starts at minus the count of positives, and rises by one at each kink."""
+def best_offsets(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The least and the greatest b that minimise the hinge.
+
+    Its slope in b starts at minus the count of positives, and rises by one at each kink.
+    """
     positives = int(np.sum(y > 0))
-    return float(np.sort(y - scores)[positives - 1 : positives + 1].mean())
+    return np.sort(y - scores)[positives - 1 : positives + 1]

@@ -126,7 +126,7 @@ class GMSL(PairClassifier):
 
         self.weights_ = np.full(count, 1 / count)
         for rounds_left in range(self.weight_rounds if count > 1 else 0, -1, -1):
-            self.dual_coef_, b, self.duality_gaps_ = dual.solve(
+            self.dual_coef_, self.duality_gaps_ = dual.solve(
                 kernel, prior, y, offset=self.offset, tol=self.tol, max_iter=self.max_iter
             )
             changes = self._changes(pairs, self.dual_coef_ * y)
@@ -134,7 +134,11 @@ class GMSL(PairClassifier):
                 inverse = np.maximum((changes**2).sum((1, 2)), 1e-30) ** (-1 / (self.q - 1))  # eq. 20
                 self.weights_ = np.maximum(inverse / inverse.sum(), 1e-6)  # eq. 17 divides by them
         self.matrices_ = start + changes
-        self.threshold_ = -b if self.offset else best_threshold(_scores(pairs, *self.joint_form()), y)
+        scores = _scores(pairs, *self.joint_form())
+        self.threshold_ = best_threshold(scores, y)
+        if self.offset:
+            # The hinge usually fixes the offset. With every pair inside the margin, it leaves a wide choice.
+            self.threshold_ = -float(np.clip(-self.threshold_, *dual.best_offsets(scores, y)))
 
     def _changes(self, pairs: Pairs, signed: np.ndarray) -> np.ndarray:
         """Each M_g - delta I = h / (gamma theta_g^q) sum of alpha y u v' (eq. 17), given alpha y."""

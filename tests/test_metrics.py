@@ -144,3 +144,11 @@ def test_a_large_set_is_clustered_in_parts(monkeypatch):
     rng, truth = np.random.default_rng(0), np.arange(40).repeat(8)
     labels = cluster(rng.normal(size=(40, 16))[truth] + rng.normal(0, 0.02, (320, 16)), 1.0)
     assert len(set(zip(labels, truth, strict=True))) == len(set(labels)) < 48
+
+
+def test_gmsl_finds_its_threshold_when_every_pair_is_inside_the_margin():
+    y = np.tile([1, -1], 100)
+    distances = np.where(y > 0, 0.1, 0.3)
+    distances[1] = 1.2  # one far stranger draws the middle of the hinge's offsets past all the others
+    pairs = np.column_stack([np.zeros(len(y)), distances])[:, :, None]
+    assert gmsl.GMSL([1], gamma=1e6, svm=False).fit(pairs, y).score(pairs, y) == 1
