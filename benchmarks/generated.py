@@ -70,7 +70,7 @@ def add(archive: Archive, some: list[Photo]) -> dict[str, str]:
         change.add("faces", faces)
         change.add("deep", vector_table("face_id", vectors))
         change.add("deliveries", [_delivery(photo, now) for photo in some])
-        change.settings["models"] = {"detector": "yunet", "embedder": "dlib"}
+        change.settings["models"] = {"detector": "hog", "embedder": "dlib"}
     return truth
 
 
