@@ -41,7 +41,10 @@ def resolve(problem: Problem, naming: Naming) -> Resolution:
     leaving = np.bincount(person[np.unique(slot[fits])], minlength=people)
     stays = 2 * leaving <= np.bincount(person, minlength=people)
     odds = np.exp(agreement) * support[candidate] * stays[candidate]
-    agreed = np.flatnonzero(fits & (odds > CLEAR_SHARE * np.bincount(slot, odds)[slot]))
+    # Between two people who both match beyond doubt, as twins do, the difference is noise.
+    matches = (agreement > 2 * AGREEMENT) & stays[candidate]
+    rivalled = np.bincount(slot, matches)[slot] > matches
+    agreed = np.flatnonzero(fits & ~rivalled & (odds > CLEAR_SHARE * np.bincount(slot, odds)[slot]))
     linked = person.copy()
     linked[slot[agreed]] = candidate[agreed]
     # Where no face agreed, "Weller" is still most likely the archive's usual Weller, and not some other face.
