@@ -11,6 +11,7 @@ from onnx import helper, numpy_helper
 from PIL import Image, ImageOps
 
 from cutline.demo.collection import Sitter, compose, portrait
+from storage.commit import commit
 from storage.errors import CutlineError
 from tasks import models
 from tasks.faces import finder, geometry
@@ -106,6 +107,8 @@ def test_without_yunet_a_new_archive_takes_hog_and_says_so(cutline, without_yune
 
 
 def test_an_archive_never_falls_back_to_another_detector(generated, without_yunet):
+    with commit(generated.archive) as change:
+        change.settings["models"] = {"detector": "yunet", "embedder": "dlib"}
     assert "CUTLINE_MODELS" in generated.error("ingest", studio.photo("a.jpg", 1))
 
 
