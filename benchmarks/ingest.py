@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -68,24 +67,11 @@ def bare_loop(manifest: Path, archive: Archive) -> float:
     return time.perf_counter() - start
 
 
-def in_turns(manifest: Path) -> np.ndarray:
-    """Seconds and peak memory of the flow on two cores, the flow on one, and the bare loop on two.
-
-    Medians of three rounds, since a shared machine's speed drifts by more than these differ.
-    """
-
-    def once(work: Callable[[Path, Archive], float], cores: int) -> tuple[float, float]:
-        with tempfile.TemporaryDirectory() as folder:
-            return report.alone(work, manifest, Archive(folder), cores=cores)
-
-    return np.median([[once(flow, 2), once(flow, 1), once(bare_loop, 2)] for _ in range(3)], axis=0)
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         manifest = write_variants(report.data_folder(__doc__), scratch)
-        whole, hog = Archive(scratch / "whole"), Archive(scratch / "hog")
+        whole, hog, two, one, bare = (Archive(scratch / label) for label in ("whole", "hog", "two", "one", "bare"))
         with commit(hog) as change:
             change.settings["models"] = asdict(Choice("hog", "dlib"))
         command(*CUTLINE, "ingest", scratch / "0.jpg", "--archive", scratch / "warm-up")
@@ -98,7 +84,11 @@ def main() -> None:
             rows.append((label, PHOTOS / seconds, baseline / seconds, archive.catalogue().rows("faces")))
         report.table([f"{whole.catalogue().rows('pictures'):,} photos", "Photos a second", "Ratio", "Faces"], rows)
 
-        (on_two, peak), (on_one, _), (looped, _) = in_turns(manifest)
+        on_two, peak = report.alone(flow, manifest, two, cores=2)
+        on_one, looped = (
+            report.alone(flow, manifest, one, cores=1)[0],
+            report.alone(bare_loop, manifest, bare, cores=2)[0],
+        )
         sql = command(*CUTLINE, "sql", QUERY, "--archive", whole.folder, repeats=9)
         plain = command(sys.executable, "-c", PLAIN_SQL, QUERY, cwd=whole.folder, repeats=9)
         pairs = {
