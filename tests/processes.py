@@ -38,6 +38,10 @@ def running(program, *arguments, **variables):
     try:
         yield process
     finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for child in process.children(recursive=True):  # a worker gives each run a process group of its own
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    child.kill()
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()

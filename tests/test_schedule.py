@@ -9,6 +9,8 @@ import httpx
 import pytest
 import studio
 from conftest import Cutline
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.schedules import CronSchedule
 from processes import BIN, environment, eventually, free_port, listening, running
 
 DEPLOYMENTS = Path(__file__).parents[1] / "prefect.yaml"
@@ -19,19 +21,21 @@ def wire():
     return studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller, left, greets Tom Reyes.").parent
 
 
-def ask(url, path):
-    return httpx.post(f"{url}/{path}/filter", json={}, trust_env=False, timeout=60).raise_for_status().json()
+def api(url):
+    """Prefect's own client, which asks again when the server answers that its database is busy."""
+    return SyncPrefectClient(url, httpx_settings={"trust_env": False})
 
 
-def completed(url):
-    states = [run["state_type"] for run in ask(url, "flow_runs")]
-    assert not {"FAILED", "CRASHED"} & set(states)
+def completed(client):
+    states = {run.state_type for run in client.read_flow_runs()}
+    assert not {"FAILED", "CRASHED"} & states
     return "COMPLETED" in states
 
 
 def test_a_worker_runs_the_deployed_schedule_and_a_rerun(wire, tmp_path):
     cutline, port = Cutline(tmp_path / "archive"), free_port()
     url = f"http://127.0.0.1:{port}/api"
+    client = api(url)
     variables = {"PREFECT_API_URL": url, "CUTLINE_SOURCE": wire, "CUTLINE_ARCHIVE": cutline.archive.folder}
     quick = {"PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": 2, "PREFECT_WORKER_QUERY_SECONDS": 2}
 
@@ -44,17 +48,16 @@ def test_a_worker_runs_the_deployed_schedule_and_a_rerun(wire, tmp_path):
         eventually(lambda: listening(port))
         prefect("work-pool", "create", "cutline", "--type", "process")
         prefect("deploy", "--all")
-        [night] = (deployment for deployment in ask(url, "deployments") if deployment["name"] == "nightly")
-        [schedule] = night["schedules"]
-        assert schedule["schedule"]["cron"] == "0 2 * * *"
+        night = client.read_deployment_by_name("nightly/nightly")
+        [schedule] = night.schedules
+        assert schedule.schedule.cron == "0 2 * * *"
         # Two in the morning is brought forward to the next full minute.
-        address = f"{url}/deployments/{night['id']}/schedules/{schedule['id']}"
-        httpx.patch(address, json={"schedule": {"cron": "* * * * *"}}, trust_env=False).raise_for_status()
+        client.update_deployment_schedule(night.id, schedule.id, schedule=CronSchedule(cron="* * * * *"))
         with running("prefect", "worker", "start", "--pool", "cutline", "--limit", 1, **variables, **quick):
-            eventually(lambda: completed(url), pause=1)
-            httpx.patch(address, json={"active": False}, trust_env=False).raise_for_status()
+            eventually(lambda: completed(client), pause=1)
+            client.update_deployment_schedule(night.id, schedule.id, active=False)
             assert cutline.values("SELECT person FROM named_faces ORDER BY x") == ["Ann Weller", "Tom Reyes"]
-            assert "cutline-nightly" in [artifact["key"] for artifact in ask(url, "artifacts")]
+            assert "cutline-nightly" in [artifact.key for artifact in client.read_artifacts()]
             prefect("deployment", "run", "name/rerun", "-p", "method=hungarian", "-p", "metric=pca")
             [rerun] = eventually(lambda: cutline.rows("FROM runs WHERE NOT nightly"), pause=1)
     assert (rerun["method"], rerun["metric_id"]) == ("hungarian", "pca-2")
@@ -67,7 +70,8 @@ def test_schedule_starts_a_server_and_runs_the_night(wire, tmp_path):
     with running("cutline", "schedule", "wire", "--cron", "* * * * *", "--port", port, **alone, **quick) as process:
         eventually(lambda: f"http://127.0.0.1:{port}" in process.log.read_text())
         assert "<html" in httpx.get(f"http://127.0.0.1:{port}", trust_env=False, follow_redirects=True).text
-        eventually(lambda: completed(f"http://127.0.0.1:{port}/api"), pause=1)
+        client = api(f"http://127.0.0.1:{port}/api")
+        eventually(lambda: completed(client), pause=1)
         process.terminate()
         process.wait(60)
         eventually(lambda: not listening(port))
@@ -77,17 +81,15 @@ def test_schedule_starts_a_server_and_runs_the_night(wire, tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_stopping_does_not_pause_the_schedule(server, wire, stop):
-    cron = f"{stop.value} 2 1 1 *"
+    cron, client = f"{stop.value} 2 1 1 *", api(server)
 
-    def schedules():
-        deployed = [(d["paused"], s) for d in ask(server, "deployments") for s in d["schedules"]]
-        return [
-            schedule["active"] and not paused for paused, schedule in deployed if schedule["schedule"]["cron"] == cron
-        ]
+    def nights():
+        return [d for d in client.read_deployments() if any(s.schedule.cron == cron for s in d.schedules)]
 
     with running("cutline", "schedule", "wire", "--cron", cron, "--verbose") as process:
-        eventually(schedules)
-        eventually(lambda: any(d["status"] == "READY" for d in ask(server, "deployments") if cron in str(d)))
+        eventually(lambda: any(night.status == "READY" for night in nights()))
         process.send_signal(stop)
         process.wait(60)
-    assert schedules() == [True]
+    [night] = nights()
+    assert not night.paused
+    assert [schedule.active for schedule in night.schedules] == [True]
