@@ -38,7 +38,7 @@ def sql(
     show = output.result_as_csv if as_csv else output.result_as_json if as_json else output.result_as_table
 
     def attempt() -> None:
-        with store.connect(query, memory=None) as db:
+        with store.connect(memory=None) as db:
             if (result := db.sql(query)) is not None:
                 show(result)
 

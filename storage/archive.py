@@ -55,10 +55,10 @@ class Archive:
     def setting(self, name: str, default: Any = None) -> Any:
         return self.catalogue().settings.get(name, default)
 
-    def connect(self, query: str, memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
-        """A database with the latest snapshot's views, as far as `query` names them."""
+    def connect(self, memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
+        """A database with the latest snapshot's views."""
         db = database(memory)
-        db.execute(views.script(views.needed_by(query, views.definitions(self.catalogue(), self.folder))))
+        db.execute(views.script(views.definitions(self.catalogue(), self.folder), deferred=True))
         return db
 
     def read(self, attempt: Callable[[], T]) -> T:
@@ -75,7 +75,7 @@ class Archive:
         """A query's result. It may read `tables` by their names, beside the views."""
 
         def attempt() -> "pa.Table":
-            with self.connect(query) as db:
+            with self.connect() as db:
                 for name, table in tables.items():
                     db.register(name, table)
                 return db.sql(query, params=parameters).to_arrow_table()

@@ -39,19 +39,10 @@ def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
     return stored | current | {"_current_run": f"SELECT {literal(run)} AS run_id"} | _derived()
 
 
-def script(views: dict[str, str]) -> str:
-    return "".join(f"CREATE OR REPLACE TEMP VIEW {name} AS\n{select};\n\n" for name, select in views.items())
-
-
-def needed_by(query: str, views: dict[str, str]) -> dict[str, str]:
-    """The views that a query may read. Creating a view costs more than most queries on it."""
-    words = set(re.findall(r"\w+", query.lower()))
-    if any(word.startswith(("show", "duckdb_", "information_schema", "pragma", "sqlite_")) for word in words):
-        return views
-    for name in reversed(views):
-        if name in words:
-            words.update(re.findall(r"(?:FROM|JOIN) (\w+)", views[name]))
-    return {name: select for name, select in views.items() if name in words}
+def script(views: dict[str, str], *, deferred: bool = False) -> str:
+    """Binding a view costs more than most queries on it. DuckDB 2 can defer that until a query reads it."""
+    options = " WITH (DEFER_BINDING)" if deferred else ""
+    return "".join(f"CREATE OR REPLACE TEMP VIEW {name}{options} AS\n{select};\n\n" for name, select in views.items())
 
 
 def public() -> list[str]:

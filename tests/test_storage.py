@@ -129,7 +129,7 @@ def test_a_reader_tries_again_when_its_files_are_deleted(archive):
     attempts = count()
 
     def attempt():
-        db = archive.connect("faces")
+        db = archive.connect()
         if next(attempts) == 0:
             with commit.commit(archive) as change:
                 change.edit("faces", "photo_id <> '00000000000000000000'")

@@ -87,7 +87,7 @@ def reparse(archive: Archive) -> tuple[int, int]:
     query = "FROM _files WHERE caption IS NOT NULL"
     known, forgotten, read, changed = known_people(archive), forgotten_names(archive), 0, 0
     sequence = archive.values("SELECT coalesce(max(sequence), 0) FROM _stored_deliveries")[0]
-    with archive.connect(query) as db:
+    with archive.connect() as db:
         for batch in db.sql(query).to_arrow_reader(4096):
             rows = batch.to_pylist()
             add_mentions(rows, known, forgotten)

@@ -55,7 +55,7 @@ class Workspace:
             elif name in _FROM_EDITORS or (everything and name in _FROM_JOBS + _FROM_BOTH):
                 self._db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {select}")
             elif everything:
-                self._db.execute(views.script({name: select}))
+                self._db.execute(views.script({name: select}, deferred=True))
         self._jobs, self._decisions = jobs, decisions
 
     def _renew(self, name: str, select: str) -> None:

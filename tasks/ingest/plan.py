@@ -65,7 +65,7 @@ def plan(archive: Archive, sources: Sequence[Path], columns: Mapping[str, str]) 
     with tempfile.TemporaryDirectory(prefix="cutline-") as scratch:
         listing, pending = Path(scratch, "listing.parquet"), Path(scratch, "pending.parquet")
         _spool(chain.from_iterable(_offered(archive, source, columns) for source in sources), listing)
-        with archive.connect(_COMPARE, memory="300MB") as db:
+        with archive.connect(memory="300MB") as db:
             db.execute(_COMPARE.format(listing=literal(str(listing)), pending=literal(str(pending))))
             [(seen,)] = db.sql(
                 "SELECT count(*) - (SELECT coalesce(sum(len(dropped)), 0) FROM repeats) FROM offered"

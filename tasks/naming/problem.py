@@ -96,7 +96,7 @@ class Problem:
 
 
 def read_problem(archive: Archive) -> Problem:
-    with archive.connect(_TABLES) as db:
+    with archive.connect() as db:
         db.execute(_TABLES)
 
         def numbers(query: str) -> np.ndarray:
