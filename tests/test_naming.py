@@ -8,9 +8,12 @@ import studio
 
 from benchmarks import generated as drawn
 from benchmarks.generated import Photo
+from gmsl.naming.doubt import doubted
+from gmsl.naming.sweeps import Naming, Parts
 from storage.commit import commit
 from tasks.choices import Kind, Method
 from tasks.learning import metric
+from tasks.naming.problem import read_problem
 from tasks.spelling import name_id
 
 CROWD = [Photo(1000 + photo.number, photo.faces, photo.names) for photo in drawn.photos(300)]
@@ -143,6 +146,17 @@ def test_a_couple_always_together_is_doubtful_until_an_editor_decides(cutline):
     cutline("decide", studio.sheet("fix.csv", "face_id name", ("0" * 16, "Tom Reyes")))
     cutline("name")
     assert names_now(cutline)[:6] == [["Tom Reyes", "Ann Weller"], ["Ann Weller", "Tom Reyes"]] * 3
+
+
+@pytest.mark.parametrize("rounding", [-1e-9, 1e-9])
+def test_faces_that_say_nothing_cast_no_doubt(generated, rounding):
+    problem = read_problem(generated.archive)
+    faces = metric.load(generated.archive, "euclidean-1").embed(generated.archive, "deep", problem.faces["face_id"])
+    naming = Naming("em", problem.graph, faces, problem.layout, problem.wording, Parts())
+    naming.sweep(problem.person, problem.settled(problem.person), rounds=1)
+    naming.evidence[:] = rounding
+    chances = naming.chances(naming.prior_scores)
+    np.testing.assert_allclose(doubted(naming, chances), chances, atol=1e-6)
 
 
 def test_stated_places_name_strangers_and_a_wrong_one_is_listed(cutline):

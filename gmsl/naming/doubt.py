@@ -7,7 +7,6 @@ its photos, and under none, on what the captions and layouts alone say.
 """
 
 import numpy as np
-from scipy.special import expit
 
 from gmsl.naming.graph import ranges
 from gmsl.naming.sweeps import Naming
@@ -27,7 +26,8 @@ def doubted(naming: Naming, chances: np.ndarray) -> np.ndarray:
     member = np.flatnonzero((chances > 0.5) & (naming.evidence > 0))
     if not len(member):
         return chances
-    share = chances[member] * expit(naming.evidence[member] - 0.5)
+    # Only the part of its odds that a face owes to its group is at stake: none, for someone seen once.
+    share = chances[member] * -np.expm1(-naming.evidence[member])
     frame = np.unique(person[member] * len(g.faces) + naming.frame[g.photo[member]], return_inverse=True)[1]
     voice = share / np.bincount(frame)[frame]
     size = np.bincount(person[member], voice, people)
