@@ -1,10 +1,12 @@
 """Ingest's speed on re-cropped variants of a manifest's photos, against the usual dlib recipe on the same files."""
 
 import csv
+import importlib
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -17,7 +19,7 @@ from PIL import Image, ImageOps
 from threadpoolctl import threadpool_limits
 
 from benchmarks import recipe, report
-from cutline.jobs import flows_ready
+from cutline.jobs import READING, flows_ready
 from storage.archive import Archive
 from storage.commit import commit
 from tasks.faces.finder import Choice
@@ -51,13 +53,15 @@ def command(*arguments: object, cwd: Path | None = None, repeats: int = 1) -> fl
 
 
 def flow(manifest: Path, archive: Archive) -> float:
-    with flows_ready(False):
+    with flows_ready(False, *READING):
         from flows.ingest import ingest
 
         return report.seconds(lambda: ingest([manifest], archive.folder))
 
 
 def bare_loop(manifest: Path, archive: Archive) -> float:
+    for module in READING:  # as the command does while Prefect starts
+        importlib.import_module(module)
     start = time.perf_counter()
     with plan(archive, [manifest], {}) as todo, ThreadPoolExecutor(cpu_count()) as pool, threadpool_limits(1):
         job = Job(str(archive.folder), Choice("yunet", "dlib"), datetime.now(UTC))
@@ -67,11 +71,24 @@ def bare_loop(manifest: Path, archive: Archive) -> float:
     return time.perf_counter() - start
 
 
+def in_turns(manifest: Path) -> np.ndarray:
+    """Seconds and peak memory of the flow on two cores, the flow on one, and the bare loop on two.
+
+    Medians of three rounds, since a shared machine's speed drifts by more than these differ.
+    """
+
+    def once(work: Callable[[Path, Archive], float], cores: int) -> tuple[float, float]:
+        with tempfile.TemporaryDirectory() as folder:
+            return report.alone(work, manifest, Archive(folder), cores=cores)
+
+    return np.median([[once(flow, 2), once(flow, 1), once(bare_loop, 2)] for _ in range(3)], axis=0)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         manifest = write_variants(report.data_folder(__doc__), scratch)
-        whole, hog, two, one, bare = (Archive(scratch / label) for label in ("whole", "hog", "two", "one", "bare"))
+        whole, hog = Archive(scratch / "whole"), Archive(scratch / "hog")
         with commit(hog) as change:
             change.settings["models"] = asdict(Choice("hog", "dlib"))
         command(*CUTLINE, "ingest", scratch / "0.jpg", "--archive", scratch / "warm-up")
@@ -84,11 +101,7 @@ def main() -> None:
             rows.append((label, PHOTOS / seconds, baseline / seconds, archive.catalogue().rows("faces")))
         report.table([f"{whole.catalogue().rows('pictures'):,} photos", "Photos a second", "Ratio", "Faces"], rows)
 
-        on_two, peak = report.alone(flow, manifest, two, cores=2)
-        on_one, looped = (
-            report.alone(flow, manifest, one, cores=1)[0],
-            report.alone(bare_loop, manifest, bare, cores=2)[0],
-        )
+        (on_two, peak), (on_one, _), (looped, _) = in_turns(manifest)
         sql = command(*CUTLINE, "sql", QUERY, "--archive", whole.folder, repeats=9)
         plain = command(sys.executable, "-c", PLAIN_SQL, QUERY, cwd=whole.folder, repeats=9)
         pairs = {
