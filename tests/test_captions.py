@@ -108,7 +108,11 @@ def test_places(caption, places):
         ("Supporters of Ann Weller cheer for Tom Reyes.", [False, False]),
         ("Ann Weller speaks. The plan is opposed by Tom Reyes.", [True, False]),
         ("A capsule is lifted after Ann Weller and Tom Reyes landed.", [False, False]),
-        ("After the landing of the capsule with Tom Reyes aboard, Ann Weller is seen on deck.", [True, True]),
+        ("After the landing of the capsule with Tom Reyes aboard, Ann Weller is seen on deck.", [True, False]),
+        ("A van carrying former mayor Ann Weller and Tom Reyes leaves the court.", [False, False]),
+        ("Staff cheer a jet with pilots Ann Weller, captain; and her deputy Tom Reyes on board.", [False, False]),
+        ("Ann Weller talks with Tom Reyes aboard the ship.", [True, True]),
+        ("Ann Weller leaves in a car with Tom Reyes.", [True, True]),
     ],
 )
 def test_who_is_pictured(caption, pictured):

@@ -50,6 +50,13 @@ _OTHER_TIME = re.compile(r"\w \b(?:after|before|following|ahead of|prior to|unti
 _OFFICE = re.compile(
     r"\b(?:(?<=\w )[A-Z]\w+|Speaker|Secretary|secretary|director|president|minister|head|leader|chair\w*) $"
 )
+# A picture of a vehicle, or of people who watch it, seldom shows who is inside.
+_VEHICLE = (
+    r"\b(?:car|van|bus|truck|ambulance|limousine|vehicle|convoy|motorcade|train|boat|ship|(?:air)?plane|jet|helicopter"
+    r"|(?:air|space)craft|rocket|shuttle|capsule)s?,? "
+)
+_CARRIED = re.compile(_VEHICLE + "(?:carrying|transporting)" + _TO_NAME)
+_ABOARD = re.compile(_VEHICLE + r"with (?:(?!\bas\b).){1,240}?\b(?:aboard|on ?board)\b")
 _SEEN = re.compile(r"[^.;]{0,30}?\b(?:is|are) (?:seen|pictured|shown|photographed)\b")
 
 
@@ -58,13 +65,17 @@ def estimate_pictured(text: str, people: list[Named]) -> None:
     spans = sentences(text)
     named = sorted(((*extent, n) for n, person in enumerate(people) for extent in person.extents))
     odds: list[list[float]] = [[] for _ in people]
+    aboard = [match.span() for span in spans for match in _ABOARD.finditer(text, *span)]
+    other_subject = any(cue.search(text, 0, spans[0][1]) for cue in (_OTHER_SUBJECT, _ABOARD))
     last_end, last_odds, subject_named = 0, 0.0, False
     for start, end, n in named:
         number, (opening, _) = next((i, span) for i, span in enumerate(spans) if start < span[1])
         before, after = text[max(opening, start - 160) : start], text[end : end + 120]
         value = _in_sentence(before, after, first=not subject_named, alone=len(people) == 1)
+        if _CARRIED.search(before) or any(left < start < right for left, right in aboard):
+            value = -1.8
         if number:
-            value = min(value, 1.5) - (3 if subject_named or _OTHER_SUBJECT.search(text[: spans[0][1]]) else 1)
+            value = min(value, 1.5) - (3 if subject_named or other_subject else 1)
         if last_end > opening and _JOINT.fullmatch(text, last_end, start) and not re.match(r"['’]s", after):
             value = min(last_odds, 2.5)
         if text.endswith(" as ", 0, start) and last_end == start - 4:
