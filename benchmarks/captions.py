@@ -1,57 +1,98 @@
-"""The caption reader on labelled captions, against spaCy's own PERSON entities."""
+"""The caption reader, cross-validated on labelled captions; and its time and memory."""
 
-import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
 
 import numpy as np
-import spacy
+from scipy.sparse.csgraph import connected_components
+from sklearn.feature_extraction.text import TfidfVectorizer
+from threadpoolctl import threadpool_limits
 
 from benchmarks import report
-from tasks import models
-from tasks.captions.reader import Caption, read_captions
+from tasks.captions import edition, reader
+from tasks.captions.cues import Cues
+from tasks.captions.encoder import Encoder
+from tasks.captions.fit import encoded, fit_heads
+from tasks.captions.labels import Label, Labelled, read_labels
+from tasks.captions.people import Named
+from tasks.faces.embedders import DlibResNet
 
-People = dict[str, tuple[float | None, int | None]]  # each name's chance of being pictured, and its place
+FOLDS = 4
+ALIKE = 0.5  # the cosine of two captions' letter 4-grams, from which they share a fold
+OWN = Path(__file__).parent / "labels" / "written.jsonl"
 
 
 def key(name: str) -> str:
-    return name.casefold().replace(".", "").replace("’", "'")
+    return re.sub(r"^(prince|princess|queen|king|pope) |[.,\s]", "", name.casefold()).replace("’", "'")
 
 
-def f1(true: set[object], found: set[object]) -> float:
-    return 2 * len(true & found) / (len(true) + len(found))
+def figures(labels: Sequence[Sequence[Label]], readings: Sequence[Sequence[Named]]) -> list[float]:
+    count: Counter[object] = Counter()
+    for labelled, read in zip(labels, readings, strict=True):
+        true, found = {key(p.name): p for p in labelled}, {key(p.name): p for p in read}
+        count["names"] += len(true) + len(found)
+        count["places"] += sum(p.place is not None for p in true.values()) + sum(p.place is not None for p in read)
+        for t, f in ((true[name], found[name]) for name in true.keys() & found.keys()):
+            count["right names"] += 1
+            count["right places"] += t.place is not None and t.place == f.place
+            count[t.pictured, f.pictured >= 0.5] += 1
+    recalls = [count[shown, shown] / max(count[shown, True] + count[shown, False], 1) for shown in (True, False)]
+    return [2 * count["right names"] / count["names"], 2 * count["right places"] / count["places"], sum(recalls) / 2]
 
 
-def figures(labels: list[People], readings: list[People]) -> list[float]:
-    true, found = (
-        {(n, name): facts for n, people in enumerate(side) for name, facts in people.items()}
-        for side in (labels, readings)
-    )
-    places = ({(who, place) for who, (_, place) in side.items() if place is not None} for side in (true, found))
-    recalls = [
-        np.mean([((found[who][0] or 0) >= 0.5) == shown for who in found if who in true and true[who][0] is shown])
-        for shown in (True, False)
-    ]
-    return [f1(set(true), set(found)), f1(*places), float(np.mean(recalls))]
+def held_out(captions: list[Labelled]) -> list[list[Named]]:
+    """Each caption as read by heads that saw neither it nor its like. Cutline's own captions only ever teach."""
+    everything = captions + list(read_labels(OWN))
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4)).fit_transform([c.caption for c in everything])
+    group = connected_components(grams @ grams.T > ALIKE)[1]
+    fold = np.random.default_rng(0).permutation(group.max() + 1)[group] % FOLDS
+    fold[~np.isin(group, group[: len(captions)])] = -1
+    remembered, cues, readings = cache(Encoder()), Cues(edition.places()), {}
+
+    def encode(words: list[str]) -> np.ndarray:
+        return remembered(tuple(words))
+
+    for held in range(FOLDS):
+        taught = [caption for caption, own in zip(everything, fold, strict=True) if own != held]
+        heads = fit_heads([encoded(c.caption, encode) for c in taught], [c.people for c in taught], cues, None)
+        read = reader.LearnedReader(encode, heads, cues)
+        readings |= {n: read(captions[n].caption) for n in np.flatnonzero(fold[: len(captions)] == held).tolist()}
+    return [readings[n] for n in range(len(captions))]
+
+
+def costs(texts: list[str]) -> tuple[float, float]:
+    """Milliseconds for a face and for a caption, on one core. With no texts, the reader is not loaded."""
+    embedder, chips = DlibResNet(), [np.zeros((150, 150, 3), np.uint8)] * 160
+    read = reader.load(datetime.now(UTC)) if texts else str
+    with threadpool_limits(1):
+        face = report.seconds(lambda: embedder(chips), repeats=3) / len(chips)
+        return 1000 * face, 1000 * report.seconds(lambda: list(map(read, texts))) / max(len(texts), 1)
 
 
 def main() -> None:
-    lines = (report.data_folder(__doc__) / "labelled.jsonl").read_text(encoding="utf-8").splitlines()
-    records = list(map(json.loads, lines))
-    texts = [record["caption"] for record in records]
-    labels = [{key(p["name"]): (p["pictured"], p["place"]) for p in record["people"]} for record in records]
-    ours = [{key(p.name): (p.pictured, p.place) for p in r.people} for r in read_captions(map(Caption, texts))]
-    plain = [
-        {key(entity.text): (1, None) for entity in doc.ents if entity.label_ == "PERSON"}
-        for doc in spacy.load(models.english_model()).pipe(texts)
-    ]
+    sets = {path.stem: list(read_labels(path)) for path in sorted(report.data_folder(__doc__).glob("*labelled.jsonl"))}
+    captions = [caption for some in sets.values() for caption in some]
+    (face, caption), peak = report.alone(costs, [c.caption for c in captions[::4]], cores=1)
+    added = peak - report.alone(costs, [], cores=1)[1]
     report.table(
-        ["Reader", "Name F1", "Place F1", "Pictured, balanced accuracy"],
-        [
-            ("Plain spaCy", *figures(labels, plain)),
-            ("Cutline", *figures(labels, ours)),
-            ("Cutline, on the half that its rules were written from", *figures(labels[::2], ours[::2])),
-            ("Cutline, on the other half", *figures(labels[1::2], ours[1::2])),
-        ],
+        ["Face, ms", "Caption, ms", "At 6 ms a face", "Added, GB"], [(face, caption, 6 * caption / face, added)]
     )
+    of_set = np.repeat(list(sets), [len(some) for some in sets.values()])
+    groups = {name: of_set == name for name in sets} | {"other languages": np.char.find(of_set, "_") == 2}
+    plain = reader.PlainReader()
+    for label, readings in (("Learned", held_out(captions)), ("Plain", [plain(c.caption) for c in captions])):
+        rows = [
+            (
+                name,
+                *figures([captions[n].people for n in np.flatnonzero(own)], [readings[n] for n in np.flatnonzero(own)]),
+            )
+            for name, own in groups.items()
+        ]
+        report.table([label, "Name F1", "Place F1", "Pictured, balanced accuracy"], rows)
 
 
 if __name__ == "__main__":

@@ -8,13 +8,16 @@ from itertools import islice
 
 import numpy as np
 
-from storage import upkeep
-from storage.archive import Archive, Row
-from storage.commit import commit
-from storage.vectors import vector_table
+from storage.archive import Archive
+from storage.catalogue import Models
+from storage.faces import Face
+from storage.ids import name_id
+from storage.people import Mention
+from storage.photos import Batch, Delivery, Picture
+from storage.photos import add as store
 from tasks.faces.geometry import frontal_points
-from tasks.spelling import name_id
 
+MODELS = Models("hog", "dlib")
 FAMOUS = 0.05  # the share of the faces that person 0 has
 _SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 # About as far apart as dlib's ResNet puts two people, and two faces of one.
@@ -48,29 +51,30 @@ def photos(faces: int) -> Iterator[Photo]:
         faces, number = faces - len(shown), number + 1
 
 
-def add(archive: Archive, some: list[Photo]) -> dict[str, str]:
-    """Commit the photos as one batch, and give each face's true name by its id."""
-    now, faces, vectors, truth = datetime.now(UTC), [], {}, {}
-    pictures = [
-        {"photo_id": f"{photo.number:020}", "width": 1000, "height": 600, "orientation": 1, "ingested_at": now}
-        for photo in some
-    ]
+def batch(some: list[Photo]) -> tuple[Batch, dict[str, str]]:
+    """The photos as ingest would read them, and each face's true name by its id."""
+    now, made, truth = datetime.now(UTC), Batch(), {}
     for photo in some:
-        rng = np.random.default_rng([1, photo.number])
+        rng, photo_id = np.random.default_rng([1, photo.number]), f"{photo.number:020}"
         for n, person in enumerate(photo.faces):
             face_id, side = f"{photo.number:014}{n:02}", int(rng.integers(110, 150))
-            box = [1000 * (2 * n + 1) // (2 * len(photo.faces)) - side // 2, 150, side, side]
+            box = 1000 * (2 * n + 1) // (2 * len(photo.faces)) - side // 2, 150, side, side
             points = frontal_points(np.array([box], float)).ravel().tolist()
-            row = {"face_id": face_id, "photo_id": f"{photo.number:020}", "points": points, "score": 0.92}
-            faces.append(row | dict(zip("xywh", box, strict=True)))
-            vectors[face_id] = np.random.default_rng([2, person]).normal(0, _BETWEEN, 128) + rng.normal(0, _WITHIN, 128)
+            made.faces.append(Face(*box, face_id, photo_id, points, 0.92))
+            made.deep[face_id] = np.random.default_rng([2, person]).normal(0, _BETWEEN, 128) + rng.normal(
+                0, _WITHIN, 128
+            )
             truth[face_id] = name_of(person)
-    with commit(archive) as change:
-        change.add("pictures", pictures)
-        change.add("faces", faces)
-        change.add("deep", vector_table("face_id", vectors))
-        change.add("deliveries", [_delivery(photo, now) for photo in some])
-        change.settings["models"] = {"detector": "hog", "embedder": "dlib"}
+        made.pictures.append(Picture(photo_id, 1000, 600, 1, now))
+        mentions = [Mention(name, name_id(name)) for name in photo.names]
+        where = {"path": f"/generated/{photo.number}.jpg", "photo_id": photo_id, "wording": str(photo.number)}
+        made.deliveries.append(Delivery(**where, names=photo.names, mentions=mentions, worded_at=now))
+    return made, truth
+
+
+def add(archive: Archive, some: list[Photo]) -> dict[str, str]:
+    made, truth = batch(some)
+    store(archive, made, MODELS)
     return truth
 
 
@@ -79,18 +83,3 @@ def fill(archive: Archive, faces: int) -> None:
     remaining = photos(faces)
     while some := list(islice(remaining, 5000)):
         add(archive, some)
-        upkeep.compact(archive)
-
-
-def _delivery(photo: Photo, now: datetime) -> Row:
-    return {
-        "sequence": photo.number + 1,
-        "path": f"/generated/{photo.number}.jpg",
-        "photo_id": f"{photo.number:020}",
-        "names": photo.names,
-        "shown": [],
-        "regions": [],
-        "mentions": [{"mention": name, "name_id": name_id(name)} for name in photo.names],
-        "wording": str(photo.number),
-        "worded_at": now,
-    }

@@ -4,14 +4,14 @@ import re
 import tempfile
 
 from fastapi.testclient import TestClient
+from tasks.naming.runs import Settings
 
 from benchmarks import generated, report
 from cutline.review.app import create_app
 from storage.archive import Archive
+from storage.ids import name_id
 from tasks.learning.learn import learn_metric
 from tasks.naming.name import name_archive
-from tasks.naming.runs import Settings
-from tasks.spelling import name_id
 
 HOME = "http://127.0.0.1"
 

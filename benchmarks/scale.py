@@ -4,13 +4,13 @@ import tempfile
 from collections.abc import Iterator
 
 import numpy as np
+from tasks.naming.runs import Settings
 
 import gmsl
 from benchmarks import generated, report
 from storage.archive import Archive
 from tasks.learning.learn import learn_metric
 from tasks.naming.name import name_archive
-from tasks.naming.runs import Settings
 
 
 def learn(archive: Archive, kind: str) -> float:

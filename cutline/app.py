@@ -3,7 +3,6 @@
 Commands import what they need when they run, so that `--help` and `sql` start at once.
 """
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -22,12 +21,15 @@ Yes = Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")
 
 
 @app.callback()
-def root(archive: ArchiveOption = None, verbose: Verbose = False) -> None:
+def root(context: typer.Context, archive: ArchiveOption = None, verbose: Verbose = False) -> None:
     """Name the faces in an archive of news photos from their captions alone.
 
     Try it: `cutline demo`
     """
-    if archive:
-        os.environ["CUTLINE_ARCHIVE"] = str(archive)
-    if verbose:
-        os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "INFO"
+    context.default_map = _for_each_command(context.command, {"archive": archive, "verbose": verbose})
+
+
+def _for_each_command(command: object, defaults: dict[str, object]) -> dict[str, object]:
+    """An option that is given before a command is that command's default."""
+    inner = getattr(command, "commands", {})
+    return {name: _for_each_command(each, defaults) for name, each in inner.items()} or defaults

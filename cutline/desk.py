@@ -52,14 +52,14 @@ def decide(
 
     Example: `cutline decide corrections.csv`
     """
-    from tasks.desk import log
+    from storage import decisions
     from tasks.desk.bulk import decide_from
 
     if file and undo is None:
         count, action_id = decide_from(Archive(archive), file, editor)
         output.say(f"{count:,} decisions stored. To take them back: cutline decide --undo {action_id}")
     elif undo is not None and not file:
-        log.undo(Archive(archive).require(), undo, editor)
+        decisions.undo(Archive(archive).require(), undo, editor)
         output.say(f"Action {undo} is undone.")
     else:
         raise CutlineError("Give either a file of decisions or --undo ACTION.")
@@ -100,13 +100,15 @@ def forget(
 
     Example: `cutline forget "Ann Weller"`
     """
-    from tasks.desk import erase
+    from storage import erasure
+    from tasks.desk.entries import Entries
 
     store = Archive(archive).require()
     with store.job("forget"):
-        output.say(erase.plan_erasure(store, person))
+        who = Entries(store).require(person)
+        output.say(erasure.plan(store, who))
         _confirm("Erase all this?", yes)
-        output.say(f"{erase.forget(store, person).person} is erased.")
+        output.say(f"{erasure.forget(store, who).person} is erased.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -119,13 +121,14 @@ def withdraw(
 
     Example: `cutline withdraw wire/0412.jpg`
     """
-    from tasks.desk import erase
+    from storage import erasure, faces, photos
 
     store = Archive(archive).require()
-    found = erase.find_photo(store, photo)
-    output.say(f"{found['path']}, with {found['faces']} faces: {found['caption'] or 'no caption'}")
+    found = photos.find(store, photo)
+    count = len(faces.in_photos(store, [found.photo_id]))
+    output.say(f"{found.path}, with {count} faces: {found.caption or 'no caption'}")
     _confirm("Withdraw it?", yes)
-    erase.withdraw(store, found["photo_id"])
+    erasure.withdraw(store, found.photo_id)
     output.say("It is withdrawn.")
 
 

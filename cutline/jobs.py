@@ -14,7 +14,7 @@ from cutline.app import ArchiveOption, Verbose, app
 from storage.archive import Archive
 from storage.errors import CutlineError
 from tasks import choices
-from tasks.choices import Features, Kind, Method
+from tasks.choices import Method
 
 PANEL = "Jobs"
 READING = ("tasks.ingest.read", "tasks.captions.reader")
@@ -30,13 +30,18 @@ def flows_ready(verbose: bool, *imports: str, port: int | None = None) -> Iterat
     """A Prefect server to run flows on. `imports` are loaded while it starts."""
     from flows.server import prefect_server
 
-    if not verbose:
-        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-
+    _prefect_log("INFO" if verbose else "CRITICAL")
     with prefect_server(lambda: list(map(importlib.import_module, ["flows.nightly", *imports])), port=port) as url:
         importlib.import_module("flows.nightly")  # Prefect sets up logging as it is imported
+        if READING[0] in imports:
+            importlib.import_module("tasks.sources.picture").tune_pillow()
         output.show_warnings()
         yield url
+
+
+def _prefect_log(level: str) -> None:
+    """Prefect takes this from its environment, and so do the processes that it starts."""
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", level)
 
 
 def _checked(sources: Sequence[Path], archive: Archive) -> list[str | Path]:
@@ -79,7 +84,7 @@ def run(
     paths = _checked(sources, store)
     with flows_ready(verbose, *READING, "tasks.naming.name"):
         from flows.nightly import nightly
-        from tasks.naming.runs import summary
+        from storage.names import summary
 
         night = nightly(paths, str(store.folder), column, embedder, dask, keywords)
     output.say(night.photos)
@@ -117,8 +122,8 @@ def ingest(
 
 @app.command(rich_help_panel=PANEL)
 def learn(
-    metric: Annotated[Kind, typer.Option(help="The kind of metric.")] = "ldml",
-    features: Annotated[Features, typer.Option(help="The face features that it compares.")] = "deep",
+    metric: Annotated[str, typer.Option(metavar="KIND", help=f"One of {', '.join(choices.METRICS)}.")] = "ldml",
+    features: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(choices.FEATURES)}.")] = "deep",
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -140,7 +145,7 @@ def name(
         str | None,
         typer.Option(metavar="KIND|ID", help="A kind to learn first, or a stored metric. Else the best kind."),
     ] = None,
-    features: Annotated[Features | None, typer.Option(help="Else deep, or the stored metric's own.")] = None,
+    features: Annotated[str | None, typer.Option(metavar="NAME", help="Else deep, or the stored metric's own.")] = None,
     no_priors: Annotated[bool, typer.Option("--no-priors", help="The published form: faces alone decide.")] = False,
     min_confidence: Annotated[
         float, typer.Option(min=0, max=1, metavar="P", help="Give no name below this.")
@@ -155,11 +160,10 @@ def name(
     from tasks.learning import register
 
     store = Archive(archive).require()
-    if metric and metric not in register.KINDS:
-        register.by_id(store, metric, features)
+    register.recipe(store, method, metric, features)  # refused before a server starts
     with flows_ready(verbose, "tasks.naming.name"):
         from flows.name import name
-        from tasks.naming.runs import summary
+        from storage.names import summary
 
         run_id = name(method, metric, features, not no_priors, min_confidence, str(store.folder))
     output.say(f"{summary(store)}\n{run_id}")
@@ -203,8 +207,7 @@ def schedule(
         "dask": dask,
         "keywords": keywords,
     }
-    if not verbose:
-        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "WARNING")  # a failed night must show
+    _prefect_log("INFO" if verbose else "WARNING")  # a failed night must show
     from flows.schedule import read_cron, serve_nightly, ui_address
 
     when = read_cron(cron)

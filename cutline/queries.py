@@ -1,7 +1,5 @@
-"""The commands that ask the archive, its runs and the caption reader."""
+"""The commands that ask the archive and its runs."""
 
-import json
-import sys
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -68,56 +66,21 @@ def check(archive: ArchiveOption = None) -> None:
     output.say(f"The archive is sound: {len(store.catalogue().files):,} files checked.")
 
 
-@app.command(rich_help_panel=ARCHIVE)
-def parse(archive: ArchiveOption = None) -> None:
-    """Read captions from standard input, one a line, and print each one's people as a line of JSON.
-
-    Example: `echo "Ann Weller, left, greets Tom Reyes. (AP Photo/Jo Lund)" | cutline parse`
-    """
-    from tasks import limits
-    from tasks.captions.mentions import known_people
-    from tasks.captions.reader import Caption, read_captions
-    from tasks.sources.text import clean, decode, lines
-
-    known, captions = known_people(Archive(archive)), enumerate(lines(decode(sys.stdin.buffer.read())), 1)
-    while some := list(islice(captions, 256)):
-        for number, line in some:
-            if len(line.strip()) > limits.CAPTION_CHARACTERS:
-                raise CutlineError(
-                    f"Line {number} is over the limit of {limits.CAPTION_CHARACTERS:,} characters. "
-                    f"Give one caption a line."
-                )
-        for reading in read_captions([Caption(clean(line) or "") for _, line in some], known):
-            people = [{"name": p.name, "pictured": p.pictured, "place": p.place} for p in reading.people]
-            print(json.dumps({"people": people, "credit": reading.credit}))
-
-
-@app.command(rich_help_panel=ARCHIVE)
-def reparse(archive: ArchiveOption = None) -> None:
-    """Read the stored captions again, as after an upgrade. Faces are not touched.
-
-    Example: `cutline reparse && cutline name`
-    """
-    from tasks.captions.mentions import reparse
-
-    store = Archive(archive).require()
-    with store.job("reparse"):
-        read, changed = reparse(store)
-    output.say(
-        f"{read:,} captions read; {changed:,} now give other mentions." + " The next naming uses them." * bool(changed)
-    )
-
-
 @app.command(rich_help_panel=RUNS)
 def runs(archive: ArchiveOption = None) -> None:
     """List the runs. A star marks the current one.
 
     Example: `cutline runs`
     """
-    from tasks.naming.runs import listing
+    from storage.runs import listing
 
-    found = listing(Archive(archive).require())
-    output.table(found.column_names, [list(row.values()) for row in found.to_pylist()])
+    headers = (" ", "run", "made", "method", "metric", "features", "priors", "min conf.", "names")
+    rows = [
+        ("*" * r.is_current, r.run_id, f"{r.created_at.astimezone():%Y-%m-%d %H:%M}", r.method, r.metric_id,
+         r.features, r.priors, r.min_confidence, r.names)
+        for r in listing(Archive(archive).require())
+    ]  # fmt: skip
+    output.table(headers, rows)
 
 
 @app.command(rich_help_panel=RUNS)
@@ -126,10 +89,10 @@ def diff(a: str, b: str, archive: ArchiveOption = None) -> None:
 
     Example: `cutline diff run-1 run-2`
     """
-    from tasks.naming.runs import changes, require
+    from storage.runs import by_id, changes
 
     store = Archive(archive).require()
-    changed = changes(store, require(store, a), require(store, b))
+    changed = changes(store, by_id(store, a).run_id, by_id(store, b).run_id)
     lost, gained = (Counter(changed[side].drop_null().to_pylist()) for side in ("before", "after"))
     output.records(changed[: output.TABLE_ROWS + 1].to_pylist())
     if len(changed):
@@ -150,11 +113,11 @@ def use(run: str, archive: ArchiveOption = None) -> None:
 
     Example: `cutline use run-1`
     """
-    from tasks.naming import runs
+    from storage import names, runs
 
     store = Archive(archive).require()
     runs.use(store, run)
-    output.say(f"{run} is the current run: {runs.summary(store)}")
+    output.say(f"{run} is the current run: {names.summary(store)}")
 
 
 @app.command(rich_help_panel=RUNS)
@@ -172,10 +135,11 @@ def evaluate(
 
     Example: `cutline evaluate truth.csv`
     """
-    from tasks.naming import evaluate, runs
+    from storage import runs
+    from tasks.naming import evaluate
 
     store = Archive(archive).require()
-    ids = [runs.require(store, run_id) for run_id in run or store.values("SELECT run_id FROM runs ORDER BY created_at")]
+    ids = [runs.by_id(store, run_id).run_id for run_id in run] if run else [r.run_id for r in runs.listing(store)]
     if not ids:
         raise CutlineError("There is no run to score. Make one with `cutline name`.")
     if truth:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from prefect import flow
 
-from flows.batches import in_batches, step
+from flows.runner import PrefectRunner
+from storage import keywords as stored
 from storage.archive import Archive
 from storage.errors import CutlineError
 from storage.vectors import add_vectors
@@ -27,10 +28,12 @@ def suggest_keywords(archive: Archive, *, required: bool) -> int:
             raise CutlineError(shortage)
         logging.getLogger("cutline").warning(shortage)
         return 0
-    if suggest.is_due(archive):
-        vocabulary = step(scenes.vocabulary, archive)
-        total, batches = scenes.undescribed(archive)
-        for vectors in in_batches(scenes.describe_batch, batches, vocabulary, label="Describing photos", total=total):
+    if stored.is_due(archive):
+        runner = PrefectRunner()
+        vocabulary = runner.step(scenes.vocabulary, archive)
+        for vectors in runner.in_batches(
+            scenes.describe_batch, stored.undescribed(archive), vocabulary, label="Describing photos"
+        ):
             add_vectors(archive, "scenes", vectors)
-        step(suggest.suggest, archive)
-    return int(archive.values("SELECT count(DISTINCT photo_id) FROM suggested_keywords")[0])
+        runner.step(suggest.suggest, archive)
+    return stored.count_suggested(archive)

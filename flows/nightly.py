@@ -6,13 +6,14 @@ from pathlib import Path
 from prefect import flow
 
 from flows import report
-from flows.ingest import ingest_sources
 from flows.keywords import suggest_keywords
-from flows.name import make_run
-from storage import upkeep
+from flows.runner import PrefectRunner
+from storage import runs, upkeep
 from storage.archive import Archive
+from tasks.ingest.job import ingest_sources
 from tasks.ingest.store import Tally
-from tasks.naming import runs
+from tasks.learning import register
+from tasks.naming.job import make_run
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,16 @@ def nightly(
     """Ingest what is new, relearn the metric if that is due, name as the current run did, and compact."""
     store = Archive(archive)
     with store.job("nightly"):
-        photos = ingest_sources(store, sources, column, embedder, False, dask)
+        photos = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=embedder)
         before, run_id = runs.current(store), None
-        if not before or before["inputs"] != runs.inputs(store):
-            run_id = make_run(store, runs.settings_of(before), relearn=False, nightly=True)
+        if not before or before.inputs != runs.inputs(store):
+            recipe = before.recipe if before else register.recipe(store)
+            run_id = make_run(store, recipe, PrefectRunner(), nightly=True)
             runs.retire_old_nights(store)
         if keywords:
             suggest_keywords(store, required=False)
         upkeep.compact(store, fan_in=upkeep.NIGHTLY_FAN_IN)
         report.report(
-            "nightly", report.ingested(store, photos), report.named(store, before["run_id"] if before else None, run_id)
+            "nightly", report.ingested(store, photos), report.named(store, before.run_id if before else None, run_id)
         )
     return Night(photos, run_id)

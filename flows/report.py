@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from prefect.artifacts import create_markdown_artifact
 
+from storage import names, photos, runs
 from storage.archive import Archive
 from tasks.ingest.store import Tally
-from tasks.naming import runs
 
 ROWS = 50
 
@@ -17,16 +17,12 @@ def report(key: str, *sections: str) -> None:
 
 
 def ingested(archive: Archive, tally: Tally) -> str:
-    refused = (
-        archive.rows(f"SELECT path, reason FROM rejects ORDER BY rejected_at DESC, path LIMIT {ROWS}")
-        if tally.refused
-        else []
-    )
+    refused = photos.latest_rejects(archive, ROWS) if tally.refused else []
     counts = [(tally.seen, tally.added, tally.known, tally.refused, tally.faces)]
     return "\n\n".join(
         [
             _table("Photos", ("Seen", "Added", "Known", "Refused", "New faces"), counts, None),
-            _table("Refused files", ("File", "Reason"), [tuple(row.values()) for row in refused], tally.refused),
+            _table("Refused files", ("File", "Reason"), [(r.path, r.reason) for r in refused], tally.refused),
         ]
     )
 
@@ -39,7 +35,7 @@ def named(archive: Archive, before: str | None, after: str | None) -> str:
     some = [(row["path"], row["before"], row["after"]) for row in changes[:ROWS].to_pylist()]
     return "\n\n".join(
         [
-            f"## Names\n\n{after}: {runs.summary(archive)}.",
+            f"## Names\n\n{after}: {names.summary(archive)}.",
             _table("New people", ("Person",), [(person,) for person in people[:ROWS]], len(people)),
             _table("Names that changed", ("Photo", "Before", "After"), some, len(changes)),
         ]

@@ -5,15 +5,17 @@ import os
 import socket
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import duckdb
 
 from storage import catalogue, views
-from storage.catalogue import Catalogue
+from storage.catalogue import Catalogue, Settings
 from storage.errors import CutlineError
 
 if TYPE_CHECKING:
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 T = TypeVar("T")
-Row = dict[str, Any]
 JOB_MEMORY = "1GB"  # past this, a job's queries spill to disk
 
 
@@ -32,6 +33,27 @@ def database(memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
     db = duckdb.connect(config=config | ({"memory_limit": memory} if memory else {}))
     db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
     return db
+
+
+def records(kind: type[T], rows: "pa.Table | pa.RecordBatch") -> list[T]:
+    """Each row as a dataclass. A field without its column, or a value of another type, is an error."""
+    reader: Any = _reader(kind)  # type: ignore[arg-type]
+    return [reader.validate_python(row) for row in rows.to_pylist(maps_as_pydicts="strict")]
+
+
+@cache
+def _reader(kind: type) -> object:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
+
+
+@dataclass(frozen=True)
+class Batches(Generic[T]):
+    """Work to do, a few things at a time."""
+
+    total: int
+    each: Iterable[list[T]]
 
 
 class Archive:
@@ -52,13 +74,14 @@ class Archive:
     def catalogue(self) -> Catalogue:
         return Catalogue.load(self.folder)
 
-    def setting(self, name: str, default: Any = None) -> Any:
-        return self.catalogue().settings.get(name, default)
+    def settings(self) -> Settings:
+        return self.catalogue().settings
 
-    def connect(self, memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
-        """A database with the latest snapshot's views."""
+    def connect(self, queries: str | None = None, memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
+        """A database with the latest snapshot's views: all, or for speed only those that `queries` name."""
+        wanted = None if queries is None else views.named_in(queries)
         db = database(memory)
-        db.execute(views.script(views.definitions(self.catalogue(), self.folder), deferred=True))
+        db.execute(views.script(views.standalone(self.catalogue(), self.folder, wanted), deferred=True))
         return db
 
     def read(self, attempt: Callable[[], T]) -> T:
@@ -75,15 +98,22 @@ class Archive:
         """A query's result. It may read `tables` by their names, beside the views."""
 
         def attempt() -> "pa.Table":
-            with self.connect() as db:
+            with self.connect(query) as db:
                 for name, table in tables.items():
                     db.register(name, table)
                 return db.sql(query, params=parameters).to_arrow_table()
 
         return self.read(attempt)
 
-    def rows(self, query: str, *parameters: Any) -> list[Row]:
-        return self.table(query, *parameters).to_pylist()
+    def records(self, kind: type[T], query: str, *parameters: Any) -> list[T]:
+        return records(kind, self.table(query, *parameters))
+
+    def record(self, kind: type[T], query: str, *parameters: Any) -> T | None:
+        return next(iter(self.records(kind, query, *parameters)), None)
+
+    def batches(self, kind: type[T], size: int, query: str, *parameters: Any) -> "Batches[T]":
+        rows = self.table(query, *parameters)
+        return Batches(len(rows), (records(kind, batch) for batch in rows.to_batches(size)))
 
     def values(self, query: str, *parameters: Any) -> list[Any]:
         return self.table(query, *parameters).column(0).to_pylist()

@@ -3,10 +3,10 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from storage.errors import CutlineError
-from storage.schema import FORMAT
+from storage.schema import FORMAT, holds_features
 
 NAME = "catalogue.json"
 
@@ -22,11 +22,32 @@ class File:
 
 
 @dataclass(frozen=True)
+class Models:
+    """Those that found and described an archive's faces."""
+
+    detector: str
+    embedder: str  # "dlib", or the SHA-256 of an ONNX file
+    embedder_file: str | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    models: Models | None = None
+    current_run: str | None = None
+    chosen_runs: list[str] = field(default_factory=list)  # by `cutline use`, and so never retired
+    keywords_from: str | None = None  # a hash of what keywords were last suggested from
+    # Counters, so that no number is given twice, even after its row is erased.
+    runs_made: int = 0
+    metrics_made: int = 0
+    decisions_made: int = 0
+
+
+@dataclass(frozen=True)
 class Catalogue:
     format: int = FORMAT
     files: list[File] = field(default_factory=list)
     retired: dict[str, float] = field(default_factory=dict)  # name: when
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: Settings = Settings()
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -39,9 +60,11 @@ class Catalogue:
             if stored["format"] > FORMAT:
                 raise CutlineError(
                     f"{folder} is an archive of format {stored['format']}, and this Cutline reads "
-                    f"format {FORMAT}. Upgrade Cutline to open it."
+                    f"up to format {FORMAT}. Upgrade Cutline to open it."
                 )
-            return cls(**stored | {"files": [File(**file) for file in stored["files"]]})
+            models = stored["settings"].pop("models", None)
+            settings = Settings(models and Models(**models), **stored["settings"])
+            return cls(stored["format"], [File(**file) for file in stored["files"]], stored["retired"], settings)
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             raise CutlineError(f"{path} is missing or damaged ({error}). Restore it from a backup.") from None
 
@@ -53,3 +76,7 @@ class Catalogue:
 
     def rows(self, table: str) -> int:
         return sum(file.rows for file in self.files_of(table))
+
+    def features(self) -> list[str]:
+        """The kinds that some face has."""
+        return sorted({file.table for file in self.files if holds_features(file.table)})

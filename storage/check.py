@@ -8,16 +8,14 @@ from storage.commit import sha256
 _UNIQUE = {
     "pictures": "photo_id",
     "faces": "face_id",
-    "deep": "face_id",
+    "vectors": "(face_id, features)",
     "deliveries": "sequence",
     "decisions": "sequence",
 }
 _REFERENCES = [
     ("deliveries", "photo_id", "pictures"),
     ("faces", "photo_id", "pictures"),
-    ("deep", "face_id", "faces"),
-    ("sift", "face_id", "faces"),
-    ("lbp", "face_id", "faces"),
+    ("vectors", "face_id", "faces"),
     ("proposals", "face_id", "faces"),
     ("proposals", "run_id", "runs"),
     ("links", "run_id", "runs"),
@@ -49,7 +47,7 @@ def _reference_faults(archive: Archive) -> Iterator[str]:
         if count := archive.values(f"SELECT count(*) {orphans}")[0]:
             yield f"{count:,} rows of {table} have a {key} that is not in {target}"
     catalogue = archive.catalogue()
-    if (run := catalogue.settings.get("current_run")) and not catalogue.files_of("runs", run):
+    if (run := catalogue.settings.current_run) and not catalogue.files_of("runs", run):
         yield f"the current run, {run}, is not in runs"
     if not (archive.folder / "views.sql").exists():
         yield "views.sql is missing: the next ingest writes it again"

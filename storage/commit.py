@@ -6,7 +6,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from storage import catalogue, views
-from storage.archive import Archive, Row, database
+from storage.archive import Archive, database
 from storage.catalogue import Catalogue, File
 from storage.errors import CutlineError
-from storage.schema import TABLES, VECTOR_TABLES
+from storage.schema import FORMAT, columns
 
 GROUP_BYTES = 32 * 2**20  # of rows held for one Parquet row group
 
@@ -36,14 +36,21 @@ class Change:
         self.archive = archive
         self.added: list[File] = []
         self.retired: list[File] = []
-        self.settings: dict[str, Any] = {}
+        self.updates: dict[str, Any] = {}  # of fields of `Settings`
         self.written: list[Path] = []
         self.urgent = False  # whether retired files go at the next sweep, without their day of grace
 
-    def add(self, table: str, rows: Sequence[Row] | pa.Table, tag: str | None = None) -> None:
+    def add(self, table: str, rows: Sequence[Any] | pa.Table, tag: str | None = None) -> None:
+        """Rows are dataclasses or dictionaries, and a column that they lack is null."""
         if not isinstance(rows, pa.Table):
+            rows = [_plain(row) for row in rows]
+            if unknown := set().union(*rows) - set(columns(table)):
+                raise TypeError(f"{table} has no column {min(unknown)}")
             rows = pa.Table.from_pylist(rows, arrow_schema(table))
         self._write(table, rows.to_batches(), tag)
+
+    def set(self, **settings: object) -> None:
+        self.updates |= settings
 
     def retire(self, which: Callable[[File], bool]) -> None:
         self.retired += filter(which, self.archive.catalogue().files)
@@ -77,7 +84,7 @@ class Change:
                     path.parent.mkdir(parents=True, exist_ok=True)
                     self.written.append(path)
                     # Features do not compress, and a dictionary of floats only takes time.
-                    packed = table not in VECTOR_TABLES
+                    packed = "vector" not in schema.names
                     writer = pq.ParquetWriter(
                         stack.enter_context(path.open("wb")),
                         schema,
@@ -85,7 +92,7 @@ class Change:
                         use_dictionary=packed,
                     )
                     stack.enter_context(writer)
-                writer.write_table(group.select(list(TABLES[table])).cast(schema), row_group_size=len(group))
+                writer.write_table(group.select(schema.names).cast(schema), row_group_size=len(group))
                 rows += len(group)
         if rows:
             _sync(path)
@@ -102,7 +109,7 @@ def commit(archive: Archive) -> Iterator[Change]:
             with archive.commit_lock():
                 publish(archive, archive.catalogue())
         yield change
-        if change.added or change.retired or change.settings:
+        if change.added or change.retired or change.updates:
             with archive.commit_lock():
                 publish(archive, _applied(change, archive.catalogue()))
     except BaseException as error:
@@ -119,8 +126,12 @@ def commit(archive: Archive) -> Iterator[Change]:
 
 def publish(archive: Archive, snapshot: Catalogue) -> None:
     """Make `snapshot` the archive. The caller holds the commit lock."""
+    snapshot = replace(snapshot, format=FORMAT)  # later formats have only added tables and columns
     header = "-- Generated at each commit. Run it from this folder, or after SET file_search_path to this folder.\n\n"
-    texts = {catalogue.NAME: snapshot.dumps(), "views.sql": header + views.script(views.definitions(snapshot, None))}
+    texts = {
+        catalogue.NAME: snapshot.dumps(),
+        "views.sql": header + views.script(views.standalone(snapshot, None, views.public())),
+    }
     for name, text in texts.items():
         (archive.folder / f"{name}.new").write_text(text, encoding="utf-8")
         _sync(archive.folder / f"{name}.new")
@@ -144,8 +155,15 @@ def _applied(change: Change, latest: Catalogue) -> Catalogue:
         latest,
         files=[file for file in latest.files if file not in gone] + change.added,
         retired=dict.fromkeys(retired, 0.0) if change.urgent else retired,
-        settings=latest.settings | change.settings,
+        settings=replace(latest.settings, **change.updates),
     )
+
+
+def _plain(value: Any) -> Any:
+    """As `dataclasses.asdict`, without its copy of every number."""
+    if is_dataclass(value):
+        return {name: _plain(field) for name, field in vars(value).items()}
+    return list(map(_plain, value)) if isinstance(value, list) and value and is_dataclass(value[0]) else value
 
 
 def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

@@ -1,9 +1,9 @@
 """The archive's tables. Files are read by column name, so a column can be added without a migration."""
 
-FORMAT = 1
+FORMAT = 2
 
 _BOX = "x INTEGER, y INTEGER, w INTEGER, h INTEGER"
-_VECTOR = {"face_id": "VARCHAR", "vector": "FLOAT[]"}
+_FEATURES = {"face_id": "VARCHAR", "vector": "FLOAT[]"}
 
 # A `name_id` is the hash of a spelling. A person's id is the name_id of the spelling that they began with.
 TABLES: dict[str, dict[str, str]] = {
@@ -30,7 +30,9 @@ TABLES: dict[str, dict[str, str]] = {
         "names": "VARCHAR[]",  # given by the manifest
         "shown": "VARCHAR[]",  # given by the file's metadata
         "regions": f"STRUCT(name VARCHAR, name_id VARCHAR, {_BOX})[]",
-        "mentions": "STRUCT(mention VARCHAR, name_id VARCHAR, pictured FLOAT, place INTEGER)[]",
+        "mentions": 'STRUCT(mention VARCHAR, name_id VARCHAR, pictured FLOAT, place INTEGER, "row" INTEGER, '
+        "place_in_row INTEGER)[]",
+        "reader": "VARCHAR",  # which read its caption; null for the rules of format 1
         "wording": "VARCHAR",  # a hash of what it says of the photo; null if it says nothing
         "worded_at": "TIMESTAMPTZ",  # when this path first said so
         "modified_at": "TIMESTAMPTZ",
@@ -51,9 +53,8 @@ TABLES: dict[str, dict[str, str]] = {
         "points": "FLOAT[]",  # x and y of the eyes, the nose tip and the mouth corners
         "score": "FLOAT",
     },
-    "deep": _VECTOR,
-    "sift": _VECTOR,
-    "lbp": _VECTOR,
+    # A mention that a newer reader spells differently. What was decided of the former spelling holds for it.
+    "respellings": {"photo_id": "VARCHAR", "name_id": "VARCHAR", "former_id": "VARCHAR"},
     "metrics": {
         "metric_id": "VARCHAR",
         "kind": "VARCHAR",
@@ -101,25 +102,27 @@ TABLES: dict[str, dict[str, str]] = {
         # or fallback, the name that it would have given otherwise, which shows if the decision is undone.
         "status": "VARCHAR",
         "confidence": "DOUBLE",
-        "runner_up_id": "VARCHAR",
+        "runner_up_id": "VARCHAR",  # of its spelling
+        "runner_up_person_id": "VARCHAR",
         "runner_up": "VARCHAR",
         "runner_up_confidence": "DOUBLE",
         "face_share": "DOUBLE",
         "misplaced": "BOOLEAN",
         "usefulness": "FLOAT",  # of asking an editor
     },
+    # storage/decisions.py has a type for each kind, which says what it keeps in these columns.
     "decisions": {
         "sequence": "BIGINT",
         "action_id": "BIGINT",  # shared by the entries of one click or one file
         "decided_at": "TIMESTAMPTZ",
         "editor": "VARCHAR",
-        "kind": "VARCHAR",  # name, reject, nobody, not_a_face, alias, rename, merge or undo
+        "kind": "VARCHAR",
         "face_id": "VARCHAR",
         "photo_id": "VARCHAR",
         "person_id": "VARCHAR",
         "person": "VARCHAR",
-        "other_id": "VARCHAR",  # the spelling that now means this person, or the person merged into them
-        "other": "VARCHAR",  # that spelling or person; for a rename, the old name
+        "other_id": "VARCHAR",
+        "other": "VARCHAR",
         "context": "VARCHAR",
         "external_id": "VARCHAR",
         "undoes": "BIGINT",
@@ -142,4 +145,12 @@ TABLES: dict[str, dict[str, str]] = {
 # files that a redetection has staged, and the views leave them out.
 RUN_TABLES = ("runs", "links", "proposals")
 TAGGED_TABLES = (*RUN_TABLES, "metrics")
-VECTOR_TABLES = ("deep", "sift", "lbp", "scenes")
+
+
+def holds_features(table: str) -> bool:
+    """Each kind of face features is a table of its own name, which needs no declaring."""
+    return table not in TABLES
+
+
+def columns(table: str) -> dict[str, str]:
+    return TABLES.get(table, _FEATURES)

@@ -2,29 +2,26 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import replace
 
 from storage.archive import Archive
 from storage.catalogue import File
 from storage.commit import commit, publish
-from storage.schema import TABLES
 
 FAN_IN, NIGHTLY_FAN_IN = 8, 4  # a night ends tidier, for the day's queries
 FULL_BYTES = 32 * 2**20
 GRACE_SECONDS = 24 * 3600
-# Editors write decisions without the job lock, so only they may rewrite that table.
-JOB_TABLES = frozenset(TABLES) - {"decisions"}
 
 
-def compact(archive: Archive, tables: Collection[str] = JOB_TABLES, fan_in: int = FAN_IN) -> None:
+def compact(archive: Archive, fan_in: int = FAN_IN, *, decisions: bool = False) -> None:
     """Merge the smallest files of each table, once there are `fan_in` that none of them dwarfs.
 
     A row is rewritten only into a file a good deal larger than its last, so only a few times in its life.
+    Editors write `decisions` without the job lock, so they compact that table, and jobs the others.
     """
     groups: dict[tuple[str, str | None], list[File]] = defaultdict(list)
     for file in sorted(archive.catalogue().files, key=lambda file: file.rows):
-        if file.table in tables and file.size < FULL_BYTES:
+        if (file.table == "decisions") == decisions and file.size < FULL_BYTES:
             groups[file.table, file.tag].append(file)
     with commit(archive) as change:
         for files in groups.values():
@@ -41,6 +38,5 @@ def sweep(archive: Archive) -> None:
         waiting = {name: when for name, when in latest.retired.items() if time.time() - when < GRACE_SECONDS}
         publish(archive, replace(latest, retired=waiting))  # also mends a views.sql that a kill left behind
         keep = {archive.folder / name for name in [*waiting, *(file.name for file in latest.files)]}
-        for table in TABLES:
-            for path in set((archive.folder / "data" / table).glob("?" * 16 + ".parquet")) - keep:
-                path.unlink()
+        for path in set(archive.folder.glob(f"data/*/{'?' * 16}.parquet")) - keep:
+            path.unlink()

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from storage import upkeep
 from storage.archive import Archive, database
 from storage.commit import commit
-from storage.schema import TABLES
+from storage.schema import columns
 
 
 def vector_table(key: str, vectors: Mapping[str, np.ndarray]) -> pa.Table:
@@ -48,7 +48,7 @@ def read_vectors(
 
 
 def _key(table: str) -> str:
-    return next(iter(TABLES[table]))
+    return next(iter(columns(table)))
 
 
 def _column(path: Path, name: str) -> pa.ChunkedArray:

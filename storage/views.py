@@ -2,12 +2,12 @@
 
 import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
 from storage.catalogue import Catalogue, File
-from storage.schema import TABLES, TAGGED_TABLES
+from storage.schema import TABLES, TAGGED_TABLES, columns
 
 
 def literal(text: str) -> str:
@@ -16,17 +16,17 @@ def literal(text: str) -> str:
 
 def scan(table: str, files: Sequence[File], folder: Path | None) -> str:
     """A SELECT of the table's declared columns from these files; relative paths without a `folder`."""
-    columns = TABLES[table].items()
+    declared = columns(table).items()
     if not files:
-        return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns) + " WHERE false"
+        return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in declared) + " WHERE false"
     paths = ", ".join(literal(glob.escape(str(folder / file.name)) if folder else file.name) for file in files)
-    schema = ", ".join(f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}" for name, kind in columns)
+    schema = ", ".join(f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}" for name, kind in declared)
     return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false, schema = MAP {{{schema}}})"
 
 
 def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
     """Each view's SELECT, after those that it reads."""
-    run = catalogue.settings.get("current_run", "")
+    run = catalogue.settings.current_run or ""
     stored = {
         f"_stored_{table}": scan(
             table,
@@ -35,6 +35,10 @@ def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
         )
         for table in TABLES
     }
+    stored["_stored_vectors"] = " UNION ALL ".join(
+        f"SELECT *, {literal(kind)} AS features FROM ({scan(kind, catalogue.files_of(kind), folder)})"
+        for kind in catalogue.features() or ["deep"]
+    )
     current = {f"_current_{t}": scan(t, catalogue.files_of(t, run), folder) for t in ("links", "proposals")}
     return stored | current | {"_current_run": f"SELECT {literal(run)} AS run_id"} | _derived()
 
@@ -45,6 +49,34 @@ def script(views: dict[str, str], *, deferred: bool = False) -> str:
     return "".join(f"CREATE OR REPLACE TEMP VIEW {name}{options} AS\n{select};\n\n" for name, select in views.items())
 
 
+def standalone(catalogue: Catalogue, folder: Path | None, wanted: Iterable[str] | None = None) -> dict[str, str]:
+    """The `wanted` views, or all, each with the views that it reads written into it. Those of stored tables come too.
+
+    DuckDB plans a view again wherever it is named, which multiplies from floor to floor. A WITH is planned once.
+    """
+    views = definitions(catalogue, folder) | {name: _with_its_sources(name) for name in _derived()}
+    names = set(views if wanted is None else wanted).intersection(views)
+    names.update(*(named_in(views[name]) - set(_derived()) for name in names.intersection(_derived())))
+    return {name: select for name, select in views.items() if name in names}
+
+
+def named_in(query: str) -> set[str]:
+    """Every word that could be a view's name."""
+    return set(re.findall(r"\w+", query))
+
+
+@cache
+def _with_its_sources(view: str) -> str:
+    sources: dict[str, str] = {}
+    needed = named_in(_derived()[view])
+    for name, select in reversed(_derived().items()):
+        if name in needed and name.startswith("_"):
+            sources = {name: select} | sources
+            needed |= named_in(select)
+    ctes = ",\n".join(f"{name} AS (\n{select}\n)" for name, select in sources.items())
+    return f"WITH {ctes}\nFROM (\n{_derived()[view]}\n)" if sources else _derived()[view]
+
+
 def public() -> list[str]:
     return [name for name in _derived() if not name.startswith("_")]
 
@@ -52,4 +84,5 @@ def public() -> list[str]:
 @cache
 def _derived() -> dict[str, str]:
     text = Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")
+    text = re.sub(r"(?m)^ *--.*\n", "", text)
     return dict(re.findall(r"^CREATE VIEW (\w+) AS\n(.*?);$", text, re.MULTILINE | re.DOTALL))

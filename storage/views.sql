@@ -35,7 +35,17 @@ SELECT action_id, decided_at, editor, kind, face_id, photo_id, person_id, person
     undoes, action_id IN (SELECT undoes FROM _stored_decisions WHERE kind = 'undo') AS undone
 FROM _stored_decisions;
 
--- For each person whom a decision touches: who they are now, after merges and renames.
+-- Each name's best spelling: in ordinary case, then without stray marks, then with its accents, then the commonest.
+CREATE VIEW _spellings AS
+SELECT name_id, arg_max(mention, (
+    mention <> lower(mention), mention <> upper(mention), NOT regexp_matches(mention, '\p{Lu}{3}'),
+    NOT regexp_matches(mention, '[^\pL\pM .,''’-]'), mention <> strip_accents(mention), times, mention
+)) AS person
+FROM (SELECT m.name_id, m.mention, count(*) AS times FROM (SELECT unnest(mentions) AS m FROM _photos) GROUP BY ALL)
+GROUP BY name_id;
+
+-- For each person whom a decision touches: who they are now, after merges, and what they are called. That is the
+-- latest rename, else the name that an editor first wrote, else their best spelling.
 CREATE VIEW _edits AS
 WITH RECURSIVE
     merges AS (SELECT other_id, arg_max(person_id, sequence) AS person_id FROM _decisions WHERE kind = 'merge' GROUP BY 1),
@@ -45,28 +55,40 @@ WITH RECURSIVE
         UNION ALL
         SELECT old_id, merges.person_id, steps + 1 FROM chain JOIN merges ON chain.person_id = other_id WHERE steps < 100
     ),
-    first_names AS (
-        SELECT person_id, arg_min(if(kind = 'rename', other, person), sequence) AS person FROM _stored_decisions GROUP BY 1
-    ),
-    renames AS (SELECT person_id, arg_max(person, sequence) AS person FROM _decisions WHERE kind = 'rename' GROUP BY 1)
-SELECT old_id, person_id, coalesce(renames.person, first_names.person) AS person
+    called AS (
+        SELECT person_id,
+            arg_max(person, sequence) FILTER (kind = 'rename' AND stands) AS renamed,
+            -- A rename that is undone still tells what they were called before it.
+            arg_min(if(kind = 'rename', other, person), sequence)
+                FILTER (kind = 'rename' OR (stands AND (kind = 'alias' OR (kind = 'name' AND other IS NULL)))) AS written,
+            arg_min(person, sequence) FILTER (stands) AS recorded
+        FROM (SELECT *, sequence IN (SELECT sequence FROM _decisions) AS stands FROM _stored_decisions)
+        GROUP BY person_id
+    )
+SELECT old_id, person_id, coalesce(renamed, written, s.person, recorded) AS person
 FROM (SELECT old_id, arg_max(person_id, steps) AS person_id FROM chain GROUP BY 1)
-JOIN first_names USING (person_id) LEFT JOIN renames USING (person_id);
+JOIN called USING (person_id) LEFT JOIN _spellings s ON s.name_id = person_id;
 
-CREATE VIEW _rejections AS
+-- Everyone's present id and one display name, by any id that they have had.
+CREATE VIEW _people AS
+SELECT old_id, person_id, person FROM _edits
+UNION ALL SELECT name_id, name_id, person FROM _spellings WHERE name_id NOT IN (SELECT old_id FROM _edits);
+
+-- The people whom a face must not be.
+CREATE VIEW _barred AS
 SELECT face_id, e.person_id, sequence
 FROM _decisions d JOIN _edits e ON d.person_id = old_id WHERE kind = 'reject';
 
--- The last word on a face, unless the name that it gave was rejected afterwards.
+-- An editor's last word on a face, unless the name that it gave was rejected afterwards.
 CREATE VIEW _verdicts AS
-SELECT d.sequence, kind, face_id, photo_id, e.person_id, e.person, other_id, other
+SELECT d.sequence, kind, face_id, photo_id, e.person_id, e.person, other_id AS name_id, other AS mention
 FROM (
     SELECT * FROM _decisions WHERE kind IN ('name', 'nobody', 'not_a_face')
     QUALIFY sequence = max(sequence) OVER (PARTITION BY face_id)
 ) d
 LEFT JOIN _edits e ON d.person_id = old_id
 WHERE NOT EXISTS (
-    SELECT 1 FROM _rejections r WHERE (r.face_id, r.person_id) = (d.face_id, e.person_id) AND r.sequence > d.sequence
+    SELECT 1 FROM _barred b WHERE (b.face_id, b.person_id) = (d.face_id, e.person_id) AND b.sequence > d.sequence
 );
 
 -- What an exported sidecar says of a name that an editor gave. By it, ingest knows this archive's own names.
@@ -84,37 +106,68 @@ WHERE photo_id IN (SELECT photo_id FROM _files)
 CREATE VIEW faces AS
 SELECT face_id, photo_id, x, y, w, h, score FROM _faces;
 
--- A mention is whom an editor said (the narrowest alias, then the latest), else whom the run found, else itself.
+-- What editors have said of a spelling: whom it means, or with no person_id, that it is nobody's name.
+-- A spelling that a newer reader gave in its place inherits that, and stays the person who was decided on.
+CREATE VIEW _meanings AS
+WITH said AS (
+    SELECT sequence, other_id AS name_id, photo_id, context, person_id,
+        narrowness: CASE WHEN photo_id IS NOT NULL THEN 2 WHEN context IS NOT NULL THEN 1 ELSE 0 END
+    FROM _decisions WHERE kind IN ('alias', 'rename', 'not_a_person')
+    UNION ALL SELECT sequence, name_id, photo_id, NULL, person_id, 2 FROM _verdicts WHERE name_id IS NOT NULL
+)
+FROM said
+UNION ALL
+SELECT sequence, r.name_id, r.photo_id, context, person_id, narrowness
+FROM said JOIN _stored_respellings r ON said.name_id = former_id WHERE coalesce(said.photo_id = r.photo_id, true)
+UNION ALL
+SELECT sequence, r.name_id, r.photo_id, NULL, former_id, -1
+FROM (SELECT sequence, photo_id, unnest([person_id, if(kind = 'merge', other_id, NULL)]) AS former_id FROM _decisions) d
+JOIN _stored_respellings r USING (former_id) WHERE coalesce(d.photo_id = r.photo_id, true);
+
+-- The spellings that `forget` has erased: from one photo, or with no photo_id, from all.
+CREATE VIEW _erased AS
+WITH names AS (SELECT name_id, photo_id FROM _stored_suppressions WHERE kind = 'name')
+FROM names
+UNION ALL
+SELECT r.name_id, r.photo_id
+FROM names JOIN _stored_respellings r ON names.name_id = former_id WHERE coalesce(names.photo_id = r.photo_id, true);
+
+-- A mention is whom an editor said (the narrowest word, then the latest), else whom the run found, else itself.
 CREATE VIEW _mentions AS
 WITH
     written AS (
         SELECT photo_id, caption, generate_subscripts(mentions, 1) AS position, unnest(mentions, recursive := true)
         FROM _photos
     ),
-    aliases AS (
-        SELECT sequence, other_id AS name_id, photo_id, context, person_id FROM _decisions WHERE kind IN ('alias', 'rename')
-        UNION ALL
-        SELECT sequence, other_id, photo_id, NULL, person_id FROM _verdicts WHERE other_id IS NOT NULL
+    applying AS (
+        SELECT * FROM (
+            SELECT m.*, caption FROM _meanings m JOIN _photos USING (photo_id)
+            UNION ALL BY NAME
+            SELECT m.* EXCLUDE (photo_id), w.photo_id, caption
+            FROM _meanings m JOIN written w USING (name_id) WHERE m.photo_id IS NULL
+        )
+        -- A context is whole words.
+        WHERE context IS NULL OR contains(
+            regexp_replace(' ' || lower(caption) || ' ', '[^\pL\pN]+', ' ', 'g'),
+            regexp_replace(' ' || lower(context) || ' ', '[^\pL\pN]+', ' ', 'g')
+        )
     ),
-    matches AS (
-        SELECT photo_id, name_id, person_id, 2 AS narrowness, sequence FROM aliases WHERE photo_id IS NOT NULL
-        UNION ALL
-        SELECT w.photo_id, name_id, person_id, (context IS NOT NULL)::INTEGER, sequence
-        FROM aliases a JOIN written w USING (name_id)
-        WHERE a.photo_id IS NULL AND (context IS NULL OR contains(lower(caption), lower(context)))
-    ),
-    aliased AS (SELECT photo_id, name_id, arg_max(person_id, (narrowness, sequence)) AS alias_id FROM matches GROUP BY ALL)
-SELECT photo_id, mention, name_id, position, pictured, place, alias_id,
-    coalesce(e.person_id, l.person_id, name_id) AS person_id, coalesce(e.person, l.person, mention) AS person
+    meant AS (
+        SELECT photo_id, name_id, arg_max(coalesce(person_id, 'nobody'), (narrowness, sequence)) AS alias_id
+        FROM applying GROUP BY ALL
+    )
+SELECT photo_id, mention, name_id, position, pictured, place, "row", place_in_row, alias_id,
+    coalesce(p.person_id, l.person_id) AS person_id, coalesce(p.person, l.person) AS person
 FROM written w
-LEFT JOIN aliased USING (photo_id, name_id)
+LEFT JOIN meant USING (photo_id, name_id)
 LEFT JOIN _current_links l USING (photo_id, name_id)
-LEFT JOIN _edits e ON old_id = coalesce(alias_id, l.person_id, name_id)
-WHERE name_id NOT IN (SELECT name_id FROM _stored_suppressions WHERE kind = 'name' AND photo_id IS NULL)
-    AND NOT EXISTS (SELECT 1 FROM _stored_suppressions s WHERE (s.photo_id, s.name_id) = (w.photo_id, w.name_id));
+LEFT JOIN _people p ON old_id = coalesce(alias_id, l.person_id, name_id)
+ANTI JOIN _erased USING (photo_id, name_id)
+WHERE alias_id IS DISTINCT FROM 'nobody' AND name_id NOT IN (SELECT name_id FROM _erased WHERE photo_id IS NULL);
 
 CREATE VIEW mentions AS
-SELECT photo_id, mention, person_id, person, round(pictured::DOUBLE, 2) AS pictured, place FROM _mentions;
+SELECT photo_id, mention, person_id, person, round(pictured::DOUBLE, 2) AS pictured, place, "row", place_in_row
+FROM _mentions;
 
 -- A face and a named region of its file, where each overlaps the other best.
 CREATE VIEW _regions AS
@@ -132,37 +185,48 @@ QUALIFY row_number() OVER (PARTITION BY face_id ORDER BY overlap DESC, name_id) 
 
 -- Names
 
--- An editor's name, else the file's, else the run's. A name stands only while the photo still mentions it,
--- no editor has rejected it, and no other face of the photo has a better claim to that person.
+-- What is settled of a face, by an editor or else by its file: its person, or with no person_id, that it has none.
+-- With _barred, this is the one statement of who wins. Naming, learning, exports, erasing and the page all read it.
+CREATE VIEW _settled AS
+SELECT face_id, photo_id, 'editor' AS origin, person_id, person, name_id, coalesce(mention, person) AS mention, sequence
+FROM _verdicts
+UNION ALL
+SELECT face_id, photo_id, 'file', person_id, person, name_id, mention, NULL
+FROM _regions JOIN _mentions USING (photo_id, name_id)
+ANTI JOIN _verdicts USING (face_id) ANTI JOIN _barred USING (face_id, person_id)
+ANTI JOIN _verdicts USING (photo_id, person_id);
+
+-- The current run's proposals that still stand: the photo has the mention, and nothing settled says otherwise.
+CREATE VIEW _proposals AS
+SELECT p.* EXCLUDE (mention, person_id, person), m.mention, m.person_id, m.person
+FROM _current_proposals p JOIN _mentions m USING (photo_id, name_id)
+WHERE status <> 'settled'
+    AND NOT EXISTS (SELECT 1 FROM _settled s WHERE s.face_id = p.face_id)
+    AND NOT EXISTS (SELECT 1 FROM _settled s WHERE s.photo_id = p.photo_id AND s.person_id = m.person_id)
+    AND NOT EXISTS (SELECT 1 FROM _barred b WHERE b.face_id = p.face_id AND b.person_id = m.person_id);
+
+-- What is settled, else what the run gave. Where a merge has left one person two faces of a photo, the surer stays.
 CREATE VIEW _names AS
-WITH
-    claims AS (
-        SELECT face_id, photo_id, name_id, 'file' AS origin, 1.0::DOUBLE AS confidence FROM _regions
-        UNION ALL BY NAME
-        SELECT face_id, photo_id, name_id, 'run' AS origin, confidence, runner_up, runner_up_confidence, face_share
-        FROM _current_proposals WHERE status IN ('given', 'fallback') AND face_id NOT IN (SELECT face_id FROM _regions)
-    ),
-    standing AS (
-        SELECT claims.* EXCLUDE (name_id), mention, person_id, person
-        FROM claims JOIN _mentions USING (photo_id, name_id)
-        ANTI JOIN _verdicts USING (face_id)
-        ANTI JOIN _rejections USING (face_id, person_id)
-        ANTI JOIN _verdicts USING (photo_id, person_id)
-        QUALIFY origin = 'file' OR row_number() OVER (PARTITION BY photo_id, person_id ORDER BY origin, confidence DESC, face_id) = 1
-    )
-SELECT * FROM standing
+SELECT face_id, photo_id, origin, 1.0::DOUBLE AS confidence, mention, person_id, person
+FROM _settled WHERE person_id IS NOT NULL
 UNION ALL BY NAME
-SELECT face_id, photo_id, 'editor' AS origin, 1.0::DOUBLE AS confidence, coalesce(other, person) AS mention, person_id, person
-FROM _verdicts WHERE kind = 'name';
+SELECT face_id, photo_id, 'run' AS origin, confidence, mention, person_id, person,
+    runner_up, runner_up_person_id, runner_up_confidence, face_share
+FROM _proposals WHERE status IN ('given', 'fallback')
+QUALIFY row_number() OVER (PARTITION BY photo_id, person_id ORDER BY confidence DESC, face_id) = 1;
 
 CREATE VIEW named_faces AS
-SELECT face_id, photo_id, path, source_id, caption, date, x, y, w, h, mention, person_id, person, confidence, origin,
-    runner_up, runner_up_confidence, face_share, round(1 - face_share, 2) AS caption_share
-FROM _names JOIN _stored_faces USING (face_id, photo_id) JOIN _photos USING (photo_id);
+SELECT face_id, photo_id, path, source_id, caption, date, x, y, w, h, mention, n.person_id, n.person, confidence, origin,
+    coalesce(r.person, runner_up) AS runner_up, runner_up_confidence, face_share, round(1 - face_share, 2) AS caption_share
+FROM _names n JOIN _stored_faces USING (face_id, photo_id) JOIN _photos USING (photo_id)
+LEFT JOIN _people r ON r.old_id = runner_up_person_id;
 
 CREATE VIEW people AS
 SELECT person_id, min(person) AS person, any_value(external_id) AS external_id
-FROM (SELECT person_id, person FROM _mentions UNION ALL SELECT person_id, person FROM _verdicts SEMI JOIN _files USING (photo_id) WHERE kind = 'name')
+FROM (
+    SELECT person_id, person FROM _mentions
+    UNION ALL SELECT person_id, person FROM _verdicts SEMI JOIN _files USING (photo_id) WHERE kind = 'name'
+)
 LEFT JOIN (
     SELECT e.person_id, arg_max(external_id, sequence) AS external_id
     FROM _decisions d JOIN _edits e ON d.person_id = old_id GROUP BY 1
@@ -172,8 +236,9 @@ GROUP BY person_id;
 CREATE VIEW assignments AS
 SELECT run_id, face_id, photo_id, mention, coalesce(e.person_id, p.person_id) AS person_id,
     coalesce(e.person, p.person) AS person, confidence,
-    runner_up, runner_up_confidence, face_share, round(1 - face_share, 2) AS caption_share
-FROM _stored_proposals p LEFT JOIN _edits e ON p.person_id = old_id WHERE status IN ('given', 'settled');
+    coalesce(r.person, runner_up) AS runner_up, runner_up_confidence, face_share, round(1 - face_share, 2) AS caption_share
+FROM _stored_proposals p LEFT JOIN _people e ON p.person_id = e.old_id LEFT JOIN _people r ON runner_up_person_id = r.old_id
+WHERE status IN ('given', 'settled');
 
 CREATE VIEW caption_conflicts AS
 SELECT photo_id, path, caption, m.mention, m.person, place, face_id

@@ -1,12 +1,30 @@
-"""What a user chooses between, and the defaults. It imports nothing heavy, so that help is quick."""
+"""What a user chooses between, and the defaults. Code is named here, not imported, so that help is quick."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 Method = Literal["em", "hungarian"]
-Kind = Literal["euclidean", "pca", "ldml", "mildml", "gmsl"]
-Features = Literal["deep", "sift", "lbp"]
-
 METHOD: Method = "em"
-# The kind that measures best on each. Deep features were trained for the plain distance, and learning adds nothing.
-KIND: dict[str, Kind] = {"deep": "euclidean", "sift": "mildml", "lbp": "mildml"}
 MIN_CONFIDENCE = 0.55  # a wrong name is worse than none, so a toss-up is not given
+
+# Each is a function from a `Lesson` to a `Metric`, whose keyword arguments are its settings.
+METRICS = {
+    "euclidean": "tasks.learning.kinds.plain:euclidean",
+    "pca": "tasks.learning.kinds.plain:pca",
+    "ldml": "tasks.learning.kinds.ldml:ldml",
+    "mildml": "tasks.learning.kinds.ldml:mildml",
+    "gmsl": "tasks.learning.kinds.swarm:swarm",
+}
+
+
+@dataclass(frozen=True)
+class Features:
+    describe: str  # a function from a picture, its faces' points and the archive's models to their vectors
+    metric: str  # the kind that measures best on them
+
+
+FEATURES = {
+    "deep": Features("tasks.faces.finder:embed", "euclidean"),
+    "sift": Features("tasks.faces.descriptors:sift_of", "mildml"),
+    "lbp": Features("tasks.faces.descriptors:lbp_of", "mildml"),
+}

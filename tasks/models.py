@@ -18,6 +18,9 @@ YUNET = "face_detection_yunet_2023mar.onnx"
 YUNET_REPOSITORY = "opencv/face_detection_yunet"
 RESNET = "dlib_face_recognition_resnet_model_v1.dat"
 FIVE_POINTS = "shape_predictor_5_face_landmarks.dat"
+ENCODER = "bert-base-multilingual-cased"  # a folder, with the two files below
+ENCODER_REPOSITORY = f"google-bert/{ENCODER}"
+ENCODER_WEIGHTS, ENCODER_WORDS = "model.safetensors", "tokenizer.json"
 ENGLISH = "en_core_web_sm"
 ENGLISH_VERSION = "3.8.0"
 
@@ -25,6 +28,8 @@ SHA256 = {
     YUNET: "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
     RESNET: "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
     FIVE_POINTS: "c4b1e9804792707d3a405c2c16a80a20269e6675021f64a41d30fffafbc41888",
+    ENCODER_WEIGHTS: "876f584f15ebf14887dec17539c114bb99a032e96b9e72507a51c41e205337fc",
+    ENCODER_WORDS: "f4a4d5bf7301717e261fafbe26e1eb967f6ba4cb3ae0ab7a29f4642ec229f386",
     ENGLISH: "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121",  # conda-forge's package
 }
 
@@ -68,21 +73,28 @@ def dlib_model(name: str) -> Path:
 
 
 def yunet_model() -> Path:
-    return _verified(find_local(YUNET) or _fetch_yunet())
+    remedy = f"put {YUNET} (huggingface.co/{YUNET_REPOSITORY}) in a folder and set CUTLINE_MODELS to it"
+    return _verified(find_local(YUNET) or _fetch(YUNET_REPOSITORY, YUNET, cache_folder(), "YuNet", remedy))
 
 
-def _fetch_yunet() -> Path:
+def encoder_file(name: str) -> Path:
+    remedy = (
+        f"put {ENCODER_WEIGHTS} and {ENCODER_WORDS} (huggingface.co/{ENCODER_REPOSITORY}) "
+        f"in a folder {ENCODER} in CUTLINE_MODELS"
+    )
+    local = find_local(f"{ENCODER}/{name}")
+    return _verified(local or _fetch(ENCODER_REPOSITORY, name, cache_folder() / ENCODER, "The encoder", remedy))
+
+
+def _fetch(repository: str, name: str, folder: Path, what: str, remedy: str) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read as the client is imported
     from huggingface_hub import hf_hub_download
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
-        return Path(hf_hub_download(YUNET_REPOSITORY, YUNET, local_dir=cache_folder()))
+        return Path(hf_hub_download(repository, name, local_dir=folder))
     except Exception as error:  # the hub's client raises many unrelated kinds
-        raise ModelUnavailable(
-            f"YuNet could not be downloaded: put {YUNET} (huggingface.co/{YUNET_REPOSITORY}) "
-            "in a folder and set CUTLINE_MODELS to it."
-        ) from error
+        raise ModelUnavailable(f"{what} could not be downloaded: {remedy}.") from error
 
 
 @cache

@@ -1,28 +1,30 @@
-"""When two spellings are one name, and when they may be one person's."""
+"""When two spellings may be one person's."""
 
-import hashlib
-import re
+from functools import cache
+from pathlib import Path
 
 from rapidfuzz.fuzz import ratio
 
-from tasks.captions.lexicon import SUFFIXES, is_title, plain
+from storage.ids import words
+
+SUFFIXES = frozenset({"jr", "sr", "ii", "iii", "iv"})
 
 
-def words(name: str) -> tuple[str, ...]:
-    """Without case, accents or punctuation."""
-    return tuple(re.findall(r"[^\W_]+", plain(name.replace(".", " ")).replace("'", "")))
-
-
-def name_id(name: str, external_id: str | None = None) -> str:
-    """Equal for spellings that differ only in case, accents or punctuation. Archives depend on it."""
-    key = " ".join(words(name)) or name
-    return hashlib.sha256(f"{key}\n{external_id or ''}".encode()).hexdigest()[:14]
+@cache
+def _titles() -> frozenset[str]:
+    lines = Path(__file__).with_name("titles.txt").read_text(encoding="utf-8").splitlines()
+    titles = [word for line in lines if not line.startswith("#") for word in words(line)]
+    return frozenset(titles + [f"{title}s" for title in titles])
 
 
 def untitled(name: str) -> tuple[str, ...]:
-    """A name's words, from after its last title: "Vice President Weller" gives "weller"."""
+    """A name's words, from after its last title: "Vice President Weller" gives "weller".
+
+    A title needs a name after it, so the King of "Martin Luther King Jr." is none.
+    """
     parts = words(name)
-    return parts[max((n + 1 for n, word in enumerate(parts[:-1]) if is_title(word)), default=0) :]
+    last = max((n for n, word in enumerate(parts) if word not in SUFFIXES), default=0)
+    return parts[max((n + 1 for n, word in enumerate(parts[:last]) if word in _titles()), default=0) :]
 
 
 def shortens(short: tuple[str, ...], full: tuple[str, ...]) -> bool:

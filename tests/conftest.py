@@ -14,6 +14,7 @@ import pytest
 from hypothesis import settings
 
 SHARED = Path(__file__).parents[2] / "shared"
+FLOW_COMMANDS = ("run", "ingest", "learn", "name", "keywords", "demo")
 
 # Before Prefect is imported, so that a developer's own server and archive are never touched.
 for variable in [name for name in os.environ if name.startswith("PREFECT_") or name == "CUTLINE_ARCHIVE"]:
@@ -39,19 +40,35 @@ class Result:
         return self.out.splitlines()[-1]
 
 
-class Cutline:
-    """The command, run in this process on one archive."""
+def _without_prefect(patch):
+    from prefect import Flow
 
-    def __init__(self, folder):
+    from cutline import output
+    from flows.runner import PrefectRunner
+    from tasks.runner import Runner
+
+    patch.setattr("cutline.jobs.flows_ready", lambda *_: contextlib.nullcontext(output.show_warnings()))
+    patch.setattr(Flow, "__call__", lambda flow, *arguments, **options: flow.fn(*arguments, **options))
+    patch.setattr(PrefectRunner, "step", Runner.step)
+    patch.setattr(PrefectRunner, "in_batches", Runner.in_batches)
+    patch.setattr("flows.report.create_markdown_artifact", lambda *_, **__: None)
+
+
+class Cutline:
+    """The command, run in this process on one archive. A flow's steps are plain calls, unless `prefect` is set."""
+
+    def __init__(self, folder, *, prefect=False):
         from storage.archive import Archive
 
-        self.archive = Archive(folder)
+        self.archive, self.prefect = Archive(folder), prefect
 
     def __call__(self, *arguments, code=0, stdin=b""):
         from cutline.__main__ import main
 
         out, err = io.StringIO(), io.StringIO()
         with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            if not self.prefect and arguments[0] in FLOW_COMMANDS:
+                _without_prefect(patch)
             patch.setenv("CUTLINE_ARCHIVE", str(self.archive.folder))
             patch.setattr(sys, "argv", ["cutline", *map(str, arguments)])
             patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
@@ -69,6 +86,12 @@ class Cutline:
 
     def values(self, query):
         return [next(iter(row.values())) for row in self.rows(query)]
+
+    def decide(self, header, *rows):
+        """Gives the action's id."""
+        import studio
+
+        return self("decide", studio.sheet("decisions.csv", header, *rows), "--editor", "desk").out.split()[-1]
 
     def copy_to(self, folder):
         return Cutline(shutil.copytree(self.archive.folder, folder))
@@ -89,12 +112,17 @@ def _in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def cutline(server, tmp_path):
+def cutline(tmp_path):
     return Cutline(tmp_path / "archive")
 
 
+@pytest.fixture
+def flows(server, tmp_path):
+    return Cutline(tmp_path / "archive", prefect=True)
+
+
 @pytest.fixture(scope="session")
-def demo_original(server, tmp_path_factory):
+def demo_original(tmp_path_factory):
     cutline = Cutline(tmp_path_factory.mktemp("demo") / "archive")
     cutline.printed = cutline("demo")
     return cutline
@@ -106,7 +134,7 @@ def demo(demo_original, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def generated_original(server, tmp_path_factory):
+def generated_original(tmp_path_factory):
     from benchmarks import generated
 
     cutline = Cutline(tmp_path_factory.mktemp("generated") / "archive")
@@ -136,6 +164,16 @@ def yunet():
 
     try:
         return YuNet()
+    except models.ModelUnavailable as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    from tasks import models
+
+    try:
+        models.encoder_file(models.ENCODER_WORDS)
     except models.ModelUnavailable as error:
         pytest.skip(str(error))
 

@@ -1,26 +1,29 @@
 """Reading captions. Every name here is invented."""
 
 import json
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
-import spacy
+import studio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tasks import models
-from tasks.captions.boilerplate import split_caption
-from tasks.captions.capitals import recase
-from tasks.captions.entities import mark_entities
-from tasks.captions.people import Named, gather
-from tasks.captions.pictured import estimate_pictured
-from tasks.captions.reader import Caption, read_captions
-from tasks.spelling import name_id, resembles, shortens, untitled
+from tasks import limits, models
+from tasks.captions import edition, reader
+from tasks.captions.credit import credit_of
+from tasks.captions.cues import Cues
+from tasks.captions.people import Extent, gather
+from tasks.captions.words import split
+from tasks.spelling import resembles, shortens, untitled
 
+pytestmark = pytest.mark.usefixtures("encoder")
+JOB = datetime.now(UTC)
 BODY = "Ann Weller speaks at a rally in Oslo."
 
 
-def read(text, known=(), **facts):
-    return read_captions([Caption(text, **facts)], frozenset(known))[0].people
+def read(text, known=()):
+    return reader.load(JOB)(text, frozenset(known))
 
 
 def names(text, **facts):
@@ -43,9 +46,8 @@ def names(text, **facts):
     ],
 )
 def test_credits_datelines_and_notes_are_left_out(caption):
-    body, credit = split_caption(caption)
-    assert body == BODY
-    assert "jo lund" in credit.lower()
+    assert names(caption) == ["Ann Weller"]
+    assert "jo lund" in credit_of(caption).lower()
 
 
 @pytest.mark.parametrize(
@@ -70,15 +72,68 @@ def test_whole_names_are_found(caption, expected):
     assert names(caption) == expected
 
 
-def test_known_people_and_metadata_help():
-    caption = "The stand of Summer Rain at the fair."
+@pytest.mark.parametrize(
+    ("caption", "expected"),
+    [
+        (
+            "Will Brenner of France and May Tolland #0 of the Harbour Gulls shake hands.",
+            ["Will Brenner", "May Tolland"],
+        ),
+        ("(EDITORS NOTE: Retransmission) Ann Weller attends the Eliminator Final: day two.", ["Ann Weller"]),
+        (f"{BODY} Tom Reyes", ["Ann Weller"]),
+        ("Tom Reyes poses with his camera.", ["Tom Reyes"]),
+        ("Министр Елена Сорокина выступает в Самаре.", ["Елена Сорокина"]),
+    ],
+)
+def test_agency_forms(caption, expected):
+    assert names(caption) == expected
+
+
+def test_a_known_name_is_found_but_not_in_a_credit():
+    caption = "The stand of Summer Rain at the fair. (AP Photo/Jo Lund)"
     assert names(caption) == []
-    assert names(caption, known={"summer rain"}) == names(caption, shown=["Summer Rain"]) == ["Summer Rain"]
+    assert names(caption, known={("summer", "rain"), ("jo", "lund")}) == ["Summer Rain"]
 
 
-def test_the_photographer_is_a_candidate_only_in_the_body():
-    assert names(f"{BODY} Tom Reyes", photographer="Tom Reyes") == ["Ann Weller"]
-    assert names("Tom Reyes poses with his camera.", photographer="Tom Reyes") == ["Tom Reyes"]
+def test_a_caption_longer_than_the_window_is_read_whole():
+    filler = "The harbour was closed for repairs during the whole of the winter. " * 100
+    assert names(f"{BODY} {filler}Tom Reyes, left, opened it again.") == ["Ann Weller", "Tom Reyes"]
+
+
+@pytest.mark.parametrize("text", ["(" * 20_000, '"' * 20_000, "a" * 20_000, "A-" * 10_000])
+def test_a_run_of_one_mark_is_a_few_words(text):
+    assert len(split(text)) <= 2 and read(text) == [] and credit_of(text) is None
+
+
+@pytest.mark.parametrize(
+    ("words", "kind", "place", "row"),
+    [
+        ("(v.l.n.r.)", "list", 1, None),
+        ("(2.v.r.)", "one", -2, None),
+        ("(g)", "one", 1, None),
+        ("de gauche à droite", "list", 1, None),
+        ("(izq.)", "one", 1, None),
+        ("à direita", "one", -1, None),
+        ("(2ndR)", "one", -2, None),
+        ("back row, from left", "list", 1, -1),
+        ("(top left)", "one", None, None),
+        ("(C-L)", "one", None, None),
+        ("hors champ", "absent", None, None),
+    ],
+)
+def test_the_table_of_places(words, kind, place, row):
+    [cue] = Cues(edition.places())(split(f"Weller {words} ..."))
+    assert (cue.kind, cue.place, cue.row) == (kind, place, row)
+
+
+def test_rows_give_places_within_them():
+    people = read("Front row, from left: Ann Weller and Tom Reyes. Back row, from left: Maria Lund and Jo Berg.")
+    assert [(p.place, p.row, p.place_in_row) for p in people] == [
+        (None, 1, 1),
+        (None, 1, 2),
+        (None, -1, 1),
+        (None, -1, 2),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +148,10 @@ def test_the_photographer_is_a_candidate_only_in_the_body():
         ("Ann Weller (R) greets Tom Reyes.", [-1, None]),
         ("Gov. Ann Weller (R) debates Tom Reyes (D).", [None, None]),
         ("Ann Weller left the court with Tom Reyes.", [None, None]),
+        ("Bürgermeisterin Ann Weller (r.) begrüßt Tom Reyes.", [-1, None]),
+        ("De izquierda a derecha, Ann Weller y Tom Reyes, en Madrid.", [1, 2]),
+        ("Ann Weller (g) et Tom Reyes (d) à Paris.", [1, -1]),
+        ("Ann Weller, from left, Tom Reyes and Maria Lund pose.", [1, 2, 3]),
         ("Clockwise from left: Ann Weller, Tom Reyes and Maria Lund.", [None, None, None]),
     ],
 )
@@ -116,20 +175,20 @@ def test_places(caption, places):
     ],
 )
 def test_who_is_pictured(caption, pictured):
-    people = [
-        Named(name, [(caption.index(name), caption.index(name) + len(name))]) for name in ("Ann Weller", "Tom Reyes")
-    ]
-    estimate_pictured(caption, people)
+    people = sorted(read(caption), key=lambda person: person.name)
     assert [person.pictured >= 0.5 for person in people] == pictured
 
 
-def test_a_later_surname_folds_into_the_first_full_name():
-    people = gather("Ann Weller met Tom Weller. Weller won.", [(0, 10), (15, 25), (27, 33)])
-    assert [(person.name, len(person.extents)) for person in people] == [("Ann Weller", 2), ("Tom Weller", 1)]
-
-
-def test_capitals_are_recased_but_abbreviations_stay():
-    assert recase("Ann WELLER visits NASA.", {"visit"}) == "Ann Weller visits NASA."
+@pytest.mark.parametrize(
+    ("text", "extents", "expected"),
+    [
+        ("Ann Weller met Tom Weller. Weller won.", [(0, 2), (3, 5), (6, 7)], [("Ann Weller", 2), ("Tom Weller", 1)]),
+        ("President Weller and Ann Weller", [(1, 2), (3, 5)], [("Weller", 1), ("Ann Weller", 1)]),
+    ],
+)
+def test_a_later_surname_folds_into_the_first_full_name(text, extents, expected):
+    people = gather(split(text), [Extent(*extent) for extent in extents])
+    assert [(person.name, len(person.extents)) for person in people] == expected
 
 
 @given(st.text(st.sampled_from([*"Ann WELLER,.()/-'\"\n ßİ李(R)"]), max_size=80) | st.text(max_size=40))
@@ -163,15 +222,56 @@ def test_short_forms(short, full, expected):
 
 
 def test_spellings():
-    assert name_id("JOSÉ  Núñez") == name_id("Jose Nunez") != name_id("Jose Nunes")
-    assert name_id("Ann Weller") == "16bba6c4093cca"  # archives hold these ids
+    assert untitled("Martin Luther King Jr.") == ("martin", "luther", "king", "jr")
+    assert untitled("Actors Ann Weller") == ("ann", "weller")
     assert resembles(untitled("Mohamed Harbani"), untitled("Mohammed Harbani"))
     assert not resembles(untitled("Ann Weller"), untitled("Tom Weller"))
 
 
-@pytest.mark.parametrize("texts", [["Ann Weller of Kenya greets Tom Reyes in Oslo on Monday.", "", "NASA"], [""]])
-def test_entities_are_those_that_spacy_finds(texts):
-    nlp = spacy.load(models.english_model(), enable=["ner"])
-    docs = list(map(nlp.make_doc, texts))
-    mark_entities(nlp.get_pipe("ner"), docs)
-    assert [doc.to_json()["ents"] for doc in docs] == [doc.to_json()["ents"] for doc in nlp.pipe(texts)]
+def test_too_many_names_in_a_caption_are_refused(cutline, monkeypatch):
+    monkeypatch.setattr(limits, "NAMES", 2)
+    caption = "Ann Weller, Tom Reyes and Maria Lund pose."
+    assert "Line 1 is refused, as it has over the limit of 2 names" in cutline.error("parse", stdin=caption.encode())
+    assert "limit of 2 names" in cutline.error("ingest", studio.blank("a.jpg", xmp=studio.described(caption)))
+
+
+def test_too_long_a_name_in_a_caption_is_refused(cutline):
+    caption = f"Ann W{'e' * 196}r, left, greets Tom Reyes."
+    assert "limit of 200 characters" in cutline.error("ingest", studio.blank("a.jpg", xmp=studio.described(caption)))
+
+
+def test_without_the_encoder_plain_entities_serve_and_replace_no_reading(cutline, monkeypatch):
+    def unavailable():
+        raise models.ModelUnavailable("Set CUTLINE_MODELS.")
+
+    mentions = "SELECT mention, place FROM mentions JOIN photos USING (photo_id) ORDER BY path"
+    cutline("ingest", studio.blank("wire/a.jpg", xmp=studio.described("Ann Weller, left, waves.")))
+    Path("wire/a.jpg").rename("wire/a2.jpg")
+    studio.blank("wire/b.jpg", 1, xmp=studio.described("Tom Reyes, left, waves."))
+    with monkeypatch.context() as patch:
+        patch.setattr(reader, "_encoder_once", unavailable)
+        assert cutline("ingest", "wire").err.count("plain English entities") == 1
+        cutline("reparse")
+        assert cutline("parse", stdin=b"(" * 20_000).out == '{"people": [], "credit": null}\n'
+    assert cutline.rows(mentions) == [{"mention": "Ann Weller", "place": 1}, {"mention": "Tom Reyes", "place": None}]
+    cutline("ingest", "wire")
+    assert [row["place"] for row in cutline.rows(mentions)] == [1, 1]
+
+
+def test_a_desk_fits_the_reader_to_its_own_style(cutline, monkeypatch):
+    def caption(name, other):
+        return f"{name} waves. Desk contact is {other}, who waves too."
+
+    pairs = [("Ida Brandt", "Jo Lund"), ("Per Holm", "Eva Dahl"), ("Una Frey", "Max Roth"), ("Leo Marsh", "Kay Stone")]
+    lines = [json.dumps({"caption": caption(*pair), "people": [{"name": pair[0]}]}) for pair in pairs * 8]
+    Path("labels.jsonl").write_text("\n".join(lines))
+    cutline("ingest", studio.blank("a.jpg", xmp=studio.described(caption("Ann Weller", "Tom Reyes"))))
+    assert len(cutline.rows("FROM mentions")) == 2
+    cutline("fit-reader", "labels.jsonl", "--out", "models")
+    Path("models", edition.PLACES).write_text('[nl]\nleft = ["linkerkant"]\nright = ["rechterkant"]')
+    monkeypatch.setenv("CUTLINE_MODELS", str(Path("models").resolve()))
+    cutline("ingest", "a.jpg")
+    assert cutline.values("SELECT mention FROM mentions") == ["Ann Weller"]
+    assert '"place": -1' in cutline("parse", stdin=b"Ann Weller (rechterkant) en Tom Reyes.").out
+    Path("labels.jsonl").write_text('{"caption": "A view."}')
+    assert "line 1: people Field required" in cutline.error("fit-reader", "labels.jsonl", "--out", "models")

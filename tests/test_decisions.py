@@ -2,16 +2,17 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import studio
 
 from benchmarks import generated as drawn
 from cutline.review.actions import Action, apply
-from storage import upkeep
-from tasks.desk.workspace import Workspace
+from storage import photos, upkeep
+from storage.ids import name_id
+from storage.workspace import Workspace
 from tasks.learning.pairs import training_pairs
-from tasks.spelling import name_id
 
 
 @pytest.fixture
@@ -25,12 +26,8 @@ def names(cutline):
     return cutline.values("SELECT person || ' ' || origin FROM named_faces ORDER BY x")
 
 
-def decide(cutline, header, *rows):
-    return cutline("decide", studio.sheet("decisions.csv", header, *rows), "--editor", "desk").out.split()[-1]
-
-
 def test_a_name_survives_everything_but_undo(cutline, pair):
-    action = decide(cutline, "face_id name", (pair[0], "Maria Lund"))
+    action = cutline.decide("face_id name", (pair[0], "Maria Lund"))
     corrected = ["Maria Lund editor", "Tom Reyes run"]
     assert names(cutline) == corrected
     studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller greets Tom Reyes, right, warmly.")
@@ -53,14 +50,14 @@ def test_a_name_survives_everything_but_undo(cutline, pair):
 
 
 def test_a_name_moved_to_another_face_leaves_the_first(cutline, pair):
-    decide(cutline, "face_id name", (pair[0], "tom reyes"))
+    cutline.decide("face_id name", (pair[0], "tom reyes"))
     assert names(cutline) == ["Tom Reyes editor"]
 
 
 @pytest.mark.parametrize(("action", "faces"), [("reject", 2), ("nobody", 2), ("Not a face", 1)])
 def test_a_name_taken_away_does_not_come_back(cutline, pair, action, faces):
     box = cutline.rows("SELECT x + 3, y, w, h FROM faces ORDER BY x")[0].values()
-    decide(cutline, "action image x y w h name", (action, "wire/a.jpg", *box, "Ann Weller"))
+    cutline.decide("action image x y w h name", (action, "wire/a.jpg", *box, "Ann Weller"))
     assert names(cutline) == ["Tom Reyes run"]
     cutline("name")
     assert names(cutline) == ["Tom Reyes run"] and len(cutline.rows("FROM faces")) == faces
@@ -70,7 +67,7 @@ def test_renames_and_merges_last_and_can_be_undone(generated):
     people = "SELECT person_id, person, count(*) AS faces FROM named_faces GROUP BY ALL ORDER BY 3 DESC, 1 LIMIT 2"
     first, second = generated.rows(people)
     rows = [("rename", first["person"], "Ann Weller"), ("merge", second["person"], "Ann Weller")]
-    action = decide(generated, "action from name", *rows)
+    action = generated.decide("action from name", *rows)
     for _ in range(2):
         merged = generated.rows(people)[0]
         assert (merged["person_id"], merged["person"]) == (first["person_id"], "Ann Weller")
@@ -99,22 +96,60 @@ def test_decisions_become_training_pairs(cutline):
     drawn.add(cutline.archive, [drawn.Photo(n, [1, 2], ["Ann Weller", "Tom Reyes"]) for n in range(2)])
     assert training_pairs(cutline.archive, ambiguous=False).count(1) == 0
     left = cutline.values("SELECT face_id FROM faces WHERE x < 400 ORDER BY 1")
-    decide(cutline, "face_id name", *((face, "Ann Weller") for face in left))
+    cutline.decide("face_id name", *((face, "Ann Weller") for face in left))
     pairs = training_pairs(cutline.archive, ambiguous=False)
     assert [pairs.face_ids[n] for n in pairs.index[pairs.y > 0].ravel()] == left
 
 
 def test_the_pages_copy_of_the_views_follows_each_decision(generated):
     workspace = Workspace(generated.archive)
-    first, second = workspace.rows("FROM _names WHERE person <> ? ORDER BY face_id LIMIT 2", drawn.name_of(0))
+    first, second = workspace.table(
+        "FROM _names WHERE person <> ? ORDER BY face_id LIMIT 2", drawn.name_of(0)
+    ).to_pylist()
     for action in (
         Action(kind="name", faces=[first["face_id"]], name=drawn.name_of(0)),
         Action(kind="not_a_face", faces=[second["face_id"]]),
         Action(kind="rename", person_id=name_id(drawn.name_of(0)), name="Maria Lund"),
         *(Action(kind="undo", action_id=action_id) for action_id in (2, 3, 1)),
     ):
-        before = workspace.rows("FROM _names ORDER BY face_id")
+        before = workspace.table("FROM _names ORDER BY face_id").to_pylist()
         apply(action, workspace, "desk")
-        assert workspace.rows("FROM _names ORDER BY face_id") != before
+        assert workspace.table("FROM _names ORDER BY face_id").to_pylist() != before
         for query in ("FROM _names ORDER BY face_id", "FROM _mentions ORDER BY photo_id, position"):
-            assert workspace.rows(query) == generated.archive.rows(query)
+            assert workspace.table(query).to_pylist() == generated.archive.table(query).to_pylist()
+
+
+def test_a_files_name_that_an_editor_rejected_is_no_match_to_learn_from(cutline):
+    batch, _ = drawn.batch([drawn.Photo(n, [n, 9], ["Ann Weller"]) for n in range(2)])
+    for delivery, face in zip(batch.deliveries, batch.faces[::2], strict=True):
+        delivery.regions.append(photos.Region(face.x, face.y, face.w, face.h, "Ann Weller", name_id("Ann Weller")))
+    photos.add(cutline.archive, batch, drawn.MODELS)
+    assert training_pairs(cutline.archive).count(1) == 1
+    cutline.decide("action face_id name", ("reject", batch.faces[0].face_id, "Ann Weller"))
+    pairs = training_pairs(cutline.archive)
+    assert batch.faces[0].face_id not in [pairs.face_ids[n] for n in pairs.index[pairs.y > 0].ravel()]
+
+
+def test_a_context_is_whole_words(cutline):
+    batch, _ = drawn.batch([drawn.Photo(n, [n], ["Weller"]) for n in range(2)])
+    captions = ["Weller at a rally.", "Weller thanks them ALL."]
+    batch.deliveries[:] = [replace(d, caption=text) for d, text in zip(batch.deliveries, captions, strict=True)]
+    photos.add(cutline.archive, batch, drawn.MODELS)
+    cutline.decide("from name context", ("Weller", "Ann Weller", "all"))
+    assert cutline.values("SELECT person FROM mentions ORDER BY photo_id") == ["Weller", "Ann Weller"]
+
+
+def test_a_person_has_one_name_in_every_view(cutline):
+    def shown():
+        views = ("named_faces", "mentions", "people", "assignments")
+        return cutline.values(" UNION ".join(f"SELECT person FROM {view}" for view in views))
+
+    drawn.add(cutline.archive, [drawn.Photo(n, [1], ["JOSE NUNEZ"]) for n in range(3)])
+    cutline("name")
+    cutline.decide("face_id name", ("0" * 16, "jose nunez"))
+    drawn.add(cutline.archive, [drawn.Photo(3, [1], ["Jose NUNEZ"]), drawn.Photo(4, [1], ["Jose Nunez"])])
+    assert shown() == ["Jose Nunez"]
+    roster = cutline.decide("name", ["José Núñez"])
+    assert shown() == ["José Núñez"]
+    cutline("decide", "--undo", roster)
+    assert shown() == ["Jose Nunez"]

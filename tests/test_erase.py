@@ -49,7 +49,7 @@ def forgotten(cutline):
 def test_the_face_does_not_come_back(forgotten):
     os.utime("wire/a.jpg", (1, 1))
     forgotten("run", "wire")
-    assert forgotten.values("SELECT count(*) FROM _stored_lbp") == [1]
+    assert forgotten.values("SELECT count(*) FROM _stored_vectors WHERE features = 'lbp'") == [1]
     forgotten("ingest", "--redetect", "--embedder", tiny_embedder("tiny.onnx"))
     assert forgotten.values("SELECT x > 400 FROM faces") == [True]
 

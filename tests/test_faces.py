@@ -11,11 +11,11 @@ from onnx import helper, numpy_helper
 from PIL import Image, ImageOps
 
 from cutline.demo.collection import Sitter, compose, portrait
+from storage.catalogue import Models
 from storage.commit import commit
 from storage.errors import CutlineError
 from tasks import models
-from tasks.faces import finder, geometry
-from tasks.faces.descriptors import DESCRIPTORS
+from tasks.faces import descriptors, finder, geometry
 from tasks.faces.detectors import Hog
 from tasks.faces.embedders import DlibResNet
 
@@ -79,7 +79,9 @@ def test_a_group_of_forty(detector):
 @pytest.mark.parametrize(("name", "size"), [("sift", 3456), ("lbp", 7080)])
 def test_the_papers_descriptors_tell_people_apart(detector, name, size):
     images = [studio.picture(person, shot=shot) for person in (1, 4, 7) for shot in (1, 2)]
-    x = np.array([DESCRIPTORS[name](np.array(ImageOps.grayscale(i)), detector(np.array(i)).points[0]) for i in images])
+    x = np.array(
+        [getattr(descriptors, name)(np.array(ImageOps.grayscale(i)), detector(np.array(i)).points[0]) for i in images]
+    )
     distances = np.linalg.norm(x[:, None] - x, axis=2) + 1e6 * np.eye(6)
     assert x.shape == (6, size) and distances.argmin(1).tolist() == [1, 0, 3, 2, 5, 4]
 
@@ -108,7 +110,7 @@ def test_without_yunet_a_new_archive_takes_hog_and_says_so(cutline, without_yune
 
 def test_an_archive_never_falls_back_to_another_detector(generated, without_yunet):
     with commit(generated.archive) as change:
-        change.settings["models"] = {"detector": "yunet", "embedder": "dlib"}
+        change.set(models=Models("yunet", "dlib"))
     assert "CUTLINE_MODELS" in generated.error("ingest", studio.photo("a.jpg", 1))
 
 
@@ -116,7 +118,7 @@ def test_an_archive_never_falls_back_to_another_detector(generated, without_yune
 def test_a_users_embedder(cutline, batch):
     cutline("ingest", studio.photo("a.jpg", 1, 4), "--embedder", tiny_embedder("one.onnx", batch=batch))
     cutline("ingest", studio.photo("b.jpg", 7))
-    vectors = np.array(cutline.values("SELECT vector FROM _stored_deep"))
+    vectors = np.array(cutline.values("SELECT vector FROM _stored_vectors"))
     assert vectors.shape == (3, 32) and np.allclose(np.linalg.norm(vectors, axis=1), 1)
     assert "--redetect" in cutline.error("ingest", "b.jpg", "--embedder", tiny_embedder("two.onnx", seed=1))
 
@@ -135,9 +137,9 @@ def test_redetection_keeps_face_ids_and_decisions_and_can_resume(cutline, monkey
     with monkeypatch.context() as patch:
         patch.setattr("storage.upkeep.compact", Mock(side_effect=CutlineError("stopped")))
         assert "stopped" in cutline.error(*move)
-    assert cutline.values("SELECT DISTINCT len(vector) FROM _stored_deep") == [128]
+    assert cutline.values("SELECT DISTINCT len(vector) FROM _stored_vectors") == [128]
     assert "2/2" in cutline(*move).err
-    assert cutline.values("SELECT DISTINCT len(vector) FROM _stored_deep") == [32]
+    assert cutline.values("SELECT DISTINCT len(vector) FROM _stored_vectors") == [32]
     assert "another embedder" in cutline.error("name", "--metric", "euclidean-1")
     cutline("run", "wire")
     assert cutline.values("SELECT face_id FROM faces ORDER BY 1") == faces

@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
 import studio
+from conftest import Cutline
 
 FACES = "SELECT face_id FROM faces ORDER BY 1"
 NAMES = "SELECT person FROM named_faces"
@@ -94,7 +97,7 @@ def test_a_withdrawn_photo_stays_out(cutline, wire):
     cutline("withdraw", "wire/a.jpg", "--yes")
     studio.photo(wire / "again.jpg", 1, caption="Ann Weller waves again.")
     cutline("run", wire)
-    assert cutline.rows("FROM photos") == cutline.rows("FROM assignments") == cutline.rows("FROM _stored_deep") == []
+    assert cutline.rows("FROM photos") == cutline.rows("FROM assignments") == cutline.rows("FROM _stored_vectors") == []
     assert cutline.values("SELECT DISTINCT reason FROM rejects") == ["it was withdrawn from this archive"]
     cutline("check")
 
@@ -118,3 +121,28 @@ def test_an_empty_folder_makes_an_empty_archive(cutline):
     Path("wire").mkdir()
     assert "has no photos" in cutline("run", "wire").err
     assert cutline.rows("FROM named_faces") == []
+
+
+def test_the_same_photos_in_any_order_give_the_same_rows(tmp_path):
+    boxed = studio.packet(studio.region("Ida Brandt", 0.1, 0.2, 0.1, 0.2))
+    files = [
+        studio.photo("a.jpg", 1, caption="The stand of Summer Rain at the fair."),
+        studio.photo("b.jpg", 4),
+        studio.photo("c.jpg", 4, xmp=boxed),
+        *(studio.photo(f"d{shot}.jpg", 2, shot=shot, caption="Singer Summer Rain waves.") for shot in (1, 2, 3)),
+    ]
+    rows = []
+    for name, ordered in (("forwards", files), ("backwards", files[::-1])):
+        cutline = Cutline(tmp_path / name)
+        for half in (ordered[:2], ordered[2:4], ordered[4:]):
+            cutline("run", *half)
+        rows.append([cutline.rows(f"FROM {view} ORDER BY ALL") for view in ("files", "faces", "mentions")])
+    assert rows[0] == rows[1] and len(rows[0][1]) == 6
+
+
+def test_importing_leaves_pillow_and_the_environment_alone():
+    state = "Image.MAX_IMAGE_PIXELS, ImageFile.MAXBLOCK, 'HEIF' in Image.OPEN, os.environ.get('CUTLINE_ARCHIVE')"
+    script = f"""import os; from PIL import Image, ImageFile; before = {state}
+import tasks.sources.picture; from cutline.__main__ import app
+app(['--archive', 'elsewhere', 'sql', 'SELECT 1'], standalone_mode=False); assert before == ({state})"""
+    assert b"elsewhere" in subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stderr

@@ -8,16 +8,16 @@ from conftest import Cutline
 from processes import eventually, free_port, has_ended, listening, running
 from test_faces import tiny_embedder
 
-PHOTOS = 64
+PHOTOS = 40
 CONTENT = """SELECT path, caption, face_id, x, y, w, h, vector FROM files
-LEFT JOIN faces USING (photo_id) LEFT JOIN _stored_deep USING (face_id) ORDER BY ALL"""
+LEFT JOIN faces USING (photo_id) LEFT JOIN _stored_vectors USING (face_id) ORDER BY ALL"""
 
 
 @pytest.fixture(scope="module")
 def undisturbed(server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
     for n in range(PHOTOS):
-        studio.photo(folder / f"wire/{n}.jpg", n % 32, shot=1 + n // 32, caption="Ann Weller waves.")
+        studio.photo(folder / f"wire/{n}.jpg", n % 32, shot=1 + n // 32)
     cutline = Cutline(folder / "archive")
     cutline.wire = folder / "wire"
     cutline("ingest", cutline.wire)

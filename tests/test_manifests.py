@@ -62,7 +62,7 @@ FORMS = {
 
 
 @pytest.fixture(scope="module")
-def clean(server, tmp_path_factory):
+def clean(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manifests")
     for shade, row in enumerate(ROWS):
         studio.blank(folder / row[0], shade)

@@ -1,5 +1,6 @@
 """What naming makes of captions, faces and decisions, on archives whose people are known."""
 
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -10,11 +11,12 @@ from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from gmsl.naming.doubt import doubted
 from gmsl.naming.sweeps import Naming, Parts
+from storage import photos
 from storage.commit import commit
-from tasks.choices import Kind, Method
-from tasks.learning import metric
+from storage.ids import name_id
+from tasks.choices import METRICS, Method
+from tasks.learning.metric import Metric
 from tasks.naming.problem import read_problem
-from tasks.spelling import name_id
 
 CROWD = [Photo(1000 + photo.number, photo.faces, photo.names) for photo in drawn.photos(300)]
 
@@ -24,11 +26,11 @@ def accuracy(cutline):
     return np.mean([cutline.truth[row["face_id"]] == row["person"] for row in named]), len(named)
 
 
-def named(cutline, *photos, options=()):
+def named(cutline, *some, options=()):
     """The names of these photos' faces, from left to right. A photo is its people and its caption's names."""
-    drawn.add(cutline.archive, CROWD + [Photo(n, *photo) for n, photo in enumerate(photos)])
+    drawn.add(cutline.archive, CROWD + [Photo(n, *photo) for n, photo in enumerate(some)])
     cutline("name", *options)
-    return names_now(cutline)[: len(photos)]
+    return names_now(cutline)[: len(some)]
 
 
 def names_now(cutline):
@@ -50,7 +52,7 @@ def test_the_demo_keeps_out_of_a_real_archive(generated):
     assert "holds other photos" in generated.error("demo")
 
 
-@pytest.mark.parametrize("kind", get_args(Kind))
+@pytest.mark.parametrize("kind", METRICS)
 def test_each_metric_names_well_and_admissibly_with_both_methods(generated, kind):
     metric_id = generated("learn", "--metric", kind).last_line
     assert generated.rows(f"SELECT kind, note FROM metrics WHERE metric_id = '{metric_id}'") == [
@@ -82,7 +84,7 @@ def test_em_takes_no_evidence_from_dimensions_that_features_do_not_span(cutline)
     drawn.add(cutline.archive, CROWD)
     with commit(cutline.archive) as change:
         change.edit("deep", "true", "SELECT face_id, vector[:64] || vector[:64] AS vector FROM old")
-    assert metric.load(cutline.archive, cutline("learn", "--metric", "euclidean").last_line).projection.shape == (
+    assert Metric.load(cutline.archive, cutline("learn", "--metric", "euclidean").last_line).projection.shape == (
         64,
         128,
     )
@@ -151,7 +153,7 @@ def test_a_couple_always_together_is_doubtful_until_an_editor_decides(cutline):
 @pytest.mark.parametrize("rounding", [-1e-9, 1e-9])
 def test_faces_that_say_nothing_cast_no_doubt(generated, rounding):
     problem = read_problem(generated.archive)
-    faces = metric.load(generated.archive, "euclidean-1").embed(generated.archive, "deep", problem.faces["face_id"])
+    faces = Metric.load(generated.archive, "euclidean-1").embed(generated.archive, "deep", problem.faces["face_id"])
     naming = Naming("em", problem.graph, faces, problem.layout, problem.wording, Parts())
     naming.sweep(problem.person, problem.settled(problem.person), rounds=1)
     naming.evidence[:] = rounding
@@ -162,16 +164,27 @@ def test_faces_that_say_nothing_cast_no_doubt(generated, rounding):
 def test_stated_places_name_strangers_and_a_wrong_one_is_listed(cutline):
     portraits = [([1], ["Ann Weller"]), ([2], ["Tom Reyes"])] * 4
     pairs = [([3, 4], ["Maria Lund", "Jo Berg"]), ([1, 2], ["Ann Weller", "Tom Reyes"])]
-    drawn.add(cutline.archive, CROWD + [Photo(n, *photo) for n, photo in enumerate(pairs + portraits)])
-    placed = """list_transform(mentions, lambda m, i:
-        {mention: m.mention, name_id: m.name_id, pictured: 0.99::FLOAT, place: if(i = 1, -1, 1)})"""
-    with commit(cutline.archive) as change:
-        select = f"SELECT * REPLACE (if(sequence <= 2, {placed}, mentions) AS mentions) FROM old"
-        change.edit("deliveries", "sequence <= 2", select)
+    batch, _ = drawn.batch(CROWD + [Photo(n, *photo) for n, photo in enumerate(pairs + portraits)])
+    for delivery in batch.deliveries[len(CROWD) :][:2]:
+        first, second = delivery.mentions
+        delivery.mentions[:] = replace(first, pictured=0.99, place=-1), replace(second, pictured=0.99, place=1)
+    photos.add(cutline.archive, batch, drawn.MODELS)
     cutline("name")
     assert names_now(cutline)[0] == ["Jo Berg", "Maria Lund"]
     assert cutline.values("SELECT DISTINCT path FROM caption_conflicts") == ["/generated/1.jpg"]
     assert cutline.values("SELECT DISTINCT caption_share FROM named_faces WHERE path = '/generated/0.jpg'") == [1]
+
+
+def test_rows_tell_apart_people_with_the_same_place(cutline):
+    people = ["Ann Weller", "Tom Reyes", "Maria Lund", "Jo Berg"]
+    batch, _ = drawn.batch([*CROWD, Photo(0, [1, 2, 3, 4], people)])
+    # From the left, the faces are at the back, the front, the back and the front.
+    batch.faces[-4:] = [replace(face, y=(100, 330)[n % 2]) for n, face in enumerate(batch.faces[-4:])]
+    mentions, stated = batch.deliveries[-1].mentions, [(1, 1), (1, 2), (-1, 1), (-1, 2)]
+    mentions[:] = [replace(m, pictured=0.99, row=r, place_in_row=p) for m, (r, p) in zip(mentions, stated, strict=True)]
+    photos.add(cutline.archive, batch, drawn.MODELS)
+    cutline("name")
+    assert names_now(cutline)[0] == ["Maria Lund", "Ann Weller", "Jo Berg", "Tom Reyes"]
 
 
 def test_recrops_of_one_frame_are_one_witness(cutline):

@@ -73,7 +73,8 @@ def test_seven_nights_are_kept_with_what_users_made_or_chose(cutline):
     assert cutline.values("SELECT run_id[5:]::INT FROM runs ORDER BY 1") == [1, 3, 5, 6, 7, 8, 9, 10, 11]
 
 
-def test_a_night_leaves_an_artifact_in_which_text_stays_text(cutline):
+def test_a_night_leaves_an_artifact_in_which_text_stays_text(flows):
+    cutline = flows
     studio.photo("wire/a.jpg", 1, caption="Ann Weller waves.")
     cutline("run", "wire")
     studio.photo("wire/a.jpg", 1, caption="Tom Reyes waves to us.")

@@ -3,6 +3,7 @@
 import shutil
 import signal
 import subprocess
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -10,7 +11,8 @@ import pytest
 import studio
 from conftest import Cutline
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.schedules import CronSchedule
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.schedules import IntervalSchedule
 from processes import BIN, environment, eventually, free_port, listening, running
 
 DEPLOYMENTS = Path(__file__).parents[1] / "prefect.yaml"
@@ -18,7 +20,7 @@ DEPLOYMENTS = Path(__file__).parents[1] / "prefect.yaml"
 
 @pytest.fixture
 def wire():
-    return studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller, left, greets Tom Reyes.").parent
+    return studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller, left, greets Tom Reyes, right.").parent
 
 
 def api(url):
@@ -32,46 +34,38 @@ def completed(client):
     return "COMPLETED" in states
 
 
-def test_a_worker_runs_the_deployed_schedule_and_a_rerun(wire, tmp_path):
-    cutline, port = Cutline(tmp_path / "archive"), free_port()
-    url = f"http://127.0.0.1:{port}/api"
-    client = api(url)
-    variables = {"PREFECT_API_URL": url, "CUTLINE_SOURCE": wire, "CUTLINE_ARCHIVE": cutline.archive.folder}
-    quick = {"PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": 2, "PREFECT_WORKER_QUERY_SECONDS": 2}
-
-    def prefect(*arguments):
-        subprocess.run([BIN / "prefect", "--no-prompt", *arguments], env=environment(**variables), check=True)
-
+def test_a_worker_runs_the_deployed_night_and_a_rerun(server, wire, cutline):
+    client = api(server)
+    variables = {"CUTLINE_SOURCE": wire, "CUTLINE_ARCHIVE": cutline.archive.folder, "PREFECT_WORKER_QUERY_SECONDS": 1}
     shutil.copy(DEPLOYMENTS, ".")
-    start = ("server", "start", "--host", "127.0.0.1", "--port", port, "--analytics-off", "--no-ui")
-    with running("prefect", *start, PREFECT_HOME=tmp_path / "prefect", PREFECT_API_URL=url, **quick):
-        eventually(lambda: listening(port))
-        prefect("work-pool", "create", "cutline", "--type", "process")
-        prefect("deploy", "--all")
-        night = client.read_deployment_by_name("nightly/nightly")
-        [schedule] = night.schedules
-        assert schedule.schedule.cron == "0 2 * * *"
-        # Two in the morning is brought forward to the next full minute.
-        client.update_deployment_schedule(night.id, schedule.id, schedule=CronSchedule(cron="* * * * *"))
-        with running("prefect", "worker", "start", "--pool", "cutline", "--limit", 1, **variables, **quick):
-            eventually(lambda: completed(client), pause=1)
-            client.update_deployment_schedule(night.id, schedule.id, active=False)
-            assert cutline.values("SELECT person FROM named_faces ORDER BY x") == ["Ann Weller", "Tom Reyes"]
-            assert "cutline-nightly" in [artifact.key for artifact in client.read_artifacts()]
-            prefect("deployment", "run", "name/rerun", "-p", "method=hungarian", "-p", "metric=pca")
-            [rerun] = eventually(lambda: cutline.rows("FROM runs WHERE NOT nightly"), pause=1)
+    client.create_work_pool(WorkPoolCreate(name="cutline", type="process"))
+    with running("prefect", "worker", "start", "--pool", "cutline", "--limit", 1, **variables):
+        subprocess.run([BIN / "prefect", "--no-prompt", "deploy", "--all"], env=environment(**variables), check=True)
+        night, again = map(client.read_deployment_by_name, ("nightly/nightly", "name/rerun"))
+        assert [schedule.schedule.cron for schedule in night.schedules] == ["0 2 * * *"]
+        run = client.create_flow_run_from_deployment(night.id)
+        eventually(lambda: client.read_flow_run(run.id).state.is_final(), pause=0.5)
+        assert cutline.values("SELECT person FROM named_faces ORDER BY x") == ["Ann Weller", "Tom Reyes"]
+        assert "cutline-nightly" in [artifact.key for artifact in client.read_artifacts()]
+        client.create_flow_run_from_deployment(again.id, parameters={"method": "hungarian", "metric": "pca"})
+        [rerun] = eventually(lambda: cutline.rows("FROM runs WHERE NOT nightly"), pause=0.5)
     assert (rerun["method"], rerun["metric_id"]) == ("hungarian", "pca-2")
 
 
 def test_schedule_starts_a_server_and_runs_the_night(wire, tmp_path):
     cutline, port = Cutline(tmp_path / "archive"), free_port()
     alone = {"PREFECT_API_URL": None, "PREFECT_HOME": tmp_path / "prefect"}
-    quick = {"PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": 2, "PREFECT_RUNNER_POLL_FREQUENCY": 2}
-    with running("cutline", "schedule", "wire", "--cron", "* * * * *", "--port", port, **alone, **quick) as process:
+    quick = {"PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": 1, "PREFECT_RUNNER_POLL_FREQUENCY": 1}
+    with running("cutline", "schedule", "wire", "--cron", "30 1 * * *", "--port", port, **alone, **quick) as process:
         eventually(lambda: f"http://127.0.0.1:{port}" in process.log.read_text())
         assert "<html" in httpx.get(f"http://127.0.0.1:{port}", trust_env=False, follow_redirects=True).text
         client = api(f"http://127.0.0.1:{port}/api")
-        eventually(lambda: completed(client), pause=1)
+        [night] = eventually(lambda: [deployment for deployment in client.read_deployments() if deployment.schedules])
+        [schedule] = night.schedules
+        assert schedule.schedule.cron == "30 1 * * *"
+        soon = IntervalSchedule(interval=timedelta(days=1), anchor_date=datetime.now(UTC) + timedelta(seconds=5))
+        client.update_deployment_schedule(night.id, schedule.id, schedule=soon)  # the night is brought forward
+        eventually(lambda: completed(client), pause=0.5)
         process.terminate()
         process.wait(60)
         eventually(lambda: not listening(port))

@@ -91,7 +91,7 @@ def test_a_failure_at_each_step_of_a_commit_leaves_a_whole_snapshot(archive, mon
         assert faults(copy) == []
         assert len(set(stock_client(copy.folder, from_inside=False).sql(WHOLE).fetchall()[0])) == 1
         assert len(list(copy.folder.rglob("*.parquet"))) == len(copy.catalogue().files)
-        seen.add(tuple(copy.rows(WHOLE)[0].values()))
+        seen.add(tuple(copy.table(WHOLE).to_pylist()[0].values()))
     assert failing > 15 and seen == {(10, 10), (20, 20)}
 
 
@@ -100,7 +100,7 @@ def test_queries_during_commits_and_compaction_see_whole_snapshots(archive):
 
     def query():
         while not done.is_set():
-            counts.append(tuple(archive.rows(WHOLE)[0].values()))
+            counts.append(tuple(archive.table(WHOLE).to_pylist()[0].values()))
 
     with ThreadPoolExecutor(1) as pool:
         reader = pool.submit(query)
@@ -116,7 +116,7 @@ def test_queries_during_commits_and_compaction_see_whole_snapshots(archive):
 
 def test_retired_files_get_a_day_and_a_killed_writers_files_none(archive, monkeypatch):
     generated.add(archive, PHOTOS[10:20])
-    upkeep.compact(archive, ["pictures"], fan_in=2)
+    upkeep.compact(archive, fan_in=2)
     (archive.folder / "data/pictures/0123456789abcdef.parquet").write_bytes(b"half")
     upkeep.sweep(archive)
     assert len(list(archive.folder.glob("data/pictures/*"))) == 3

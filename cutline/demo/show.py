@@ -2,6 +2,7 @@
 
 import shlex
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from filelock import FileLock
@@ -10,9 +11,10 @@ from PIL import Image, ImageDraw, ImageFont
 from cutline import output
 from cutline.demo.collection import write_collection
 from cutline.review.images import face_crop
+from storage import names, photos
 from storage.archive import Archive
+from storage.erasure import CONTACT_SHEET
 from storage.errors import CutlineError
-from tasks.desk.erase import CONTACT_SHEET
 from tasks.models import cache_folder
 from tasks.naming import evaluate
 
@@ -22,7 +24,7 @@ TILE, PER_PERSON, COLUMNS = 72, 10, 2
 def prepare(archive: Archive) -> Path:
     """The collection's folder. It is in the user's cache, since an archive holds no photos."""
     folder = (cache_folder() / "demo-photos-1").resolve()
-    if archive.values("SELECT 1 FROM _files WHERE NOT starts_with(path, ?) LIMIT 1", f"{folder}/"):
+    if photos.any_from(archive, folder, elsewhere=True):
         raise CutlineError(
             f"{archive.folder} holds other photos, and the demo keeps out of it. Name an empty one with --archive."
         )
@@ -39,7 +41,7 @@ def prepare(archive: Archive) -> Path:
 
 def show(archive: Archive, folder: Path) -> None:
     truth = evaluate.read_truth(archive, folder / "truth.csv")
-    figures = evaluate.against_truth(archive, archive.setting("current_run"), truth).figures()
+    figures = evaluate.against_truth(archive, str(archive.settings().current_run), truth).figures()
     _contact_sheet(archive).save(sheet := archive.folder / CONTACT_SHEET, quality=88)
     query = "SELECT person, count(*) AS faces FROM named_faces GROUP BY 1 ORDER BY 2 DESC LIMIT 5"
     where = f"--archive {shlex.quote(str(archive.folder))}"
@@ -52,23 +54,22 @@ def show(archive: Archive, folder: Path) -> None:
 
 def _contact_sheet(archive: Archive) -> Image.Image:
     """A row for each person, the surest face first."""
-    people = archive.rows(
-        f"""SELECT person, list(f ORDER BY confidence DESC)[:{PER_PERSON}] AS faces
-        FROM (SELECT n.*, width, height FROM named_faces n JOIN photos USING (photo_id)) f GROUP BY 1
-        ORDER BY count(*) DESC, 1"""
-    )
+    photo_of, of_person = {photo.photo_id: photo for photo in photos.first(archive)}, defaultdict(list)
+    for face in sorted(names.standing(archive, 0), key=lambda face: -face.confidence):
+        of_person[face.person].append(face)
+    people = sorted(of_person.values(), key=lambda faces: (-len(faces), faces[0].person))
     width, height, rows = TILE * PER_PERSON + 24, TILE + 26, -(-len(people) // COLUMNS)
     sheet = Image.new("RGB", (width * COLUMNS, height * rows + 12), "white")
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
-    for n, person in enumerate(people):
+    for n, faces in enumerate(people):
         left, top = 12 + n // rows * width, 6 + n % rows * height
-        draw.text((left, top + 3), person["person"], "black", font)
-        for k, face in enumerate(person["faces"]):
-            if crop := face_crop(face):
+        draw.text((left, top + 3), faces[0].person, "black", font)
+        for k, face in enumerate(faces[:PER_PERSON]):
+            if crop := face_crop(photo_of[face.photo_id], face):
                 sheet.paste(crop.resize((TILE - 2, TILE - 2)), (left + k * TILE, top + 22))
                 draw.text(
                     (left + k * TILE + 2, top + TILE + 6),
-                    f"{face['confidence']:.2f}",
+                    f"{face.confidence:.2f}",
                     "white",
                     stroke_width=1,
                     stroke_fill="black",

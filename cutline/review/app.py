@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
@@ -13,11 +13,12 @@ from fastapi.templating import Jinja2Templates
 
 from cutline.review import actions, images
 from cutline.review.guard import guard
-from storage.archive import Archive, Row
+from storage import desk, faces, people, photos
+from storage.archive import Archive
 from storage.errors import CutlineError
-from tasks.desk import lists
-from tasks.desk.workspace import Workspace
+from storage.workspace import Workspace
 
+T = TypeVar("T")
 HERE = Path(__file__).parent
 GROUPS_PER_PAGE, FACES_PER_GROUP = 12, 48
 Count = Annotated[int, Query(ge=0, lt=10**9)]
@@ -29,11 +30,10 @@ def create_app(archive: Archive, editor: str | None = None) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.middleware("http")(guard)
     app.mount("/static", StaticFiles(directory=HERE / "static"))
-    workspace = Workspace(archive)
-    rows = workspace.rows
+    store = Workspace(archive)
 
     def render(request: Request, template: str, status: int = 200, **values: Any) -> Response:
-        values |= {"section": template, "PAGE": lists.PAGE, "marked": _marked, "describe": actions.describe}
+        values |= {"section": template, "PAGE": desk.PAGE, "marked": _marked, "describe": actions.describe}
         return templates.TemplateResponse(request, f"{template}.html", values, status)
 
     @lru_cache(1)
@@ -46,41 +46,44 @@ def create_app(archive: Archive, editor: str | None = None) -> FastAPI:
     def explain(request: Request, error: CutlineError) -> Response:
         return JSONResponse({"message": str(error)}, 400)
 
+    def ask(request: Request, face_id: str, **values: Any) -> Response:
+        photo = next((photos.by_id(store, face.photo_id) for face in faces.by_ids(store, [face_id])), None)
+        if not photo:
+            return render(request, "gone", 404)
+        boxes = desk.faces_in(store, photo.photo_id, face_id)
+        own = next(box for box in boxes if box.face_id == face_id)
+        proposed = desk.proposal(store, face_id) or (own if own.person else None)
+        others = desk.surest_faces(store, proposed.person_id or "", photo.photo_id) if proposed else []
+        values |= {"boxes": boxes, "mentions": people.mentioned_in(store, [photo.photo_id]), "others": others}
+        return render(request, "queue", face_id=face_id, photo=photo, proposed=proposed, **values)
+
     @app.get("/")
     def queue(request: Request, skip: Count = 0) -> Response:
-        head = lists.queue(rows, skip, 1)
-        face = lists.face(rows, head[0]["face_id"]) if head else None
-        return render(request, "queue", face=face, skip=skip, length=head[0]["length"] if head else 0)
+        for head in desk.queue(store, skip, 1):
+            return ask(request, head.face_id, skip=skip, length=desk.queue_length(store))
+        return render(request, "queue", skip=skip)
 
     @app.get("/faces/{face_id}")
     def face(request: Request, face_id: str) -> Response:
-        found = lists.face(rows, face_id)
-        return render(request, "queue", face=found, skip=None) if found else render(request, "gone", 404)
+        return ask(request, face_id, skip=None)
 
     @app.get("/people")
-    def people(request: Request, q: str = "", page: Count = 0) -> Response:
-        return render(request, "people", people=lists.people(rows, q.strip(), page), q=q, page=page)
+    def everyone(request: Request, q: str = "", page: Count = 0) -> Response:
+        return render(request, "people", people=desk.people(store, q.strip(), page), q=q, page=page)
 
     @app.get("/people/{person_id}")
     def person(request: Request, person_id: str, page: Count = 0) -> Response:
-        found = rows(
-            "FROM people WHERE person_id = coalesce((SELECT person_id FROM _edits WHERE old_id = $1), $1)", person_id
-        )
-        if not found:
+        if not (found := people.by_id(store, person_id)):
             return render(request, "gone", 404)
-        return render(
-            request, "person", person=found[0], faces=lists.faces_of(rows, found[0]["person_id"], page), page=page
-        )
+        total, theirs = desk.faces_of(store, found.person_id, page)
+        return render(request, "person", person=found, faces=theirs, total=total, page=page)
 
     @app.get("/groups")
     def groups(request: Request, page: Count = 0) -> Response:
-        from tasks.desk.groups import UNNAMED
-
-        [unnamed] = rows(f"SELECT list(face_id) AS ids {UNNAMED}")
-        still = set(unnamed["ids"] or ())
+        still = set(desk.unnamed(store).to_pylist())
         left = [
             kept
-            for group in groups_of(archive.setting("current_run"))
+            for group in groups_of(archive.settings().current_run)
             if len(kept := [f for f in group if f in still]) > 1
         ]
         shown = left[page * GROUPS_PER_PAGE :][: GROUPS_PER_PAGE + 1]
@@ -90,39 +93,36 @@ def create_app(archive: Archive, editor: str | None = None) -> FastAPI:
 
     @app.get("/history")
     def history(request: Request, page: Count = 0) -> Response:
-        return render(request, "history", actions=lists.history(rows, page), page=page)
+        return render(request, "history", actions=desk.history(store, page), page=page)
 
     @app.get("/names")
     def names(q: str) -> list[str]:
-        return [row["person"] for row in lists.people(rows, q)[:10]]
+        return [card.person for card in desk.people(store, q)[:10]]
 
     @app.post("/decisions")
-    def decide(action: actions.Action) -> Row:
-        return actions.apply(action, workspace, editor)
+    def decide(action: actions.Action) -> actions.Done:
+        return actions.apply(action, store, editor)
 
     @app.get("/images/photos/{photo_id}")
     def photo_image(photo_id: str) -> Response:
-        return images.photo_image(
-            _one(rows("SELECT photo_id, path, width, height FROM photos WHERE photo_id = ?", photo_id))
-        )
+        return images.photo_image(_found(photos.by_id(store, photo_id)))
 
     @app.get("/images/faces/{face_id}")
     def face_image(face_id: str) -> Response:
-        query = """SELECT photo_id, path, width, height, x, y, w, h
-            FROM _stored_faces JOIN photos USING (photo_id) WHERE face_id = ?"""
-        return images.face_image(_one(rows(query, face_id)))
+        face = _found(next(iter(faces.by_ids(store, [face_id])), None))
+        return images.face_image(_found(photos.by_id(store, face.photo_id)), face)
 
     return app
 
 
-def _one(found: list[Row]) -> Row:
-    if not found:
+def _found(thing: T | None) -> T:
+    if thing is None:
         raise HTTPException(404)
-    return found[0]
+    return thing
 
 
-def _marked(caption: str, mentions: list[Row]) -> Iterator[tuple[str, Row | None]]:
+def _marked(caption: str, mentions: list[people.Resolved]) -> Iterator[tuple[str, people.Resolved | None]]:
     """The caption in pieces, each with the mention that it is."""
-    by_text = {mention["mention"]: mention for mention in mentions}
+    by_text = {mention.mention: mention for mention in mentions}
     pattern = "|".join(map(re.escape, sorted(by_text, key=len, reverse=True))) or "(?!)"
     return ((piece, by_text.get(piece)) for piece in re.split(rf"(?<!\w)({pattern})(?!\w)", caption))

@@ -30,9 +30,12 @@ DEFAULTS = {
     "out of order": -1.0,
     "in its place": 2.0,
     "out of place": -2.5,
+    "out of row": -3.0,
 }
 PULL = 4.0
 PROMINENT = 0.45  # of the largest face's height
+ROW_GAP = 0.3  # of a face's height: heads that differ by less in level are one row, of people of unequal height
+MOST_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,10 @@ class Wording:
     """(slots,) each, in the order of mention."""
 
     pictured: np.ndarray  # nan where there is no caption to tell
-    place: np.ndarray  # nan where none is stated
     one_word: np.ndarray
+    place: np.ndarray  # nan where none is stated, as below
+    row: np.ndarray  # 1, 2, ... from the front, -1 for the back, 0 for the middle
+    place_in_row: np.ndarray
 
 
 class Prior:
@@ -122,26 +127,68 @@ class Prior:
     def _describe_places(self, layout: Layout, wording: Wording, prominent: np.ndarray, rank: np.ndarray) -> None:
         """Places count among the prominent faces: the largest, or as many as the caption places, if that is more."""
         g = self.graph
-        placed = np.bincount(g.slot_photo, ~np.isnan(wording.place), len(g.faces))
-        by_size = np.empty(len(prominent), int)
-        by_size[np.lexsort((-layout.height, g.face_photo))] = np.arange(len(prominent))
-        in_row = prominent | (by_size - g.first_face[g.face_photo] < placed[g.face_photo])
-        order = np.lexsort((layout.x, g.face_photo))
-        passed = np.r_[0, np.cumsum(in_row[order])]
-        from_left = np.empty(len(order))
-        from_left[order] = passed[:-1] - passed[g.first_face[g.face_photo]]  # row members to its left
-        row = np.bincount(g.face_photo, in_row, len(g.faces))[g.photo]
-        from_left, counted, x, place = (from_left[g.face], in_row[g.face], layout.x[g.face], wording.place[g.slot])
-        wanted = np.where(place > 0, place - 1, np.where(place < 0, row + place, (row - 1) / 2))
+        placed = np.bincount(g.slot_photo, ~np.isnan(wording.place) | ~np.isnan(wording.row), len(g.faces))
+        counted = prominent | (_ranks(g.face_photo, -layout.height) < placed[g.face_photo])
+        face_row, slot_row = _rows(g, layout, wording, counted)
+        in_rows = ~np.isnan(slot_row)[g.slot]
+        self["out of row"][:] = in_rows & (face_row[g.face] != slot_row[g.slot])
+        # For each edge: how many stand to the left of its face, and in all. Of its own row, where that is stated.
+        whole = _line(g.face_photo, layout.x, counted)[:, g.face]
+        own_row = _line(np.unique(g.face_photo * MOST_ROWS + face_row, return_inverse=True)[1], layout.x, counted)
+        from_left, length = np.where(in_rows, own_row[:, g.face], whole)
+        place = np.where(in_rows, wording.place_in_row[g.slot], wording.place[g.slot])
+        x, counted = layout.x[g.face], counted[g.face]
+        wanted = np.where(place > 0, place - 1, np.where(place < 0, length + place, (length - 1) / 2))
         miss = np.abs(from_left - wanted)
         # "Centre" is as often the middle of the picture as the middle of the row.
         miss = np.where(place == 0, np.minimum(np.floor(miss), np.floor(8 * np.abs(x - 0.5))), miss)
         # The only face found may be on the wrong side for its name, whose owner has turned away.
-        wrong_side = (row == 1) & (np.sign(np.nan_to_num(place)) * (x - 0.5) > 0.1)
+        wrong_side = (length == 1) & (np.sign(np.nan_to_num(place)) * (x - 0.5) > 0.1)
         stated = ~np.isnan(place)
-        self["in its place"][:] = stated & counted & (miss == 0) & ~wrong_side & (row > 1)
+        fits = counted & (miss == 0) & ~wrong_side & (self["out of row"] == 0)
+        self["in its place"][:] = stated & fits & (length > 1)
         self["out of place"][:] = np.where(stated, np.minimum(np.sqrt(miss) + wrong_side + 0.5 * ~counted, 1.5), 0)
         # Without stated places, names still tend to run from left to right.
         names = g.slots[g.photo]
-        disorder = np.abs(from_left / np.maximum(row - 1, 1) - rank[g.slot] / np.maximum(names - 1, 1)).clip(0, 1)
-        self["out of order"][:] = np.where((row > 1) & (names > 1) & (placed[g.photo] == 0), disorder - 0.5, 0)
+        disorder = np.abs(from_left / np.maximum(length - 1, 1) - rank[g.slot] / np.maximum(names - 1, 1)).clip(0, 1)
+        self["out of order"][:] = np.where((length > 1) & (names > 1) & (placed[g.photo] == 0), disorder - 0.5, 0)
+
+
+def _ranks(group: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Of each value within its group, from 0."""
+    order, sizes = np.lexsort((values, group)), np.bincount(group)
+    ranks = np.empty(len(group), int)
+    ranks[order] = np.arange(len(group)) - (np.cumsum(sizes) - sizes)[group[order]]
+    return ranks
+
+
+def _line(group: np.ndarray, x: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """(2, faces) how many counted faces of its group are to a face's left, and how many there are."""
+    order, lengths = np.lexsort((x, group)), np.bincount(group, counted)
+    to_left = np.empty(len(group))
+    to_left[order] = np.cumsum(counted[order]) - counted[order] - (np.cumsum(lengths) - lengths)[group[order]]
+    return np.array([to_left, lengths[group]])
+
+
+def _rows(g: Graph, layout: Layout, wording: Wording, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each face's row and each slot's, from 0 at the front; nan for a slot whose row is not stated, or not seen.
+
+    A photo's faces are parted at the widest gaps in their heights above its foot, since the front row is lowest.
+    """
+    face_row, slot_row = np.zeros(len(g.face_photo), int), np.full(len(g.slot_photo), np.nan)
+    for photo in np.unique(g.slot_photo[~np.isnan(wording.row)]).tolist():
+        faces = g.first_face[photo] + np.arange(g.faces[photo])
+        slots = g.first_slot[photo] + np.arange(g.slots[photo])
+        stated = wording.row[slots]
+        behind = (0 in stated) + (0 in stated or -1 in stated)  # a middle row has one behind it
+        rows = int(np.clip(max(np.nanmax(stated), 1) + behind, 2, MOST_ROWS))
+        levels = np.sort(layout.y[faces[counted[faces]]])
+        gaps = np.diff(levels)
+        widest = np.argsort(-gaps, kind="stable")[: rows - 1]
+        widest = widest[gaps[widest] > ROW_GAP * np.median(layout.height[faces])]
+        if len(widest) >= rows - 1:
+            face_row[faces] = (layout.y[faces, None] < levels[widest] + gaps[widest] / 2).sum(1)
+            slot_row[slots] = np.select(
+                [stated > 0, stated == 0, stated < 0], [stated - 1, rows // 2, rows - 1], np.nan
+            )
+    return face_row, slot_row

@@ -1,99 +1,136 @@
 """A photo's mentions: the people of its manifest row or caption, and of its metadata."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
-from storage.archive import Archive, Row
-from storage.commit import arrow_schema, commit
+from storage import people
+from storage.archive import Archive
+from storage.errors import Refused
+from storage.ids import name_id, words
+from storage.people import ErasedName, Mention
+from storage.photos import Delivery
 from tasks import limits
-from tasks.captions.lexicon import SUFFIXES, plain
-from tasks.spelling import name_id, shortens, untitled
+from tasks.captions.credit import credit_of
+from tasks.spelling import shortens, untitled
+
+if TYPE_CHECKING:
+    from tasks.captions.reader import LearnedReader, PlainReader
 
 SHOWN = 0.99  # the chance that someone is pictured, when the file's metadata says so
 
 
-def known_people(archive: Archive) -> frozenset[str]:
-    """The full names and surnames of people with a sure face, and of those whom an editor has named."""
-    names = archive.values(
-        """SELECT person FROM _current_proposals WHERE confidence > 0.9 AND face_share > 0.2
-        UNION SELECT unnest([person, other]) FROM _decisions WHERE kind IN ('name', 'alias', 'rename')"""
+@dataclass(frozen=True)
+class Briefing:
+    """All that a reading depends on, besides its photo."""
+
+    job: datetime  # when it began
+    roster: frozenset[tuple[str, ...]]
+    erased: Sequence[ErasedName]
+
+    @classmethod
+    def of(cls, archive: Archive, job: datetime | None = None) -> "Briefing":
+        return cls(
+            job or datetime.now(UTC), frozenset(map(words, people.roster(archive))), people.erased_names(archive)
+        )
+
+    @property
+    def reader(self) -> "LearnedReader | PlainReader":
+        from tasks.captions import reader  # spaCy and the encoder take seconds to load, and may not be needed
+
+        return reader.load(self.job)
+
+    def erased_from(self, photo_id: str | None) -> list[ErasedName]:
+        return [name for name in self.erased if name.photo_id in (None, photo_id)]
+
+
+def with_mentions(delivery: Delivery, briefing: Briefing, read: list[Mention] | None = None) -> Delivery:
+    """Also with the caption's credit, if it has none. Raises `Refused` past the limits on names."""
+    caption, boxed = delivery.caption, [region.name for region in delivery.regions]
+    read = read_caption(caption, briefing, [*delivery.names, *delivery.shown]) if read is None else read
+    check_names([] if delivery.names else [mention.mention for mention in read])
+    mentions = _combined(read, delivery.names, boxed, delivery.shown)
+    check_names([mention.mention for mention in mentions])
+    mentions = _without_erased(mentions, caption, briefing.erased_from(delivery.photo_id))
+    kept = {mention.name_id for mention in mentions}
+    return replace(
+        delivery,
+        mentions=mentions,
+        regions=[region for region in delivery.regions if region.name_id in kept],
+        credit=delivery.credit or credit_of(caption or ""),
+        reader=briefing.reader.id if caption else None,
     )
-    full = [parts for name in names if name and len(parts := plain(name).split()) > 1]
-    return frozenset(" ".join(parts) for parts in full) | {parts[-1] for parts in full} - SUFFIXES
 
 
-def forgotten_names(archive: Archive) -> set[tuple[str | None, str]]:
-    """Each erased name's id, after the photo that it is erased from, or None for all."""
-    return {(row["photo_id"], row["name_id"]) for row in archive.rows("FROM _stored_suppressions WHERE kind = 'name'")}
-
-
-def add_mentions(deliveries: list[Row], known: frozenset[str], forgotten: Collection[tuple[str | None, str]]) -> None:
-    """Fill in each delivery's `mentions`, and its `credit` if it has none."""
-    readings = iter(_read([delivery for delivery in deliveries if delivery["caption"]], known))
-    for delivery in deliveries:
-        read, credit = next(readings) if delivery["caption"] else ([], None)
-        delivery["credit"] = delivery["credit"] or credit
-        mentions = [_as_given(name, read) for name in delivery["names"]] or read
-        for name in [*(region["name"] for region in delivery["regions"]), *delivery["shown"]]:
-            _mark_shown(mentions, name, exact=any(name == region["name"] for region in delivery["regions"]))
-        by_id: dict[str, Row] = {}
-        for mention in mentions:
-            by_id.setdefault(name_id(mention["mention"]), mention)
-        allowed = {
-            id_ for id_ in by_id if (None, id_) not in forgotten and (delivery["photo_id"], id_) not in forgotten
-        }
-        delivery["mentions"] = [row | {"name_id": id_} for id_, row in by_id.items() if id_ in allowed][: limits.NAMES]
-        delivery["regions"] = [region for region in delivery["regions"] if region["name_id"] in allowed]
-
-
-def _read(deliveries: list[Row], known: frozenset[str]) -> list[tuple[list[Row], str | None]]:
-    if not deliveries:
+def read_caption(caption: str | None, briefing: Briefing, hints: Sequence[str] = ()) -> list[Mention]:
+    """`hints` are names that the photo's manifest row or metadata gives."""
+    if not caption:
         return []
-    from tasks.captions.reader import Caption, read_captions  # spaCy takes seconds to load, and may not be needed
+    roster = briefing.roster.union(map(words, hints)) if hints else briefing.roster
+    named = briefing.reader(caption, roster)
+    return [Mention(p.name, name_id(p.name), p.pictured, p.place, p.row, p.place_in_row) for p in named]
 
-    captions = [Caption(d["caption"], [*d["names"], *d["shown"]], d["credit"]) for d in deliveries]
+
+def _combined(read: list[Mention], given: Sequence[str], boxed: Sequence[str], shown: Sequence[str]) -> list[Mention]:
+    """A manifest's names are `given` in place of the caption's. Those of regions and metadata are added."""
+    mentions = [_spelled(read[n] if (n := _same(name, read)) is not None else None, name) for name in given] or read[:]
+    marked: set[int] = set()
+    for name in [*boxed, *shown]:
+        n = _same(name, mentions)
+        if n is None or n in marked:
+            n = len(mentions)
+            mentions.append(_spelled(None, name))
+        elif name in boxed or len(untitled(name)) > len(untitled(mentions[n].mention)):
+            mentions[n] = _spelled(mentions[n], name)
+        mentions[n] = replace(mentions[n], pictured=SHOWN)
+        marked.add(n)
+    by_id: dict[str, Mention] = {}
+    for mention in mentions:
+        by_id.setdefault(mention.name_id, mention)
+    return list(by_id.values())
+
+
+def _without_erased(mentions: list[Mention], caption: str | None, erased: Sequence[ErasedName]) -> list[Mention]:
+    """Also without a name that the caption has only inside an erased one, which an older reader cut wider."""
+    if not erased:
+        return mentions
+    ids, text = {name.name_id for name in erased}, words(caption or "")
+    covered = set().union(*(positions(name.name, text) for name in erased))
     return [
-        ([{"mention": p.name, "pictured": p.pictured, "place": p.place} for p in reading.people], reading.credit)
-        for reading in read_captions(captions, known)
+        mention
+        for mention in mentions
+        if mention.name_id not in ids and not set() < positions(mention.mention, text) <= covered
     ]
 
 
-def _same(name: str, mentions: list[Row]) -> Row | None:
+def positions(name: str, text: tuple[str, ...]) -> set[int]:
+    """Which of a caption's words are this name's."""
+    parts = words(name)
+    if not parts or parts[0] not in text:
+        return set()
+    starts = (n for n in range(len(text)) if text[n : n + len(parts)] == parts)
+    return {start + n for start in starts for n in range(len(parts))}
+
+
+def check_names(names: Sequence[str]) -> None:
+    if len(set(names)) > limits.NAMES:
+        raise Refused(f"it has over the limit of {limits.NAMES} names: list only those who may be pictured")
+    if any(len(name) > limits.NAME_CHARACTERS for name in names):
+        raise Refused(
+            f"a name is over the limit of {limits.NAME_CHARACTERS} characters: "
+            "put ; between the names of a list, and commas between those of a caption"
+        )
+
+
+def _same(name: str, mentions: Sequence[Mention]) -> int | None:
     """The one mention that is this name, or a longer or shorter form of it."""
     parts = untitled(name)
-    forms = [(untitled(mention["mention"]), mention) for mention in mentions]
-    alike = [m for other, m in forms if other == parts] or [
-        m for other, m in forms if parts and other and shortens(*sorted((parts, other), key=len))
-    ]
+    forms = dict(enumerate(untitled(mention.mention) for mention in mentions))
+    equal = [n for n, form in forms.items() if form == parts]
+    alike = equal or [n for n, form in forms.items() if parts and form and shortens(*sorted((parts, form), key=len))]
     return alike[0] if len(alike) == 1 else None
 
 
-def _as_given(name: str, read: list[Row]) -> Row:
-    return (_same(name, read) or {"pictured": None, "place": None}) | {"mention": name}
-
-
-def _mark_shown(mentions: list[Row], name: str, *, exact: bool) -> None:
-    same = _same(name, mentions)
-    if same is None or same.get("shown"):
-        mentions.append({"mention": name, "pictured": SHOWN, "place": None, "shown": True})
-    else:
-        fuller = exact or len(untitled(name)) > len(untitled(same["mention"]))
-        same.update(pictured=SHOWN, shown=True, mention=name if fuller else same["mention"])
-
-
-def reparse(archive: Archive) -> tuple[int, int]:
-    """Read the stored captions again. Returns how many there are, and how many now give other mentions."""
-    query = "FROM _files WHERE caption IS NOT NULL"
-    known, forgotten, read, changed = known_people(archive), forgotten_names(archive), 0, 0
-    sequence = archive.values("SELECT coalesce(max(sequence), 0) FROM _stored_deliveries")[0]
-    with archive.connect() as db:
-        for batch in db.sql(query).to_arrow_reader(4096):
-            rows = batch.to_pylist()
-            add_mentions(rows, known, forgotten)
-            again = pa.Table.from_pylist(rows, arrow_schema("deliveries")).column("mentions").to_pylist()
-            rows = [row for row, old, new in zip(rows, batch["mentions"].to_pylist(), again, strict=True) if old != new]
-            with commit(archive) as change:
-                change.add("deliveries", [row | {"sequence": sequence + changed + n} for n, row in enumerate(rows, 1)])
-            read, changed = read + len(batch), changed + len(rows)
-    return read, changed
+def _spelled(mention: Mention | None, name: str) -> Mention:
+    return replace(mention, mention=name, name_id=name_id(name)) if mention else Mention(name, name_id(name))

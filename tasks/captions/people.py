@@ -1,47 +1,96 @@
-"""From the places where names stand to the people whom a caption names."""
+"""From the names and cues in a caption to its people, and their places."""
 
-import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from tasks.captions.lexicon import GIVEN, SUFFIXES, plain
+from spacy.tokens import Doc
+
+from storage.ids import words
+from tasks.captions.cues import Cue, Cues
+from tasks.captions.words import text_of
+from tasks.spelling import SUFFIXES
+
+
+class Extent(NamedTuple):
+    """In words."""
+
+    start: int
+    end: int
+    shares: bool = False  # a first name, whose surname is the next name's
 
 
 @dataclass
 class Named:
     name: str
-    extents: list[tuple[int, int]] = field(default_factory=list)  # of each time that they are named
+    extents: list[Extent] = field(default_factory=list)  # of each time that they are named
+    pictured: float = 0.9  # the share of named people who are, where nothing tells
+    pointed_at: bool = False  # the caption says where they are, even if not as a place
+    absent: bool = False  # it says that they are not pictured
     place: int | None = None
-    pointed_at: bool = False  # the caption says where they are, even if not as a place in a row
-    pictured: float = 0.5
+    row: int | None = None
+    place_in_row: int | None = None
 
 
-def gather(text: str, extents: list[tuple[int, int]]) -> list[Named]:
+def gather(doc: Doc, extents: Sequence[Extent]) -> list[Named]:
     """Each person once, by their fullest name, in the order of first mention."""
-    names = [text[start:end] for start, end in extents]
-    for n in reversed(range(len(names) - 1)):  # "Ann and Tom Weller"
-        _first, *rest = names[n + 1].split()
-        couple = re.fullmatch(r"(?i:,? (?:and|&) )", text[extents[n][1] : extents[n + 1][0]])
-        elsewhere = any(names[n] in other.split() and other != names[n] for other in names)
-        if couple and rest and plain(names[n]) in GIVEN and not elsewhere:
-            names[n] += " " + (" ".join(rest) if rest[0].islower() else rest[-1])
+    names = [text_of(doc, start, end) for start, end, _ in extents]
+    for n in reversed(range(len(names) - 1)):
+        surname = [part for part in names[n + 1].split()[1:] if not SUFFIXES.issuperset(words(part))]
+        if extents[n].shares and extents[n + 1].start - extents[n].end <= 2 and surname:
+            names[n] = " ".join([names[n], *(surname if surname[0].islower() else surname[-1:])])
+    # Of two people with one surname, the bare name means the first, who is the story's subject.
+    fuller = {short: n for n in reversed(range(len(names))) for short in _short_forms(names[n])}
     people: dict[tuple[str, ...], Named] = {}
-    spellings = {_parts(name): name for name in reversed(names)}
-    for name, extent in zip(names, extents, strict=True):
-        parts = _parts(name)
-        fuller = [other for other in spellings if _shortens(parts, other)]
-        # Of two people with one surname, the bare name means the first, who is the story's subject.
-        parts = fuller[-1] if fuller else parts
-        people.setdefault(parts, Named(spellings[parts])).extents.append(extent)
-    return list(people.values())
+    sentence = doc.user_data["sentence"]
+    for n, extent in enumerate(extents):
+        full = fuller.get(words(names[n]), n)
+        # "President Weller and first lady Ann Weller" are two.
+        apart = full > n and sentence[extents[full].start] == sentence[extent.start]
+        name = names[n if apart else full]
+        people.setdefault(words(name), Named(name)).extents.append(extent)
+    return [person for key, person in people.items() if key]
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    return tuple(plain(name).replace(",", "").split())
+def _short_forms(name: str) -> list[tuple[str, ...]]:
+    """The first name, the surname, and the last two or three words."""
+    parts = [words(part) for part in name.split()]
+    if len(parts) < 2:
+        return []
+    surname = parts[-2] if SUFFIXES.issuperset(parts[-1]) else parts[-1]
+    return [parts[0], surname, *(sum(parts[-count:], ()) for count in (2, 3) if count < len(parts))]
 
 
-def _shortens(short: tuple[str, ...], full: tuple[str, ...]) -> bool:
-    if len(short) >= len(full):
-        return False
-    if len(short) == 1:
-        return short[0] in (full[0], full[-2] if full[-1] in SUFFIXES else full[-1])
-    return short == full[-len(short) :]
+def place_people(doc: Doc, people: list[Named], links: list[tuple[float, Extent, Cue]], table: Cues) -> None:
+    """`links` has the chance that a cue is a name's."""
+    person_at = {extent: person for person in people for extent in person.extents}
+    lists: dict[Cue, list[Extent]] = defaultdict(list)
+    used, listed = set(), set()
+    for chance, name, cue in sorted(links, key=lambda link: -link[0]):
+        person = person_at[name]
+        if chance < 0.5:
+            break
+        if cue.kind == "list" and person.name not in listed:
+            lists[cue].append(name)
+            listed.add(person.name)
+        elif cue.kind == "absent":
+            person.absent = True
+        elif cue.kind == "one" and cue not in used and not person.pointed_at:
+            used.add(cue)
+            _put(person, cue.place, cue.row, whole=cue.row in (None, 1))
+    in_rows = any(cue.row not in (None, 1) for cue in [*lists, *used])
+    for cue, names in lists.items():
+        count, last = 0, None
+        for name in sorted(names):
+            gap = text_of(doc, (last or name).end, name.start)
+            count, last = count + 1 + len(table.unnamed.findall(gap)), name
+            if not person_at[name].pointed_at:
+                _put(person_at[name], cue.place and cue.place * count, cue.row, whole=not in_rows)
+
+
+def _put(person: Named, place: int | None, row: int | None, *, whole: bool) -> None:
+    """A place in one row of several is no place in the `whole` picture."""
+    person.pointed_at, person.row = True, row
+    person.place = place if whole else None
+    person.place_in_row = None if row is None else place

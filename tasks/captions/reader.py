@@ -1,116 +1,129 @@
-"""The spaCy pipeline that reads captions."""
+"""The spaCy pipelines that read captions: the learned one, and plain entities where its encoder cannot be had."""
 
+import logging
+import re
 import threading
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache, lru_cache
 
+import numpy as np
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import minibatch
-from thinc.api import use_ops
 
+from storage.ids import words
 from tasks import models
-from tasks.captions.boilerplate import sentences, split_caption
-from tasks.captions.capitals import recase
-from tasks.captions.entities import mark_entities
-from tasks.captions.lexicon import plain
-from tasks.captions.names import find_names
-from tasks.captions.people import Named, gather
-from tasks.captions.pictured import estimate_pictured
-from tasks.captions.places import read_places
+from tasks.captions import edition
+from tasks.captions.credit import credit_of
+from tasks.captions.cues import Cues
+from tasks.captions.encoder import Encoder
+from tasks.captions.heads import BEGINS, CLOSES, CONTINUES, TAGS, Heads, possible_links
+from tasks.captions.people import Named, gather, place_people
+from tasks.captions.words import split
+
+ROSTER_ODDS = 6.0  # added to each word's log-odds: enough for a known name that is made of ordinary words
+LONGEST_KNOWN = 8  # words
+
+Roster = frozenset[tuple[str, ...]]  # each name as `ids.words` gives it
+Encode = Callable[[list[str]], np.ndarray]
 
 
-@dataclass(frozen=True)
-class Caption:
-    text: str
-    shown: Sequence[str] = ()  # names that the photo's metadata or manifest gives
-    photographer: str | None = None
+class LearnedReader:
+    def __init__(self, encode: Encode, heads: Heads, cues: Cues, id: str = "") -> None:
+        self.encode, self.heads, self.cues, self.id = encode, heads, cues, id
+        self._nlp = Language()
+        for component in ("encoder", "names", "places", "pictured"):
+            self._nlp.add_pipe(f"cutline_{component}")
+
+    def __call__(self, caption: str, roster: Roster = frozenset()) -> list[Named]:
+        doc = split(caption)
+        doc.user_data.update(reader=self, roster=roster)
+        return self._nlp(doc).user_data["people"]
 
 
-@dataclass(frozen=True)
-class Reading:
-    people: list[Named]
-    credit: str | None
-
-
-class _Known:
-    def __init__(self, *sets: frozenset[str]) -> None:
-        self._sets = sets
-
-    def __contains__(self, spelling: object) -> bool:
-        return any(spelling in names for names in self._sets)
+@Language.component("cutline_encoder")
+def _encoder(doc: Doc) -> Doc:
+    reader = doc.user_data["reader"]
+    doc.tensor = reader.heads.standardised(reader.encode([word.text for word in doc]))
+    return doc
 
 
 @Language.component("cutline_names")
 def _names(doc: Doc) -> Doc:
-    data = doc.user_data
-    data["people"] = gather(data["body"], find_names(doc, data["text"], data["known"]))
-    return doc
-
-
-@Language.component("cutline_photographer")
-def _photographer(doc: Doc) -> Doc:
-    """Drop the photographer where the name stands as a credit, in a style that no rule knows."""
-    text, photographer = doc.user_data["text"], plain(doc.user_data["photographer"] or "")
-
-    def in_prose(start: int, end: int) -> bool:
-        opening, close = next(span for span in sentences(text) if start < span[1])
-        signed = text.endswith((" by ", "(", "- "), 0, start) and close - end < 3
-        return not signed and (not opening or any(t.tag_[:2] == "VB" for t in doc if opening <= t.idx < close))
-
-    doc.user_data["people"] = [
-        person
-        for person in doc.user_data["people"]
-        if plain(person.name) not in photographer or any(in_prose(*where) for where in person.extents)
-    ]
+    extents = doc.user_data["reader"].heads.extents(doc, _known(doc, doc.user_data["roster"]))
+    doc.user_data["people"] = gather(doc, extents)
     return doc
 
 
 @Language.component("cutline_places")
 def _places(doc: Doc) -> Doc:
-    read_places(doc, doc.user_data["text"], doc.user_data["people"])
+    reader, people = doc.user_data["reader"], doc.user_data["people"]
+    names = sorted(extent for person in people for extent in person.extents)
+    possible = possible_links(names, list(reader.cues(doc)))
+    links = [(reader.heads.chance_of_link(doc, names, n, cue), names[n], cue) for n, cue in possible]
+    place_people(doc, people, links, reader.cues)
     return doc
 
 
 @Language.component("cutline_pictured")
 def _pictured(doc: Doc) -> Doc:
-    estimate_pictured(doc.user_data["text"], doc.user_data["people"])
+    heads, people = doc.user_data["reader"].heads, doc.user_data["people"]
+    pointing = any(person.pointed_at for person in people)
+    for n, person in enumerate(people):
+        chance = 0 if person.absent else 1 if person.pointed_at else heads.chance_shown(doc, people, n, pointing)
+        person.pictured = round(min(max(chance, 0.02), 0.99), 2)
     return doc
 
 
-@cache
-def _pipeline() -> tuple[Language, frozenset[str]]:
-    """The pipeline, and the language's ordinary words."""
-    with use_ops("numpy", use_blis=False):  # NumPy's matrix products take a quarter of the time of spaCy's own
-        nlp = spacy.load(models.english_model(), exclude=["parser", "senter", "attribute_ruler"], disable=["ner"])
-    index = nlp.remove_pipe("lemmatizer")[1].lookups.get_table("lemma_index")  # type: ignore[attr-defined]
-    for component in ("names", "photographer", "places", "pictured"):
-        nlp.add_pipe(f"cutline_{component}")
-    return nlp, frozenset(nlp.Defaults.stop_words).union(*index.values())
+def _known(doc: Doc, roster: Roster) -> np.ndarray:
+    """(words, tags) log-odds in favour of the roster's full names, unless the caption credits them."""
+    favour = np.zeros((len(doc), len(TAGS)))
+    plain = [words(word.text) for word in doc] if roster else []
+    credited = set(words(credit_of(doc.user_data["text"]) or "")) if roster else set()
+    for start in (n for n, parts in enumerate(plain) if not credited.issuperset(parts)):
+        for last in range(start + 1, min(start + LONGEST_KNOWN, len(doc))):
+            if plain[last] and sum(plain[start : last + 1], ()) in roster:
+                favour[start, BEGINS] = favour[start + 1 : last, CONTINUES] = favour[last, CLOSES] = ROSTER_ODDS
+    return favour
 
 
-_ONE_READER = threading.Lock()  # a pipeline's vocabulary is not safe to share between threads
+class PlainReader:
+    """spaCy's English entities, as they come."""
+
+    id = edition.PLAIN
+
+    def __init__(self) -> None:
+        self._nlp = spacy.load(models.english_model(), enable=["ner"])
+        self._lock = threading.Lock()  # a vocabulary is not safe to share between threads
+
+    def __call__(self, caption: str, roster: Roster = frozenset()) -> list[Named]:
+        text = re.sub(r"\S{60,}", " ", caption)  # the tokenizer's time grows with the square of such a run
+        with self._lock, self._nlp.memory_zone():
+            names = [" ".join(entity.text.split()) for entity in self._nlp(text).ents if entity.label_ == "PERSON"]
+        return [Named(name) for name in dict.fromkeys(names)]
 
 
-def read_captions(captions: Iterable[Caption], known: frozenset[str] = frozenset()) -> list[Reading]:
-    """`known` holds people's full names and surnames, as `lexicon.plain` spells them."""
-    readings = []
-    for some in minibatch(captions, 32):
-        with _ONE_READER:
-            nlp, common = _pipeline()
-            with nlp.memory_zone():  # or the vocabulary would keep every word that it has seen
-                docs = [_prepared(nlp, common, caption, known) for caption in some]
-                mark_entities(nlp.get_pipe("ner"), docs)
-                readings += [Reading(doc.user_data["people"], doc.user_data["credit"]) for doc in nlp.pipe(docs)]
-    return readings
+def load(job: datetime) -> LearnedReader | PlainReader:
+    """The best reader at hand. A process asks once for each job, and its threads share the answer."""
+    with _LOADING:
+        return _load(job)
 
 
-def _prepared(nlp: Language, common: frozenset[str], caption: Caption, known: frozenset[str]) -> Doc:
-    body, credit = split_caption(caption.text)
-    doc = nlp.make_doc(text := recase(body, common))
-    # `doc.text` joins the tokens again at each call, so the components take the text from here.
-    doc.user_data.update(text=text, body=body, credit=credit, photographer=caption.photographer)
-    doc.user_data["known"] = _Known(known, frozenset(map(plain, caption.shown)))
-    return doc
+@lru_cache(1)
+def _load(job: datetime) -> LearnedReader | PlainReader:
+    try:
+        encoder = _encoder_once()
+    except models.ModelUnavailable as error:
+        logging.getLogger("cutline").warning("Using spaCy's plain English entities, which miss many names. %s", error)
+        return PlainReader()
+    return LearnedReader(encoder, Heads.load(edition.heads_file()), _cues(edition.learned()), edition.learned())
+
+
+@lru_cache(1)
+def _cues(edition_id: str) -> Cues:
+    return Cues(edition.places())
+
+
+_LOADING = threading.Lock()
+_encoder_once = cache(Encoder)

@@ -7,15 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree as tree
 
-from storage.archive import Archive, Row
+from storage import names, photos
+from storage.archive import Archive
 from tasks.sources.orientation import box_to_area
 from tasks.sources.xmp import NAMESPACES, SUGGESTION, qualified
 
 _RESOURCE = {qualified("rdf:parseType"): "Resource"}
-_NAMES = """
-SELECT named_faces.*, signature
-FROM named_faces LEFT JOIN _verdicts USING (face_id) LEFT JOIN _signatures USING (sequence)
-WHERE origin <> 'run' OR confidence >= ? ORDER BY x, face_id"""
 
 
 @dataclass
@@ -27,20 +24,18 @@ class Exported:
 
 def export_xmp(archive: Archive, folder: Path, min_confidence: float | None) -> Exported:
     """A photo inside `folder` gets its sidecar beside it; the others' folders are mirrored there."""
-    folder, names, done = folder.resolve(), defaultdict(list), Exported()
-    for face in archive.rows(_NAMES, min_confidence):
-        names[face["photo_id"]].append(face)
-    photos = archive.rows(
-        "SELECT photo_id, path, width, height, orientation FROM _photos JOIN _stored_pictures USING (photo_id)"
-    )
-    root = Path(os.path.commonpath([photo["path"].rpartition("/")[0] or "/" for photo in photos] or "/"))
+    folder, of_photo, done = folder.resolve(), defaultdict(list), Exported()
+    for face in names.standing(archive, min_confidence):
+        of_photo[face.photo_id].append(face)
+    everything = photos.first(archive)
+    root = Path(os.path.commonpath([photo.path.rpartition("/")[0] or "/" for photo in everything] or "/"))
     folder.mkdir(parents=True, exist_ok=True)
-    for photo in photos:
-        sidecar, faces = Path(photo["path"] + ".xmp"), names.get(photo["photo_id"], [])
+    for photo in everything:
+        sidecar, faces = Path(photo.path + ".xmp"), of_photo.get(photo.photo_id, [])
         if not sidecar.is_relative_to(folder):
             sidecar = folder / sidecar.relative_to(root)
         existing = sidecar.read_bytes() if sidecar.exists() else None
-        news = any(face["origin"] != "file" for face in faces)
+        news = any(face.origin != "file" for face in faces)
         if existing is not None and not _is_ours(existing):
             done.foreign += [sidecar] * news
         elif news or (existing and faces):  # names that another archive exported are not ours to remove
@@ -65,28 +60,28 @@ def _is_ours(content: bytes) -> bool:
     return content == _sealed(content.rpartition(b"\n<!-- Cutline ")[0])
 
 
-def _packet(photo: Row, faces: list[Row]) -> bytes:
+def _packet(photo: photos.Photo, faces: list[names.Standing]) -> bytes:
     for prefix, namespace in NAMESPACES.items():
         tree.register_namespace(prefix, namespace)
     root = tree.Element(qualified("x:xmpmeta"), {qualified("x:xmptk"): "Cutline"})
     description = _add(_add(root, "rdf:RDF"), "rdf:Description", {qualified("rdf:about"): ""})
-    if people := dict.fromkeys(face["person"] for face in faces if face["origin"] != "run"):
+    if people := dict.fromkeys(face.person for face in faces if face.origin != "run"):
         shown = _add(_add(description, "Iptc4xmpExt:PersonInImage"), "rdf:Bag")
         for person in people:
             _add(shown, "rdf:li").text = person
-    size = photo["width"], photo["height"]
-    width, height = size[::-1] if photo["orientation"] > 4 else size
+    size = photo.width, photo.height
+    width, height = size[::-1] if photo.orientation > 4 else size
     regions = _add(description, "mwg-rs:Regions", _RESOURCE)
     _fill(_add(regions, "mwg-rs:AppliedToDimensions", _RESOURCE), "stDim", w=width, h=height, unit="pixel")
     listed = _add(_add(regions, "mwg-rs:RegionList"), "rdf:Bag")
     for face in faces:
         region = _add(listed, "rdf:li", _RESOURCE)
-        _fill(region, "mwg-rs", Name=face["person"], Type="Face")
-        if face["origin"] == "run":
-            _fill(region, "mwg-rs", Description=f"{SUGGESTION}, with confidence {face['confidence']:.2f}")
-        elif face["origin"] == "editor":
-            _fill(region, "mwg-rs", Description=face["signature"])
-        area = box_to_area((face["x"], face["y"], face["w"], face["h"]), photo["orientation"], *size)
+        _fill(region, "mwg-rs", Name=face.person, Type="Face")
+        if face.origin == "run":
+            _fill(region, "mwg-rs", Description=f"{SUGGESTION}, with confidence {face.confidence:.2f}")
+        elif face.origin == "editor":
+            _fill(region, "mwg-rs", Description=face.signature)
+        area = box_to_area((face.x, face.y, face.w, face.h), photo.orientation, *size)
         shares = {side: f"{share:.6f}" for side, share in zip("xywh", area, strict=True)}
         _fill(_add(region, "mwg-rs:Area", _RESOURCE), "stArea", **shares, unit="normalized")
     tree.indent(root, " ")

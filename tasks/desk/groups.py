@@ -3,31 +3,23 @@
 import numpy as np
 
 from gmsl.clustering import cluster
+from storage import desk, metrics, runs
 from storage.archive import Archive
-from tasks.learning import metric
-from tasks.learning.learn import DLIB_THRESHOLD
-from tasks.learning.register import feature_space
-from tasks.naming import runs
+from tasks.learning.kinds.plain import DLIB_THRESHOLD
+from tasks.learning.metric import Metric
 
 MOST_FACES = 20_000  # the clearest are grouped first; others take their place as these are named
 CAUTION = 0.8  # of the metric's threshold distance: a mixed group costs more clicks than a split one
 
-UNNAMED = (
-    "FROM _faces ANTI JOIN _names USING (face_id) ANTI JOIN (FROM _verdicts WHERE kind <> 'nobody') USING (face_id)"
-)
-
 
 def group_unnamed(archive: Archive) -> list[list[str]]:
     """Groups of two faces or more, by face_id, the largest first."""
-    faces = archive.table(
-        f"SELECT face_id {UNNAMED} WHERE score >= 0.75 ORDER BY score * least(h, 80) DESC, face_id LIMIT {MOST_FACES}"
-    )["face_id"]
-    run = runs.current(archive) or {"metric_id": None, "features": "deep"}
-    stored = "SELECT 1 FROM _stored_metrics WHERE metric_id = ? AND space = ?"
-    if archive.values(stored, run["metric_id"], feature_space(archive, run["features"])):
-        embedded = metric.load(archive, run["metric_id"]).embed(archive, run["features"], faces)
+    faces, run = desk.unnamed(archive, MOST_FACES), runs.current(archive)
+    usable = {m.metric_id for m in metrics.listing(archive) if m.space == metrics.space(archive, m.features)}
+    if run and run.metric_id in usable:
+        embedded = Metric.load(archive, run.metric_id).embed(archive, run.features, faces)
     else:
-        embedded = metric.Metric(np.array(DLIB_THRESHOLD)).embed(archive, "deep", faces)
+        embedded = Metric(np.array(DLIB_THRESHOLD)).embed(archive, "deep", faces)
     points, ids = embedded.positive[embedded.known], faces.to_numpy()[embedded.known]
     if len(points) < 2:
         return []

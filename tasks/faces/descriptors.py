@@ -67,4 +67,12 @@ def _mirrored(describe: Callable[[np.ndarray], np.ndarray], face: np.ndarray) ->
     return (describe(face) + describe(cv2.flip(face, 1))).ravel() / 2
 
 
-DESCRIPTORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {"sift": sift, "lbp": lbp}
+def _of_faces(describe: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable[..., list[np.ndarray]]:
+    def each(rgb: np.ndarray, faces: np.ndarray, models: object) -> list[np.ndarray]:
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        return [describe(grey, points) for points in faces]
+
+    return each
+
+
+sift_of, lbp_of = _of_faces(sift), _of_faces(lbp)

@@ -11,7 +11,7 @@ import onnx
 
 from tasks import models
 from tasks.faces import geometry
-from tasks.faces.runtime import open_session
+from tasks.runtime import open_session
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import onnx
 from storage.errors import CutlineError
 from tasks import models
 from tasks.faces import geometry, resnet
-from tasks.faces.runtime import open_session
+from tasks.runtime import open_session
 
 
 class Embedder:

@@ -1,11 +1,12 @@
 """Boxes, and the alignment of a face by its five points (eyes, nose tip, mouth corners)."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+
+from storage.faces import Box
 
 # Where the five points lie, on average, in the 150 px chip that dlib's ResNet was trained on.
 DLIB_POINTS = np.array([(44.3, 44.3), (101.7, 45.4), (72.1, 75.2), (47.1, 100.7), (95.6, 101.7)])
@@ -20,10 +21,6 @@ def similarity_transform(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     turn = np.vdot(z - z.mean(), w - w.mean()) / max(np.sum(np.abs(z - z.mean()) ** 2), 1e-9)
     shift = w.mean() - turn * z.mean()
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
-
-
-def moved(points: np.ndarray, transform: np.ndarray) -> np.ndarray:
-    return points @ transform[:, :2].T + transform[:, 2]
 
 
 def chip(image: np.ndarray, points: np.ndarray, template: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -42,8 +39,8 @@ def frontal_points(boxes: np.ndarray) -> np.ndarray:
     return boxes[:, None, :2] + DLIB_POINTS / 150 * boxes[:, None, 2:] + (0, 0.05) * boxes[:, None, 2:]
 
 
-def boxes_of(rows: Sequence[Mapping[str, Any]]) -> np.ndarray:
-    return np.array([[row[side] for side in "xywh"] for row in rows], float).reshape(-1, 4)
+def boxes_of(boxes: Sequence[Box]) -> np.ndarray:
+    return np.array([(box.x, box.y, box.w, box.h) for box in boxes], float).reshape(-1, 4)
 
 
 def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -59,3 +56,8 @@ def same_faces(a: np.ndarray, b: np.ndarray) -> dict[int, int]:
     overlap = overlaps(a, b)
     pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
     return {int(i): int(j) for i, j in pairs if overlap[i, j] >= SAME_FACE_OVERLAP}
+
+
+def unmatched(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The boxes of `a` whose face no box of `b` shows."""
+    return np.delete(a, list(same_faces(a, b)), axis=0)

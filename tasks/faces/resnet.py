@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
+
+from tasks.runtime import Network
 
 SIZE = 150
 _MEAN_RGB = (122.782, 117.001, 104.298)
@@ -40,21 +41,10 @@ def _layer_parameters(data: bytes) -> Iterator[np.ndarray]:
         at += 4 * count
 
 
-class _Graph:
+class _Graph(Network):
     def __init__(self, parameters: Iterator[np.ndarray]) -> None:
+        super().__init__()
         self.parameters = parameters
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-
-    def add(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names = []
-        for value in inputs:
-            if isinstance(value, np.ndarray):
-                self.constants.append(numpy_helper.from_array(value, f"c{len(self.constants)}"))
-            names.append(value if isinstance(value, str) else self.constants[-1].name)
-        output = f"n{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
 
     def convolution(self, x: str, channels: int, kernel: int, stride: int) -> str:
         """A convolution with the affine layer after it folded in. Strided ones have no padding."""
@@ -87,12 +77,5 @@ def convert(weights: bytes) -> bytes:
         x = graph.add("Relu", graph.add("Add", y, x))
     x = graph.add("Flatten", graph.add("GlobalAveragePool", x))
     x = graph.add("MatMul", x, next(graph.parameters).reshape(256, 128))
-    network = helper.make_graph(
-        graph.nodes,
-        "dlib_face_resnet",
-        [helper.make_tensor_value_info("chips", TensorProto.FLOAT, ["n", 3, SIZE, SIZE])],
-        [helper.make_tensor_value_info(x, TensorProto.FLOAT, ["n", 128])],
-        graph.constants,
-    )
-    model = helper.make_model(network, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
-    return model.SerializeToString()
+    chips = helper.make_tensor_value_info("chips", TensorProto.FLOAT, ["n", 3, SIZE, SIZE])
+    return graph.serialised(chips, helper.make_tensor_value_info(x, TensorProto.FLOAT, ["n", 128]), opset=13)

@@ -1,103 +1,29 @@
-"""What an ingest has to open: the sources' files, less those that are unchanged.
+"""What an ingest has to open."""
 
-The listing goes to a scratch file and is compared in DuckDB, so memory does not grow with it.
-"""
-
-import contextlib
 import logging
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from contextlib import AbstractContextManager
+from itertools import chain
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from storage.archive import Archive, Row
-from storage.commit import commit
+from storage import arrivals, photos
+from storage.archive import Archive
+from storage.arrivals import Offered, Plan
 from storage.errors import CutlineError
-from storage.views import literal
-from tasks.sources.listing import Item, list_source
-
-log = logging.getLogger("cutline")
-WITHDRAWN = "it was withdrawn from this archive"
-
-_LISTING = pa.schema((name, pa.list_(pa.string()) if name == "sidecars" else pa.string()) for name in Item._fields)
-_COMPARE = """
-CREATE TEMP VIEW offered AS SELECT *, file_row_number AS number FROM read_parquet({listing}, file_row_number = true);
-
--- A path that is offered twice is read once, with its last row of a manifest.
-CREATE TEMP TABLE repeats AS
-SELECT path, list(number ORDER BY entry IS NULL, number DESC)[2:] AS dropped, count(DISTINCT entry) > 1 AS disputed
-FROM offered WHERE path IN (SELECT path FROM offered GROUP BY 1 HAVING count(*) > 1) GROUP BY 1;
-
-CREATE TEMP VIEW compared AS
-SELECT o.*, d.photo_id AS last_photo, d.entry AS last_entry, d.wording AS last_wording, d.worded_at AS last_worded_at,
-    o.path IN (SELECT path FROM repeats WHERE disputed) AS disputed, r.reason AS last_reason,
-    coalesce(r.stamp = o.stamp AND coalesce(o.entry = r.entry, o.entry IS NULL), false) AS still_refused,
-    coalesce(d.stamp = o.stamp AND coalesce(o.entry = d.entry, o.entry IS NULL), false) AS unchanged
-FROM offered o LEFT JOIN _files d USING (path) LEFT JOIN _stored_rejects r USING (path)
-WHERE number NOT IN (SELECT unnest(dropped) FROM repeats);
-
-COPY (SELECT * EXCLUDE (file_row_number) FROM compared WHERE NOT unchanged AND NOT still_refused ORDER BY number)
-TO {pending} (ROW_GROUP_SIZE 8192);
-"""
+from tasks.sources.listing import list_source
 
 
-@dataclass(frozen=True)
-class Plan:
-    seen: int
-    to_read: int
-    still_refused: int
-    still_withdrawn: int
-    _pending: Path
-
-    def batches(self, size: int) -> Iterator[list[Row]]:
-        """Each row is an `Item`, with what was last delivered at its path."""
-        with pq.ParquetFile(self._pending) as file:
-            for batch in file.iter_batches(size):
-                yield batch.to_pylist()
+def plan(archive: Archive, sources: Sequence[Path], columns: Mapping[str, str]) -> AbstractContextManager[Plan]:
+    offered = chain.from_iterable(_offered(archive, source, columns) for source in sources)
+    return arrivals.plan(archive, sources, offered)
 
 
-@contextlib.contextmanager
-def plan(archive: Archive, sources: Sequence[Path], columns: Mapping[str, str]) -> Iterator[Plan]:
-    with tempfile.TemporaryDirectory(prefix="cutline-") as scratch:
-        listing, pending = Path(scratch, "listing.parquet"), Path(scratch, "pending.parquet")
-        _spool(chain.from_iterable(_offered(archive, source, columns) for source in sources), listing)
-        with archive.connect(memory="300MB") as db:
-            db.execute(_COMPARE.format(listing=literal(str(listing)), pending=literal(str(pending))))
-            [(seen,)] = db.sql(
-                "SELECT count(*) - (SELECT coalesce(sum(len(dropped)), 0) FROM repeats) FROM offered"
-            ).fetchall()
-            standing, stale = [], []
-            if archive.catalogue().rows("rejects"):
-                standing = db.sql("SELECT last_reason FROM compared WHERE still_refused").fetchall()
-                # A reject goes once its file is mended or to be tried again, or its source no longer offers it.
-                stale = db.sql(
-                    """SELECT path FROM _stored_rejects
-                    WHERE (list_contains(?, source) OR path IN (SELECT path FROM offered))
-                        AND path NOT IN (SELECT path FROM compared WHERE still_refused)""",
-                    params=[list(map(str, sources))],
-                ).fetchall()
-        with commit(archive) as change:
-            if stale:
-                change.edit("rejects", "path IN (FROM stale)", stale=pa.table({"path": [path for (path,) in stale]}))
-        yield Plan(seen, pq.read_metadata(pending).num_rows, len(standing), standing.count((WITHDRAWN,)), pending)
-
-
-def _offered(archive: Archive, source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
+def _offered(archive: Archive, source: Path, columns: Mapping[str, str]) -> Iterator[Offered]:
     items = list_source(source, columns)
     if first := next(items, None):
         return chain([first], items)
     # An unmounted share is usually still there, as an empty folder.
-    if archive.values("SELECT 1 FROM _files WHERE starts_with(path, ?) LIMIT 1", f"{source}/"):
+    if photos.any_from(archive, source):
         raise CutlineError(f"{source} is empty, though photos were ingested from it. Check that its share is mounted.")
-    log.warning("%s has no photos.", source)
+    logging.getLogger("cutline").warning("%s has no photos.", source)
     return iter(())
-
-
-def _spool(items: Iterator[Item], path: Path) -> None:
-    with pq.ParquetWriter(path, _LISTING, use_dictionary=["source"], write_statistics=False) as writer:
-        while some := list(islice(items, 16384)):
-            writer.write_table(pa.table(list(zip(*some, strict=True)), schema=_LISTING))

@@ -3,55 +3,48 @@
 import hashlib
 import json
 import threading
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from storage.archive import Archive, Row
+from storage import decisions, faces, photos
+from storage.archive import Archive
+from storage.arrivals import WITHDRAWN, Arrival
+from storage.catalogue import Models
 from storage.errors import Refused
+from storage.faces import Face
+from storage.ids import name_id
+from storage.photos import Batch, Delivery, Region, Reject
 from tasks import limits
-from tasks.captions.mentions import add_mentions, forgotten_names, known_people
+from tasks.captions.mentions import Briefing, check_names, with_mentions
 from tasks.faces import finder, geometry
-from tasks.ingest.plan import WITHDRAWN
 from tasks.sources.listing import unreadable
 from tasks.sources.metadata import Description, read_metadata
 from tasks.sources.orientation import area_to_box
 from tasks.sources.picture import Picture, open_picture
-from tasks.spelling import name_id
+
+CHIPS = 64  # held at once for the embedder
 
 
 @dataclass(frozen=True)
 class Job:
     archive: str
-    models: finder.Choice
+    models: Models
     started: datetime
-
-
-@dataclass
-class Batch:
-    deliveries: list[Row] = field(default_factory=list)
-    rejects: list[Row] = field(default_factory=list)
-    pictures: list[Row] = field(default_factory=list)
-    faces: list[Row] = field(default_factory=list)
-    deep: list[np.ndarray] = field(default_factory=list)  # one for each face
 
 
 class Before:
     """What the archive held when the job began."""
 
     def __init__(self, job: Job) -> None:
-        archive = Archive(job.archive).require()
-        ids = archive.table("SELECT photo_id FROM _stored_pictures ORDER BY 1").column(0)
-        self._photos = np.concatenate(
-            [np.empty(0, "S20"), *(np.array(chunk.to_pylist(), "S20") for chunk in ids.chunks)]
-        )
-        self.withdrawn = set(archive.values("SELECT photo_id FROM _stored_suppressions WHERE kind = 'photo'"))
-        self.forgotten = forgotten_names(archive)
-        self.people = known_people(archive)
-        self.signatures = set(archive.values("SELECT DISTINCT signature FROM _signatures"))
+        self.archive = Archive(job.archive).require()
+        self._photos = photos.ids(self.archive)
+        self.withdrawn = photos.withdrawn(self.archive)
+        self.briefing = Briefing.of(self.archive, job.started)
+        self.signatures = decisions.signatures(self.archive)
 
     def has(self, photo_id: str) -> bool:
         at = self._photos.searchsorted(photo_id.encode())
@@ -62,74 +55,87 @@ _LOOKING = threading.Lock()
 _before = lru_cache(1)(Before)
 
 
-def read_batch(items: list[Row], job: Job) -> Batch:
+def read_batch(arrivals: list[Arrival], job: Job) -> Batch:
     with _LOOKING:
         before = _before(job)
-    batch, chips = Batch(), []
-    for item in items:
+    batch, chips = Batch(), {}
+    for arrival in arrivals:
         try:
-            if item["fault"]:
-                raise Refused(item["fault"])
-            with open_picture(Path(item["path"])) as picture:
-                delivery = _delivery(item, picture, job, before)
-                photo_id = delivery["photo_id"]
-                if not before.has(photo_id) and all(p["photo_id"] != photo_id for p in batch.pictures):
-                    regions = geometry.boxes_of(delivery["regions"])
-                    faces, theirs = finder.load(job.models).find(picture.decode(), photo_id, regions)
-                    size = {"width": picture.width, "height": picture.height, "orientation": picture.orientation}
-                    batch.pictures.append({"photo_id": photo_id, "ingested_at": job.started, **size})
-                    batch.faces += faces
-                    chips += theirs
+            if arrival.fault:
+                raise Refused(arrival.fault)
+            with open_picture(Path(arrival.path)) as picture:
+                delivery = with_mentions(_delivery(arrival, picture, job, before), before.briefing)
+                for face, chip in _new_faces(picture, delivery, job, before):
+                    batch.faces.append(face)
+                    chips[face.face_id] = chip
+            size = picture.width, picture.height, picture.orientation
+            batch.pictures.append(photos.Picture(delivery.photo_id, *size, job.started))
             batch.deliveries.append(delivery)
-        except Refused as error:
-            batch.rejects.append(item | {"reason": str(error), "rejected_at": job.started})
-        except OSError as error:
-            batch.rejects.append(item | {"reason": unreadable(error), "rejected_at": job.started, "stamp": None})
-        if chips and (len(chips) >= 64 or item is items[-1]):
-            batch.deep += finder.load(job.models).embedder(chips)
-            chips = []
-    add_mentions(batch.deliveries, before.people, before.forgotten)
+        except (Refused, OSError) as error:
+            stamp, reason = (arrival.stamp, str(error)) if isinstance(error, Refused) else (None, unreadable(error))
+            batch.rejects.append(Reject(arrival.path, arrival.source, stamp, arrival.entry, reason, job.started))
+        if chips and (len(chips) >= CHIPS or arrival is arrivals[-1]):
+            batch.deep |= zip(chips, finder.load(job.models).embedder(list(chips.values())), strict=True)
+            chips = {}
     return batch
 
 
-def _delivery(item: Row, picture: Picture, job: Job, before: Before) -> Row:
+def _new_faces(picture: Picture, delivery: Delivery, job: Job, before: Before) -> list[tuple[Face, np.ndarray]]:
+    """With their chips. A named region becomes a face where none is found, whichever file of the photo came first."""
+    photo_id, regions = delivery.photo_id, geometry.boxes_of(delivery.regions)
+    if not before.has(photo_id):
+        return finder.load(job.models).find(picture.decode(), photo_id, regions)
+    if len(regions):
+        known = [*faces.in_photos(before.archive, [photo_id]), *faces.erased_from(before.archive, photo_id)]
+        if len(missed := geometry.unmatched(regions, geometry.boxes_of(known))):
+            return finder.load(job.models).cut(picture.decode(), photo_id, missed)
+    return []
+
+
+def _delivery(arrival: Arrival, picture: Picture, job: Job, before: Before) -> Delivery:
     photo_id = picture.photo_id()
     if photo_id in before.withdrawn:
         raise Refused(WITHDRAWN)
     # A walk of its folder does not cost a photo what a manifest said of it.
-    stored = item["entry"] or (item["last_entry"] if item["last_photo"] == photo_id else None)
+    stored = arrival.entry or (arrival.last_entry if arrival.last_photo == photo_id else None)
     entry = json.loads(stored or "{}")
-    embedded, warnings = read_metadata(picture, list(map(Path, item["sidecars"])))
+    embedded, warnings = read_metadata(picture, list(map(Path, arrival.sidecars)))
     embedded = _without_echoes(embedded, before.signatures)
     given_date = date.fromisoformat(entry["date"]) if "date" in entry else None
     described = Description(entry.get("caption"), entry.get("credit"), given_date, entry.get("keywords", [])) | embedded
-    said = {
-        "caption": described.caption,
-        "names": entry.get("names", []),
-        "shown": described.shown,
-        "regions": _regions(described, picture, warnings),
-        "keywords": described.keywords,
-    }
-    _check_limits(said)
-    wording = hashlib.sha256(json.dumps(said).encode()).hexdigest()[:16] if any(said.values()) else None
-    repeated = (item["last_photo"], item["last_wording"]) == (photo_id, wording)
+    regions = _regions(described, picture, warnings)
     warnings += filter(None, [entry.get("warning")])
-    if item["disputed"]:
+    if arrival.disputed:
         warnings.append("two rows of a manifest disagree about it, and the later one was taken: remove one")
-    return said | {
-        "path": item["path"],
-        "stamp": item["stamp"],
-        "entry": stored,
-        "photo_id": photo_id,
-        "source_id": entry.get("id"),
-        "credit": described.credit,
-        "date": described.date,
-        "extra": entry.get("extra", {}),
-        "wording": wording,
-        "worded_at": item["last_worded_at"] if repeated else job.started,
-        "modified_at": None if item["entry"] else datetime.fromtimestamp(picture.path.stat().st_mtime, UTC),
-        "warning": "; ".join(warnings) or None,
-    }
+    delivery = Delivery(
+        path=arrival.path,
+        photo_id=photo_id,
+        stamp=arrival.stamp,
+        entry=stored,
+        source_id=entry.get("id"),
+        caption=described.caption,
+        credit=described.credit,
+        date=described.date,
+        keywords=described.keywords,
+        extra=entry.get("extra", {}),
+        names=entry.get("names", []),
+        shown=described.shown,
+        regions=regions,
+        modified_at=None if arrival.entry else datetime.fromtimestamp(picture.path.stat().st_mtime, UTC),
+        warning="; ".join(warnings) or None,
+    )
+    _check_limits(delivery)
+    wording = _wording(delivery)
+    repeated = (arrival.last_photo, arrival.last_wording) == (photo_id, wording)
+    return replace(delivery, wording=wording, worded_at=arrival.last_worded_at if repeated else job.started)
+
+
+def _wording(delivery: Delivery) -> str | None:
+    """A hash of what a file says of its photo. It is compared with stored ones, so its form must stay."""
+    regions = [{"name": region.name, "name_id": region.name_id} | asdict(region) for region in delivery.regions]
+    said = {"caption": delivery.caption, "names": delivery.names, "shown": delivery.shown}
+    said |= {"regions": regions, "keywords": delivery.keywords}  # type: ignore[dict-item]
+    return hashlib.sha256(json.dumps(said).encode()).hexdigest()[:16] if any(said.values()) else None
 
 
 def _without_echoes(described: Description, signatures: set[str]) -> Description:
@@ -142,27 +148,23 @@ def _without_echoes(described: Description, signatures: set[str]) -> Description
     )
 
 
-def _regions(described: Description, picture: Picture, warnings: list[str]) -> list[Row]:
+def _regions(described: Description, picture: Picture, warnings: list[str]) -> list[Region]:
     aspect = picture.width / picture.height
     # Programs differ on whether they state a turned picture's size as stored or as displayed.
     shapes = (aspect, 1 / aspect) if picture.orientation > 4 else (aspect,)
-    rows = []
+    regions = []
     for region in described.regions:
         if region.aspect and all(abs(region.aspect / shape - 1) > 0.03 for shape in shapes):
             warnings.append("its face regions were drawn before it was cropped or turned, and were passed over")
             return []
-        box = area_to_box(region.area, picture.orientation, picture.width, picture.height)
-        rows.append(
-            {"name": region.name, "name_id": name_id(region.name), **dict(zip("xywh", map(round, box), strict=True))}
-        )
-    return rows
+        x, y, w, h = map(round, area_to_box(region.area, picture.orientation, picture.width, picture.height))
+        regions.append(Region(x, y, w, h, region.name, name_id(region.name)))
+    return regions
 
 
-def _check_limits(said: Row) -> None:
-    names = [*said["names"], *said["shown"], *(region["name"] for region in said["regions"])]
-    if len(said["caption"] or "") > limits.CAPTION_CHARACTERS:
+def _check_limits(delivery: Delivery) -> None:
+    if len(delivery.caption or "") > limits.CAPTION_CHARACTERS:
         raise Refused(f"its caption is over the limit of {limits.CAPTION_CHARACTERS:,} characters: shorten it")
-    if len(set(names)) > limits.NAMES or len(said["regions"]) > limits.FACES:
-        raise Refused(f"it has over the limit of {limits.NAMES} names: list only those who may be pictured")
-    if any(len(name) > limits.NAME_CHARACTERS for name in names):
-        raise Refused(f"a name is over the limit of {limits.NAME_CHARACTERS} characters: put ; between names")
+    if len(delivery.regions) > limits.FACES:
+        raise Refused(f"it has over the limit of {limits.FACES:,} face regions: keep only those that matter")
+    check_names([*delivery.names, *delivery.shown, *(region.name for region in delivery.regions)])

@@ -1,18 +1,17 @@
 """The single committer of an ingest, and its tally."""
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from storage import upkeep
-from storage.archive import Archive, Row
-from storage.commit import commit
-from storage.vectors import vector_table
-from tasks.ingest.plan import WITHDRAWN, Plan
+from storage import photos
+from storage.archive import Archive
+from storage.arrivals import WITHDRAWN, Plan
+from tasks.captions.reread import keep_better_readings
 
 if TYPE_CHECKING:
-    from tasks.ingest.read import Batch, Job
+    from tasks.ingest.read import Job
 
 log = logging.getLogger("cutline")
 SHOWN_MESSAGES = 20
@@ -51,59 +50,29 @@ class Committer:
     def __init__(self, archive: Archive, job: "Job", tally: Tally) -> None:
         self._archive, self._job, self._tally = archive, job, tally
         self._said = 0
-        self._sequence = self._first = archive.values("SELECT coalesce(max(sequence), 0) FROM _stored_deliveries")[0]
+        self._began_after = photos.last_delivery(archive)
 
-    def add(self, batch: "Batch") -> None:
-        # Batches in flight together may hold the same picture.
-        ids = [picture["photo_id"] for picture in batch.pictures]
-        stored = "SELECT photo_id FROM _stored_pictures WHERE photo_id IN (SELECT unnest(?::VARCHAR[]))"
-        new = set(ids) - set(self._archive.values(stored, ids) if ids else ())
-        faces = [n for n, face in enumerate(batch.faces) if face["photo_id"] in new]
-        with commit(self._archive) as change:
-            change.add("pictures", [picture for picture in batch.pictures if picture["photo_id"] in new])
-            change.add("faces", [batch.faces[n] for n in faces])
-            change.add("deep", vector_table("face_id", {batch.faces[n]["face_id"]: batch.deep[n] for n in faces}))
-            change.add("deliveries", self._numbered(batch.deliveries))
-            change.add("rejects", batch.rejects)
-            if new:
-                change.settings["models"] = asdict(self._job.models)
-        upkeep.compact(self._archive)
-        self._count(batch, len(new), len(faces))
-
-    def finish(self) -> None:
-        """Of the photos that now have several files: forget the paths they moved from, and report disputes."""
-        files = self._archive.table(
-            """SELECT path, sequence > $1 AS fresh,
-                count(DISTINCT wording) FILTER (sequence > $1) OVER (PARTITION BY photo_id) > 1 AS disputed,
-                path IN (SELECT path FROM _photos) AS stands
-            FROM _files
-            QUALIFY count(*) OVER (PARTITION BY photo_id) > 1 AND max(sequence) OVER (PARTITION BY photo_id) > $1""",
-            self._first,
-        )
-        for some in files.to_batches(8192):
-            rows = some.to_pylist()
-            for row in rows:
-                if row["fresh"] and row["disputed"] and not row["stands"]:
-                    self._warn(row["path"], "a later file of the same picture disagrees with it, and was taken")
-            with commit(self._archive) as change:
-                moved = [{"path": row["path"]} for row in rows if not row["fresh"] and not Path(row["path"]).exists()]
-                change.add("deliveries", self._numbered(moved))
-
-    def _numbered(self, rows: list[Row]) -> list[Row]:
-        self._sequence += len(rows)
-        return [row | {"sequence": n} for n, row in enumerate(rows, self._sequence - len(rows) + 1)]
-
-    def _count(self, batch: "Batch", added: int, faces: int) -> None:
+    def add(self, batch: photos.Batch) -> None:
+        batch = replace(batch, deliveries=keep_better_readings(self._archive, batch.deliveries, self._job.started))
+        added, faces = photos.add(self._archive, batch, self._job.models)
         tally = self._tally
         tally.added, tally.faces = tally.added + added, tally.faces + faces
         for reject in batch.rejects:
             tally.refused += 1
-            tally.withdrawn += reject["reason"] == WITHDRAWN
-            self._warn(f"Refused {reject['path']}", reject["reason"])
+            tally.withdrawn += reject.reason == WITHDRAWN
+            self._warn(f"Refused {reject.path}", reject.reason)
         for delivery in batch.deliveries:
-            if delivery["warning"]:
+            if delivery.warning:
                 tally.warnings += 1
-                self._warn(delivery["path"], delivery["warning"])
+                self._warn(delivery.path, delivery.warning)
+
+    def finish(self) -> None:
+        """Of the photos that now have several files: forget the paths they moved from, and report disputes."""
+        for twins in photos.twins_since(self._archive, self._began_after).each:
+            for twin in twins:
+                if twin.overruled:
+                    self._warn(twin.path, "a later file of the same picture disagrees with it, and was taken")
+            photos.drop_paths(self._archive, [t.path for t in twins if not t.fresh and not Path(t.path).exists()])
 
     def _warn(self, path: str, warning: str) -> None:
         self._said += 1

@@ -8,20 +8,18 @@ from scipy.special import expit, logit
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import gmsl
+from storage import keywords as stored
 from storage.archive import Archive
-from storage.commit import commit
 from storage.vectors import read_vectors
 from tasks.keywords import descriptors, scenes
 
 ENOUGH_PHOTOS = 20
 MOST_PHOTOS, MOST_KEYWORDS = 20_000, 1_000  # learned from
 SUGGESTIONS = 5
-_KEYWORDED = "coalesce(len(keywords), 0) > 0"
-_STATE = "SELECT coalesce(bit_xor(hash(photo_id, keywords)), 0)::VARCHAR FROM _photos"
 
 
 def shortage(archive: Archive) -> str | None:
-    [count] = archive.values(f"SELECT count(*) FROM _photos WHERE {_KEYWORDED}")
+    count = stored.count_keyworded(archive)
     if count >= ENOUGH_PHOTOS:
         return None
     return (
@@ -30,16 +28,9 @@ def shortage(archive: Archive) -> str | None:
     )
 
 
-def is_due(archive: Archive) -> bool:
-    """Whether some photo lacks keywords, and photos or keywords have changed since the last suggestions."""
-    wanted = archive.values(f"SELECT 1 FROM _photos WHERE NOT {_KEYWORDED} LIMIT 1")
-    return bool(wanted) and archive.values(_STATE) != [archive.setting("keywords_from")]
-
-
 def suggest(archive: Archive) -> None:
-    described = "FROM _photos SEMI JOIN _stored_scenes USING (photo_id)"
-    known = archive.table(f"SELECT photo_id, keywords {described} WHERE {_KEYWORDED} ORDER BY 1 LIMIT {MOST_PHOTOS}")
-    wanted = archive.table(f"SELECT photo_id {described} WHERE NOT {_KEYWORDED}")["photo_id"]
+    known = stored.described(archive, keyworded=True, most=MOST_PHOTOS)
+    wanted = stored.described(archive, keyworded=False)["photo_id"]
     if len(known) < 2:
         return
     sizes = descriptors.sizes(scenes.vocabulary(archive))
@@ -59,10 +50,7 @@ def suggest(archive: Archive) -> None:
         found.append(
             pa.table({"photo_id": photo_ids, "keyword": words[top].ravel(), "confidence": confidence.ravel().round(4)})
         )
-    with commit(archive) as change:
-        change.retire(lambda file: file.table == "suggestions")
-        change.add("suggestions", pa.concat_tables(found) if found else [])
-        change.settings["keywords_from"] = archive.values(_STATE)[0]
+    stored.replace_suggestions(archive, found)
 
 
 def _word_matrix(keywords: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,16 +1,15 @@
 """A stored metric. Every kind is the same few arrays, so naming need not know how it was learned."""
 
-from dataclasses import dataclass, fields
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
 from gmsl.naming.appearance import Embedded
-from storage.archive import Archive, Row
-from storage.commit import commit
+from storage import metrics
+from storage.archive import Archive
 from storage.vectors import read_vectors
-from tasks.learning.register import feature_space
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,13 @@ class Metric:
     projection: np.ndarray | None = None
     signs: np.ndarray | None = None
     own: np.ndarray | None = None
+
+    @classmethod
+    def load(cls, archive: Archive, metric_id: str) -> Self:
+        return cls(**metrics.arrays(archive, metric_id))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: array for name, array in vars(self).items() if array is not None}
 
     def apply(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """z, (n, k), and each point's own term, (n,)."""
@@ -46,30 +52,3 @@ class Metric:
             z[rows], known[rows] = block, True
         signs = np.ones(z.shape[1], np.float32) if self.signs is None or not known.any() else self.signs
         return Embedded(z, signs, own, float(self.threshold), known)
-
-
-def save(archive: Archive, metric: Metric, facts: Row) -> str:
-    number = archive.setting("metrics_made", 0) + 1
-    metric_id = f"{facts['kind']}-{number}"
-    arrays = {field.name: getattr(metric, field.name) for field in fields(metric)}
-    row = facts | {
-        "metric_id": metric_id,
-        "space": feature_space(archive, facts["features"]),
-        "created_at": datetime.now(UTC),
-        "archive_faces": archive.catalogue().rows("faces"),
-        "archive_decisions": archive.catalogue().rows("decisions"),
-        "arrays": [
-            {"name": name, "shape": array.shape, "items": array.astype(np.float32).ravel()}
-            for name, array in arrays.items()
-            if array is not None
-        ],
-    }
-    with commit(archive) as change:
-        change.add("metrics", [row], tag=metric_id)
-        change.settings["metrics_made"] = number
-    return metric_id
-
-
-def load(archive: Archive, metric_id: str) -> Metric:
-    arrays = archive.table("SELECT arrays FROM _stored_metrics WHERE metric_id = ?", metric_id)["arrays"][0]
-    return Metric(**{a["name"].as_py(): a["items"].values.to_numpy().reshape(a["shape"].as_py()) for a in arrays})

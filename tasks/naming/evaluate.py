@@ -1,19 +1,28 @@
 """Scoring runs against a truth file, or against editors' decisions."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from storage.archive import Archive, Row
+from storage import decisions, runs
+from storage.archive import Archive
 from storage.errors import CutlineError
+from storage.faces import Box
+from storage.ids import name_id
+from storage.names import NamedFace
 from tasks.faces.geometry import boxes_of, same_faces
 from tasks.sources.sheet import PhotoFinder, read_sheet
-from tasks.spelling import name_id
 
-_NAMES = """SELECT photo_id, face_id, x, y, w, h, mention, person, person_id, confidence
-FROM assignments JOIN _stored_faces USING (face_id, photo_id) WHERE run_id = ?"""
+
+@dataclass(frozen=True)
+class TrueFace(Box):
+    name: str  # empty for nobody
+
+
+Truth = dict[str, list[TrueFace]]  # by photo_id
 
 
 @dataclass(frozen=True)
@@ -49,48 +58,47 @@ class Score:
         return {name: round(float(value), 4) for name, value in figures.items()}
 
 
-def read_truth(archive: Archive, path: Path) -> dict[str, list[Row]]:
+def read_truth(archive: Archive, path: Path) -> Truth:
     """Each photo's true faces. The file has the columns image, x, y, w, h and name, which is empty for nobody."""
     photos, truth = PhotoFinder(archive, path), defaultdict(list)
     for row in read_sheet(path, required=("image", "x", "y", "w", "h", "name")):
-        truth[photos.find(row["image"]) or row["image"]].append(row.box() | {"name": row["name"]})
+        truth[photos.find(row["image"]) or row["image"]].append(TrueFace(**vars(row.box()), name=row["name"]))
     if not any(map(photos.find, truth)):
         raise CutlineError(f"No image of {path} is in this archive. Give their paths from that file's folder.")
     return truth
 
 
-def score_names(names: list[Row], truth: dict[str, list[Row]]) -> Score:
+def score_names(names: Sequence[NamedFace], truth: Truth) -> Score:
     """A name is unjudged where the truth lists neither its face nor any face with that name."""
     of_photo = defaultdict(list)
     for name in names:
-        of_photo[name["photo_id"]].append(name)
+        of_photo[name.photo_id].append(name)
     judged = []
     for photo_id, rows in of_photo.items():
         faces = truth.get(photo_id, [])
-        true_ids = [face["name"] and name_id(face["name"]) for face in faces]
+        true_ids = [face.name and name_id(face.name) for face in faces]
         pairs = same_faces(boxes_of(rows), boxes_of(faces))
         for n, row in enumerate(rows):
-            ids = {name_id(row["mention"]), name_id(row["person"])}
+            ids = {name_id(row.mention), name_id(row.person)}
             if n in pairs or ids.intersection(true_ids):
-                judged.append((row["confidence"], n in pairs and true_ids[pairs[n]] in ids))
-    true_names = sum(bool(face["name"]) for faces in truth.values() for face in faces)
+                judged.append((row.confidence, n in pairs and true_ids[pairs[n]] in ids))
+    true_names = sum(bool(face.name) for faces in truth.values() for face in faces)
     return Score.of(judged, true_names, len(names) - len(judged))
 
 
-def against_truth(archive: Archive, run_id: str, truth: dict[str, list[Row]]) -> Score:
-    return score_names(archive.rows(_NAMES, run_id), truth)
+def against_truth(archive: Archive, run_id: str, truth: Truth) -> Score:
+    return score_names(runs.names(archive, run_id), truth)
 
 
 def against_decisions(archive: Archive, run_id: str, *, known: bool) -> tuple[int, Score]:
     """How many decisions were, or were not, known to the run when it was made, and its score on those."""
-    [last] = archive.values("SELECT last_decision FROM _stored_runs WHERE run_id = ?", run_id)
-    wanted = "(sequence <= ?) = ?"
-    verdicts = {r["face_id"]: r["person_id"] for r in archive.rows(f"FROM _verdicts WHERE {wanted}", last, known)}
-    rejected = {(r["face_id"], r["person_id"]) for r in archive.rows(f"FROM _rejections WHERE {wanted}", last, known)}
+    last = runs.by_id(archive, run_id).last_decision
+    verdicts = {v.face_id: v.person_id for v in decisions.verdicts(archive) if (v.sequence <= last) == known}
+    rejected = {(b.face_id, b.person_id) for b in decisions.barred(archive) if (b.sequence <= last) == known}
     judged = [
-        (name["confidence"], verdicts.get(name["face_id"]) == name["person_id"])
-        for name in archive.rows(f"{_NAMES} AND face_id IN (SELECT face_id FROM _decisions)", run_id)
-        if name["face_id"] in verdicts or (name["face_id"], name["person_id"]) in rejected
+        (name.confidence, verdicts.get(name.face_id) == name.person_id)
+        for name in runs.names(archive, run_id, decided=True)
+        if name.face_id in verdicts or (name.face_id, name.person_id) in rejected
     ]
     return len(verdicts) + len(rejected), Score.of(judged, sum(map(bool, verdicts.values())))
 

@@ -7,24 +7,23 @@ from gmsl.naming.appearance import Embedded
 from gmsl.naming.doubt import doubted
 from gmsl.naming.graph import first_best
 from gmsl.naming.sweeps import PUBLISHED, Naming, Parts
+from storage import runs
 from storage.archive import Archive
-from tasks.learning import metric
-from tasks.naming import runs
+from tasks.learning.metric import Metric
 from tasks.naming.people import resolve
 from tasks.naming.problem import Problem, read_problem
 
 FIRST_ROUNDS, ROUNDS = 6, 9
 
 
-def name_archive(archive: Archive, settings: runs.Settings, metric_id: str, nightly: bool) -> str:
+def name_archive(archive: Archive, recipe: runs.Recipe, metric_id: str, nightly: bool) -> str:
     """Make a run and give its id."""
-    # Taken first: should an editor decide meanwhile, the next night then sees a change.
-    facts = {"inputs": runs.inputs(archive), "metric_id": metric_id, "nightly": nightly}
+    inputs = runs.inputs(archive)  # taken first: should an editor decide meanwhile, the next night sees a change
     problem = read_problem(archive)
-    faces = metric.load(archive, metric_id).embed(archive, settings.features, problem.faces["face_id"])
-    parts = Parts() if settings.priors else PUBLISHED
-    proposals, links = name_faces(problem, faces, settings.method, parts, settings.min_confidence)
-    return runs.save(archive, settings, facts | {"last_decision": problem.last_decision}, proposals, links)
+    faces = Metric.load(archive, metric_id).embed(archive, recipe.features, problem.faces["face_id"])
+    parts = Parts() if recipe.priors else PUBLISHED
+    proposals, links = name_faces(problem, faces, recipe.method, parts, recipe.min_confidence)
+    return runs.add(archive, recipe, runs.Origin(metric_id, nightly, problem.last_decision, inputs), proposals, links)
 
 
 def name_faces(
@@ -63,19 +62,26 @@ def _proposals(problem: Problem, naming: Naming, person: np.ndarray, repeat: np.
     others[edges] = 0
     runner_up = first_best(g.face, others)[g.face[edges]]
     none = others[runner_up] < 0.005
+    second = problem.people.take(pa.array(person[g.slot[runner_up]], mask=none))
     expected = naming.chances(prior)
     facts = {
         "status": pa.array(status, pa.string()),
         "confidence": np.where(status == "settled", 1, confidence.round(4).clip(max=0.9999)),
         "runner_up_id": problem.slots["name_id"].take(pa.array(g.slot[runner_up], mask=none)),
-        "runner_up": problem.people["person"].take(pa.array(person[g.slot[runner_up]], mask=none)),
+        "runner_up_person_id": second["person_id"],
+        "runner_up": second["person"],
         "runner_up_confidence": pa.array(others[runner_up].round(4), mask=none),
         "face_share": _face_share(confidence, expected[edges], g.slots[g.photo[edges]]),
         "misplaced": _misplaced(problem, naming)[edges],
         "usefulness": _usefulness(problem, naming, chances, edges, status),
     }
     slots = problem.slots.select(["mention", "name_id"]).take(g.slot[edges])
-    return _beside(problem.faces.take(g.face[edges]), slots, _people(problem, person[g.slot[edges]]), pa.table(facts))
+    return _beside(
+        problem.faces.select(["face_id", "photo_id"]).take(g.face[edges]),
+        slots,
+        _people(problem, person[g.slot[edges]]),
+        pa.table(facts),
+    )
 
 
 def _face_share(confidence: np.ndarray, expected: np.ndarray, names: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
+from storage.arrivals import Offered
 from storage.errors import CutlineError, Refused
 from tasks.sources.manifest import Manifest
 from tasks.sources.tables import check_table
@@ -16,15 +16,6 @@ from tasks.sources.tables import check_table
 SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif", ".avif")
 _SIDECARS = (".xmp", ".txt")
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
-
-
-class Item(NamedTuple):
-    path: str
-    source: str
-    stamp: str | None = None  # null where the file could not be looked at
-    sidecars: tuple[str, ...] = ()
-    entry: str | None = None  # its row of a manifest, as JSON
-    fault: str | None = None
 
 
 def check_source(source: Path) -> Path:
@@ -35,7 +26,7 @@ def check_source(source: Path) -> Path:
     return source
 
 
-def list_source(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
+def list_source(source: Path, columns: Mapping[str, str]) -> Iterator[Offered]:
     """`source` is a resolved folder, manifest or photo."""
     check_source(source)
     try:
@@ -50,7 +41,7 @@ def list_source(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
 
 
 # Paths are strings here: pathlib would cost more than the walk itself.
-def _walk(source: str) -> Iterator[Item]:
+def _walk(source: str) -> Iterator[Offered]:
     folders, seen = [source], set()
     while folders:
         folder = folders.pop()
@@ -76,20 +67,20 @@ def _walk(source: str) -> Iterator[Item]:
             if folder == source:
                 raise
             fault = f"the folder cannot be read ({error.strerror}): check its permissions"
-            yield Item(_printable(folder), source, fault=fault)
+            yield Offered(_printable(folder), source, fault=fault)
 
 
-def _manifest_items(source: Path, columns: Mapping[str, str]) -> Iterator[Item]:
+def _manifest_items(source: Path, columns: Mapping[str, str]) -> Iterator[Offered]:
     home, sidecars_in, names_in = str(source.parent), cache(_sidecars_in), lru_cache(64)(_names_in)
     for number, image, entry in Manifest(source, columns):
         if image is None or isinstance(entry, Refused):
-            yield Item(f"{source}#row={number}", str(source), fault=f"row {number} was not read, as {entry}")
+            yield Offered(f"{source}#row={number}", str(source), fault=f"row {number} was not read, as {entry}")
             continue
         path = os.path.normpath(os.path.join(home, image.replace("\\", "/")))
         if not os.path.exists(path):
             if re.match(r"[A-Za-z]:[\\/]|\\\\|\w+://", image):
                 fault = f"{image} is not on this machine: give a path from the manifest's folder"
-                yield Item(f"{source}#row={number}", str(source), fault=fault)
+                yield Offered(f"{source}#row={number}", str(source), fault=fault)
                 continue
             path = _as_on_disk(path, names_in)
         item = _item(path, str(source), sidecars_in(os.path.dirname(path)))
@@ -105,9 +96,9 @@ def _as_on_disk(path: str, names_in: Callable[[str], dict[str, str | None]]) -> 
     return found
 
 
-def _item(path: str, source: str, sidecars: dict[str, str]) -> Item:
+def _item(path: str, source: str, sidecars: dict[str, str]) -> Offered:
     if not path.isascii() and path != _printable(path):
-        return Item(_printable(path), source, fault="its name is not UTF-8: rename it")
+        return Offered(_printable(path), source, fault="its name is not UTF-8: rename it")
     beside: tuple[str, ...] = ()
     if sidecars:
         name = _folded(os.path.basename(path))
@@ -119,8 +110,8 @@ def _item(path: str, source: str, sidecars: dict[str, str]) -> Item:
         for status in map(os.stat, beside):
             stamp += f" {status.st_size}:{status.st_mtime_ns}"
     except OSError as error:
-        return Item(path, source, fault=unreadable(error))
-    return Item(path, source, stamp, beside)
+        return Offered(path, source, fault=unreadable(error))
+    return Offered(path, source, stamp, beside)
 
 
 def unreadable(error: OSError) -> str:

@@ -1,22 +1,23 @@
 """A photo's pixels and its identity, apart from its metadata."""
 
 import contextlib
-import hashlib
 import mmap
 import threading
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageFile, PngImagePlugin, UnidentifiedImageError
 
+from storage import ids
 from storage.errors import Refused
 from tasks import limits
 
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF", "BMP", "GIF", "PPM")
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "BMP", "GIF", "PPM")
 WORKING_SIDE = 1280  # larger pictures are reduced by whole factors, to no less than this
 LARGE_PIXELS = 16_000_000
 
@@ -31,13 +32,11 @@ _UPRIGHT = {
 }
 _ONE_LARGE_PICTURE = threading.Lock()  # keeps memory the same on any number of cores
 
-pi_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = None  # `open_picture` applies Cutline's own limit
-# Reusing memory, and decoding in few calls, take a third off the time for a picture.
-Image.core.set_blocks_max(4)
-ImageFile.MAXBLOCK = 8 * 2**20
-PngImagePlugin.MAX_TEXT_CHUNK = limits.METADATA_BYTES
-warnings.filterwarnings("ignore", module="PIL")  # its remarks on odd EXIF name no file
+
+def tune_pillow() -> None:
+    """For a program that owns its process, as the command does. Importing Cutline leaves Pillow as it is."""
+    Image.core.set_blocks_max(4)  # reusing memory is quicker
+    warnings.filterwarnings("ignore", module="PIL")  # its remarks on odd EXIF and large pictures name no file
 
 
 @dataclass(frozen=True)
@@ -64,20 +63,19 @@ class Picture:
         self.width, self.height = image.size[::-1] if self._turn > 4 else image.size
 
     def photo_id(self) -> str:
-        """A hash of the picture and its orientation. Archives depend on it: it must never change."""
-        digest = hashlib.sha256(f"{self.width}x{self.height}:{self._turn}".encode())
+        with _decoding():
+            return ids.photo_id(self.width, self.height, self._turn, self._content())
+
+    def _content(self) -> Iterator[bytes]:
         if self.image.format in ("JPEG", "MPO"):
             with self.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                for segment in _jpeg_picture_segments(data):
-                    digest.update(segment)
-        else:
-            with _decoding():
-                self.image.load()
-                digest.update(bytes(self.image.getpalette() or ()))
-                width, height = self.image.size
-                for top in range(0, height, 256):
-                    digest.update(self.image.crop((0, top, width, min(top + 256, height))).tobytes())
-        return digest.hexdigest()[:20]
+                yield from _jpeg_picture_segments(data)
+            return
+        self.image.load()
+        yield bytes(self.image.getpalette() or ())
+        width, height = self.image.size
+        for top in range(0, height, 256):
+            yield self.image.crop((0, top, width, min(top + 256, height))).tobytes()
 
     def decode(self, side: int = WORKING_SIDE) -> Pixels:
         """The pixels, reduced while the longer side stays at `side` or more."""
@@ -106,7 +104,7 @@ def open_picture(path: Path) -> Iterator[Picture]:
         raise Refused(f"the file is over the limit of {limits.FILE_BYTES >> 20} MB: save a smaller copy")
     with path.open("rb") as file:
         with _decoding():
-            image = Image.open(file, formats=FORMATS)
+            image = _opened(file)
         pixels = image.width * image.height
         if pixels > limits.PIXELS:
             raise Refused(
@@ -115,6 +113,17 @@ def open_picture(path: Path) -> Iterator[Picture]:
             )
         with _ONE_LARGE_PICTURE if pixels > LARGE_PIXELS else contextlib.nullcontext(), image:
             yield Picture(path, image)
+
+
+def _opened(file: BinaryIO) -> ImageFile.ImageFile:
+    start = file.read(32)
+    file.seek(0)
+    if start.startswith(b"\x89PNG"):  # Pillow has no way to allow one file's compressed XMP more than 1 MB
+        PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, limits.METADATA_BYTES)
+    heif = pi_heif.get_file_mimetype(start).startswith("image/hei") and b"avif" not in start
+    image = pi_heif.HeifImageFile(file) if heif else Image.open(file, formats=FORMATS)
+    image.decodermaxblock = 8 * 2**20  # decoding in few calls is quicker
+    return image
 
 
 def stored_pixels(path: str | None, photo_id: str, side: int = WORKING_SIDE) -> Pixels | None:
@@ -129,6 +138,10 @@ def stored_pixels(path: str | None, photo_id: str, side: int = WORKING_SIDE) -> 
 def _decoding() -> Iterator[None]:
     try:
         yield
+    except Refused:
+        raise
+    except Image.DecompressionBombError:
+        raise Refused(f"it is over the limit of {limits.PIXELS // 10**6} megapixels: save a smaller copy") from None
     except UnidentifiedImageError:
         raise Refused("not a readable JPEG, PNG, TIFF, WebP, HEIC or AVIF picture: export it again") from None
     except Exception as error:  # decoders raise every kind on damaged data

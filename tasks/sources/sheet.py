@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from storage import photos
 from storage.archive import Archive
 from storage.errors import CutlineError, Refused
+from storage.faces import Box
 from tasks.sources.manifest import bare_header, cell_text
 from tasks.sources.tables import read_records
 from tasks.sources.text import unguarded
@@ -35,10 +37,10 @@ class SheetRow(dict[str, str]):
     def error(self, message: str) -> CutlineError:
         return CutlineError(f"{self.where}: {message}")
 
-    def box(self) -> dict[str, float]:
+    def box(self) -> Box:
         try:
-            return {side: float(self[side].replace(",", ".")) for side in "xywh"}
-        except ValueError:
+            return Box(*(round(float(self[side].replace(",", "."))) for side in "xywh"))
+        except (ValueError, OverflowError):
             raise self.error("x, y, w and h must be numbers of pixels.") from None
 
 
@@ -69,8 +71,8 @@ class PhotoFinder:
     def __init__(self, archive: Archive, sheet: Path) -> None:
         self._home = sheet.resolve().parent
         self._by_name: dict[str, dict[str, str]] = defaultdict(dict)
-        for file in archive.rows("SELECT path, photo_id FROM _files"):
-            self._by_name[file["path"].rpartition("/")[2]][file["path"]] = file["photo_id"]
+        for path, photo_id in photos.paths(archive).items():
+            self._by_name[path.rpartition("/")[2]][path] = photo_id
         self._ids = {photo_id for files in self._by_name.values() for photo_id in files.values()}
 
     def find(self, image: str) -> str | None:

@@ -1,0 +1,182 @@
+"""What editors decide: a type for each kind, and the log. It is only ever added to, and needs no job lock."""
+
+import getpass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import assert_never
+
+from storage import upkeep
+from storage.archive import Archive
+from storage.commit import commit
+from storage.errors import CutlineError
+from storage.faces import Face
+from storage.ids import name_id
+from storage.people import Person, Resolved
+
+
+@dataclass(frozen=True)
+class Name:
+    face: Face
+    person: Person
+    mention: Resolved | None = None  # the photo's own, if it has one: it then means this person
+    external_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Reject:
+    face: Face
+    person: Person
+    external_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Nobody:
+    """The face has none of its photo's names."""
+
+    face: Face
+
+
+@dataclass(frozen=True)
+class NotAFace:
+    face: Face
+
+
+@dataclass(frozen=True)
+class Alias:
+    spelling: str
+    person: Person
+    photo_id: str | None = None  # only there
+    context: str | None = None  # only in captions with these words
+    external_id: str | None = None
+
+
+@dataclass(frozen=True)
+class NotAPerson:
+    spelling: str
+    photo_id: str | None = None
+    context: str | None = None
+
+
+@dataclass(frozen=True)
+class Rename:
+    person: Person
+    name: str
+
+
+@dataclass(frozen=True)
+class Merge:
+    person: Person
+    into: Person
+
+
+@dataclass(frozen=True)
+class Undo:
+    action_id: int
+
+
+Decision = Name | Reject | Nobody | NotAFace | Alias | NotAPerson | Rename | Merge | Undo
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A decision as the log keeps it. Only `entry_of` and the views know what `other` is for each kind."""
+
+    kind: str
+    person_id: str | None = None
+    person: str | None = None
+    other_id: str | None = None
+    other: str | None = None
+    face_id: str | None = None
+    photo_id: str | None = None
+    context: str | None = None
+    external_id: str | None = None
+    undoes: int | None = None
+
+
+def entry_of(decision: Decision) -> Entry:
+    match decision:
+        case Name(face, who, mention, external_id):
+            key, text = (mention.name_id, mention.mention) if mention else (None, None)
+            return Entry("name", who.person_id, who.person, key, text, face.face_id, face.photo_id, None, external_id)
+        case Reject(face, who, external_id):
+            return Entry(
+                "reject", who.person_id, who.person, None, None, face.face_id, face.photo_id, None, external_id
+            )
+        case Nobody(face):
+            return Entry("nobody", face_id=face.face_id, photo_id=face.photo_id)
+        case NotAFace(face):
+            return Entry("not_a_face", face_id=face.face_id, photo_id=face.photo_id)
+        case Alias(text, who, photo_id, context, external_id):
+            return Entry("alias", who.person_id, who.person, name_id(text), text, None, photo_id, context, external_id)
+        case NotAPerson(text, photo_id, context):
+            return Entry("not_a_person", other_id=name_id(text), other=text, photo_id=photo_id, context=context)
+        case Rename(who, name):  # the new name is an alias too, and the old one is kept for an undo
+            return Entry("rename", who.person_id, name, name_id(name), who.person)
+        case Merge(who, into):
+            return Entry("merge", into.person_id, into.person, who.person_id, who.person)
+        case Undo(action_id):
+            return Entry("undo", undoes=action_id)
+    assert_never(decision)
+
+
+def record(archive: Archive, decisions: Sequence[Decision], editor: str | None) -> int:
+    """Store decisions as one action, which one undo takes back, and give its id."""
+    entries = list(map(entry_of, decisions))
+    with archive.commit_lock():
+        # Checked under the lock, so that no decision slips in behind `forget`.
+        _refuse_erased(archive, entries)
+        first = archive.settings().decisions_made + 1
+        signed = {"action_id": first, "decided_at": datetime.now(UTC), "editor": editor or getpass.getuser()}
+        with commit(archive) as change:
+            change.add(
+                "decisions", [asdict(entry) | signed | {"sequence": n} for n, entry in enumerate(entries, first)]
+            )
+            change.set(decisions_made=first + len(entries) - 1)
+        upkeep.compact(archive, decisions=True)
+    return first
+
+
+def undo(archive: Archive, action_id: int, editor: str | None) -> int:
+    with archive.commit_lock():
+        if not archive.values("SELECT 1 FROM _decisions WHERE action_id = ? LIMIT 1", action_id):
+            raise CutlineError(
+                f"Action {action_id} does not exist or is undone already. The view `decisions` lists them."
+            )
+        return record(archive, [Undo(action_id)], editor)
+
+
+def _refuse_erased(archive: Archive, entries: Sequence[Entry]) -> None:
+    if not archive.catalogue().rows("suppressions"):
+        return
+    erased = set(archive.values("SELECT name_id FROM _erased WHERE photo_id IS NULL"))
+    for entry in entries:
+        if erased & {entry.person_id, entry.other_id}:
+            raise CutlineError(
+                f"{entry.person or entry.other} was erased with `cutline forget`, and that name is never given again."
+            )
+    faces = list({entry.face_id for entry in entries if entry.face_id})
+    if archive.values("SELECT unnest(?::VARCHAR[]) EXCEPT SELECT face_id FROM _stored_faces", faces):
+        raise CutlineError("That face has just been erased or withdrawn, so nothing was stored.")
+
+
+@dataclass(frozen=True)
+class Judged:
+    face_id: str
+    person_id: str | None  # None for nobody
+    sequence: int
+
+
+def verdicts(archive: Archive) -> list[Judged]:
+    """Whom editors say that faces are."""
+    return archive.records(Judged, "FROM _settled WHERE origin = 'editor'")
+
+
+def barred(archive: Archive) -> list[Judged]:
+    """Whom they say that faces are not, the latest first."""
+    return archive.records(Judged, "FROM _barred ORDER BY sequence DESC")
+
+
+def signatures(archive: Archive) -> set[str]:
+    """What exported sidecars say of the names that editors gave."""
+    return set(archive.values("SELECT DISTINCT signature FROM _signatures"))

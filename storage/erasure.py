@@ -1,0 +1,149 @@
+"""Erasing a person, and withdrawing a photo. Each leaves an entry that keeps them from coming back."""
+
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+
+import pyarrow as pa
+
+from storage import upkeep
+from storage.archive import Archive
+from storage.commit import Change, commit
+from storage.faces import Box
+from storage.ids import name_id
+from storage.people import ErasedName, Person
+
+CONTACT_SHEET = "contact-sheet.jpg"  # the demo's, and the only crops that an archive ever holds
+
+_IDS = "SELECT $1 AS id UNION SELECT old_id FROM _edits WHERE person_id = $1"
+# Their named faces; and those that any run took for theirs, unless they are now known to be someone else's.
+_FACES = f"""
+SELECT face_id, photo_id, x, y, w, h FROM _stored_faces WHERE face_id IN (
+    SELECT face_id FROM _names WHERE person_id = $1
+    UNION
+    SELECT face_id FROM _stored_proposals ANTI JOIN _names USING (face_id) ANTI JOIN _settled USING (face_id)
+    WHERE person_id IN ({_IDS}) AND confidence >= 0.3
+        AND face_id NOT IN (SELECT face_id FROM _barred WHERE person_id = $1)
+)"""
+# A spelling that someone else also goes by is suppressed only in this person's photos.
+_SPELLINGS = f"""
+SELECT DISTINCT name, name_id, if(shared, photo_id, NULL) AS photo_id
+FROM (
+    SELECT mention AS name, name_id, photo_id FROM _mentions WHERE person_id = $1
+    UNION ALL SELECT if(kind = 'rename', person, other), other_id, photo_id FROM _decisions
+    WHERE person_id IN ({_IDS}) AND other_id IS NOT NULL
+    UNION ALL SELECT $2, unnest([$1, $3]), NULL
+), LATERAL (
+    SELECT name_id IN (SELECT name_id FROM _mentions SEMI JOIN _names USING (photo_id, person_id) WHERE person_id <> $1)
+        AS shared
+)
+WHERE photo_id IS NOT NULL OR NOT shared"""
+
+
+@dataclass(frozen=True)
+class ErasedFace(Box):
+    face_id: str
+    photo_id: str
+
+
+@dataclass(frozen=True)
+class Erasure:
+    person: str
+    ids: list[str]
+    faces: list[ErasedFace]
+    spellings: list[ErasedName]
+    metrics: list[str]
+
+    def __str__(self) -> str:
+        names = ", ".join(sorted({row.name for row in self.spellings}))
+        return (
+            f"{self.person}: {len(self.faces):,} faces in {len({face.photo_id for face in self.faces}):,} photos, "
+            f"with their features, boxes, decisions and names in every run\nNames never given again: {names}\n"
+            f"Metrics learned from those faces: {', '.join(self.metrics) or 'none'}"
+        )
+
+
+def plan(archive: Archive, person: Person) -> Erasure:
+    faces = archive.records(ErasedFace, _FACES, person.person_id)
+    learned = "SELECT metric_id FROM _stored_metrics WHERE list_has_any(learned_from, ?::VARCHAR[]) ORDER BY created_at"
+    return Erasure(
+        person.person,
+        archive.values(_IDS, person.person_id),
+        faces,
+        archive.records(ErasedName, _SPELLINGS, person.person_id, person.person, name_id(person.person)),
+        archive.values(learned, [face.face_id for face in faces]),
+    )
+
+
+def forget(archive: Archive, person: Person) -> Erasure:
+    # Editors wait too, since their log is among the files rewritten.
+    with archive.job("forget"), archive.commit_lock():
+        erasure = plan(archive, person)
+        with commit(archive) as change:
+            _erase(change, erasure)
+            now = {"suppressed_at": datetime.now(UTC)}
+            entries = [asdict(name) | now | {"kind": "name"} for name in erasure.spellings]
+            for face in erasure.faces:
+                box = Box(face.x, face.y, face.w, face.h)
+                entries.append(asdict(box) | now | {"kind": "face", "photo_id": face.photo_id})
+            change.add("suppressions", entries)
+            change.urgent = True
+        upkeep.sweep(archive)
+        (archive.folder / CONTACT_SHEET).unlink(missing_ok=True)
+    return erasure
+
+
+def _erase(change: Change, erasure: Erasure) -> None:
+    lists = {
+        "faces": [face.face_id for face in erasure.faces],
+        "ids": erasure.ids,
+        "keys": [row.name_id + (row.photo_id or "") for row in erasure.spellings],
+    }
+    tables = {name: pa.table({"value": pa.array(values, pa.string())}) for name, values in lists.items()}
+
+    def theirs(spelling: str) -> str:
+        return f"coalesce(list_has_any((SELECT list(value) FROM keys), [{spelling}, {spelling} || photo_id]), false)"
+
+    for table in ("faces", *change.archive.catalogue().features()):
+        change.edit(table, "face_id IN (FROM faces)", **tables)
+    linked = f"person_id IN (FROM ids) OR {theirs('name_id')}"
+    change.edit("links", linked, **tables)
+    change.edit(
+        "decisions",
+        "face_id IN (FROM faces) OR person_id IN (FROM ids) OR (kind = 'merge' AND other_id IN (FROM ids))",
+        **tables,
+    )
+    gone = f"face_id IN (FROM faces) OR {linked}"
+    second = f"(runner_up_id IN (FROM ids) OR runner_up_person_id IN (FROM ids) OR {theirs('runner_up_id')})"
+    blanked = ", ".join(
+        f"if({second}, NULL, {c}) AS {c}"
+        for c in ("runner_up_id", "runner_up_person_id", "runner_up", "runner_up_confidence")
+    )
+    change.edit(
+        "proposals",
+        f"{gone} OR {second}",
+        f"SELECT * REPLACE ({blanked}) FROM old WHERE ({gone}) IS NOT TRUE",
+        **tables,
+    )
+    kept = "list_filter({0}, lambda m: NOT list_has_any(all_keys, [m.name_id, m.name_id || photo_id])) AS {0}"
+    change.edit(
+        "deliveries",
+        f"EXISTS (SELECT 1 FROM unnest(mentions) u(m) WHERE {theirs('m.name_id')})",
+        f"SELECT * REPLACE ({kept.format('mentions')}, {kept.format('regions')}) FROM old, "
+        f"(SELECT list(value) AS all_keys FROM keys)",
+        **tables,
+    )
+    change.retire(lambda file: file.table == "metrics" and file.tag in erasure.metrics)
+
+
+def withdraw(archive: Archive, photo_id: str) -> None:
+    with archive.job("withdraw"), commit(archive) as change:
+        photo = pa.table({"photo_id": [photo_id]})
+        faces = archive.table("SELECT face_id FROM _stored_faces WHERE photo_id = ?", photo_id)
+        paths = archive.table("SELECT path FROM _files WHERE photo_id = ?", photo_id)
+        for table in ("pictures", "faces", "proposals", "links", "scenes", "suggestions", "respellings"):
+            change.edit(table, "photo_id IN (FROM photo)", photo=photo)
+        for table in archive.catalogue().features():
+            change.edit(table, "face_id IN (FROM faces)", faces=faces)
+        # Also what its paths held before it, which would otherwise stand again.
+        change.edit("deliveries", "photo_id IN (FROM photo) OR path IN (FROM paths)", photo=photo, paths=paths)
+        change.add("suppressions", [{"kind": "photo", "photo_id": photo_id, "suppressed_at": datetime.now(UTC)}])

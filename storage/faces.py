@@ -1,0 +1,77 @@
+"""Faces: their boxes, points and features."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from storage.archive import Archive, Batches
+from storage.vectors import read_vectors
+
+
+@dataclass(frozen=True)
+class Box:
+    """In pixels of the full-size photo as displayed."""
+
+    x: int
+    y: int
+    w: int
+    h: int
+
+
+@dataclass(frozen=True)
+class Face(Box):
+    face_id: str
+    photo_id: str
+    points: list[float]  # x and y of the eyes, the nose tip and the mouth corners
+    score: float
+
+
+@dataclass(frozen=True)
+class FacesOfPhoto:
+    photo_id: str
+    path: str
+    faces: list[Face]
+
+
+def count(archive: Archive, features: str | None = None) -> int:
+    """Of all that are stored, or of those that have these features."""
+    return archive.catalogue().rows(features or "faces")
+
+
+def by_ids(archive: Archive, face_ids: Collection[str]) -> list[Face]:
+    return archive.records(Face, "FROM _stored_faces WHERE face_id IN (SELECT unnest(?::VARCHAR[]))", list(face_ids))
+
+
+def in_photos(archive: Archive, photo_ids: Collection[str]) -> list[Face]:
+    return archive.records(Face, "FROM _stored_faces WHERE photo_id IN (SELECT unnest(?::VARCHAR[]))", list(photo_ids))
+
+
+def erased_from(archive: Archive, photo_id: str) -> list[Box]:
+    return archive.records(Box, "FROM _stored_suppressions WHERE kind = 'face' AND photo_id = ?", photo_id)
+
+
+def lacking(archive: Archive, features: str) -> Batches[FacesOfPhoto]:
+    return archive.batches(
+        FacesOfPhoto,
+        64,
+        """SELECT photo_id, path, list(f) AS faces FROM _stored_faces f JOIN _photos USING (photo_id)
+        WHERE face_id NOT IN (SELECT face_id FROM _stored_vectors WHERE features = ?) GROUP BY ALL""",
+        features,
+    )
+
+
+def sample(archive: Archive, features: str, size: int) -> list[str]:
+    """Of the faces that have these features. Ids are hashes, so the first are as good as any."""
+    return archive.values("SELECT face_id FROM _stored_vectors WHERE features = ? ORDER BY 1 LIMIT ?", features, size)
+
+
+def vectors(archive: Archive, features: str, face_ids: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
+    """(faces, d) features, and (faces,) whether each face has any."""
+    x, known = np.zeros((len(face_ids), 0), np.float32), np.zeros(len(face_ids), bool)
+    for rows, block in read_vectors(archive, features, pa.array(face_ids, pa.string())):
+        if not x.size:
+            x = np.zeros((len(face_ids), block.shape[1]), np.float32)
+        x[rows], known[rows] = block, True
+    return x, known

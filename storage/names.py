@@ -1,0 +1,52 @@
+"""The names that stand: what is settled, over the current run."""
+
+from dataclasses import dataclass
+
+from storage.archive import Archive
+from storage.faces import Box
+
+
+@dataclass(frozen=True)
+class NamedFace(Box):
+    face_id: str
+    photo_id: str
+    mention: str
+    person_id: str
+    person: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Standing(NamedFace):
+    origin: str
+    signature: str | None  # of an editor's name
+
+
+@dataclass(frozen=True)
+class Summary:
+    faces: int
+    names: int
+    people: int
+
+    def __str__(self) -> str:
+        return f"{self.faces:,} faces in the archive; {self.names:,} names given, of {self.people:,} people"
+
+
+def standing(archive: Archive, min_confidence: float | None) -> list[Standing]:
+    """The settled names, and the run's from `min_confidence`, from left to right."""
+    return archive.records(
+        Standing,
+        """SELECT n.*, signature
+        FROM named_faces n LEFT JOIN _settled USING (face_id) LEFT JOIN _signatures USING (sequence)
+        WHERE n.origin <> 'run' OR confidence >= ? ORDER BY x, face_id""",
+        min_confidence,
+    )
+
+
+def summary(archive: Archive) -> Summary:
+    [counts] = archive.records(
+        Summary,
+        """SELECT count(*) AS names, count(DISTINCT person_id) AS people, (SELECT count(*) FROM faces) AS faces
+        FROM named_faces""",
+    )
+    return counts

@@ -1,0 +1,135 @@
+"""Stored runs: keeping, choosing, comparing and retiring them."""
+
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+
+import pyarrow as pa
+
+from storage.archive import Archive
+from storage.commit import commit
+from storage.errors import CutlineError
+from storage.names import NamedFace
+from storage.schema import RUN_TABLES
+
+NIGHTS_KEPT = 7
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a user chooses for a run."""
+
+    method: str
+    metric: str  # a kind or an id
+    features: str
+    priors: bool
+    min_confidence: float
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a run was made from."""
+
+    metric_id: str
+    nightly: bool
+    last_decision: int
+    inputs: str
+
+
+@dataclass(frozen=True)
+class Run(Recipe, Origin):
+    run_id: str
+    created_at: datetime
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.method, self.metric, self.features, self.priors, self.min_confidence)
+
+
+@dataclass(frozen=True)
+class Listed(Run):
+    is_current: bool
+    names: int
+
+
+def current(archive: Archive) -> Run | None:
+    return archive.record(Run, "FROM _stored_runs SEMI JOIN _current_run USING (run_id)")
+
+
+def by_id(archive: Archive, run_id: str) -> Run:
+    if run := archive.record(Run, "FROM _stored_runs WHERE run_id = ?", run_id):
+        return run
+    raise CutlineError(f"There is no run {run_id}. `cutline runs` lists them.")
+
+
+def listing(archive: Archive) -> list[Listed]:
+    return archive.records(
+        Listed,
+        """SELECT r.*, run_id IN (FROM _current_run) AS is_current,
+            (SELECT count(*) FROM assignments WHERE run_id = r.run_id) AS names
+        FROM _stored_runs r ORDER BY created_at""",
+    )
+
+
+def inputs(archive: Archive) -> str:
+    """Equal for two states of an archive that naming cannot tell apart."""
+    catalogue = archive.catalogue()
+    [wording] = archive.values("SELECT coalesce(bit_xor(hash(photo_id, mentions, regions)), 0) FROM _photos")
+    counts = [catalogue.rows(table) for table in ("faces", "deep", "decisions", "suppressions")]
+    models = catalogue.settings.models
+    return " ".join(map(str, [wording, *counts, models and models.detector, models and models.embedder]))
+
+
+def add(archive: Archive, recipe: Recipe, origin: Origin, proposals: pa.Table, links: pa.Table) -> str:
+    """Store a run and make it the current one. The tables have the columns of `schema.py`, but for run_id."""
+    number = archive.settings().runs_made + 1
+    run = Run(**asdict(recipe), **asdict(origin), run_id=f"run-{number}", created_at=datetime.now(UTC))
+    with commit(archive) as change:
+        change.add("runs", [run], run.run_id)
+        for table, rows in (("proposals", proposals), ("links", links)):
+            change.add(table, rows.append_column("run_id", pa.repeat(run.run_id, len(rows))), run.run_id)
+        change.set(runs_made=number, current_run=run.run_id)
+    return run.run_id
+
+
+def use(archive: Archive, run_id: str) -> None:
+    with archive.job("use"), commit(archive) as change:
+        chosen = {*archive.settings().chosen_runs, by_id(archive, run_id).run_id}
+        change.set(current_run=run_id, chosen_runs=sorted(chosen))
+
+
+def retire_old_nights(archive: Archive) -> None:
+    nights = archive.values(f"SELECT run_id FROM runs WHERE nightly ORDER BY created_at DESC OFFSET {NIGHTS_KEPT}")
+    settings = archive.settings()
+    old = set(nights) - {*settings.chosen_runs, settings.current_run}
+    with commit(archive) as change:
+        change.retire(lambda file: file.table in RUN_TABLES and file.tag in old)
+
+
+def names(archive: Archive, run_id: str, *, decided: bool = False) -> list[NamedFace]:
+    """Those that a run gave; if `decided`, only to faces that an editor has decided on."""
+    query = """FROM assignments JOIN _stored_faces USING (face_id, photo_id)
+        WHERE run_id = ? AND (NOT ? OR face_id IN (SELECT face_id FROM _decisions))"""
+    return archive.records(NamedFace, query, run_id, decided)
+
+
+def changes(archive: Archive, before: str | None, after: str) -> pa.Table:
+    """The faces that two runs name differently: face_id, before, after, confidence and path."""
+    return archive.table(
+        """SELECT face_id, a.person AS before, b.person AS after, b.confidence, path
+        FROM (FROM assignments WHERE run_id = ?) a
+        FULL JOIN (FROM assignments WHERE run_id = ?) b USING (face_id, photo_id)
+        LEFT JOIN _photos USING (photo_id) WHERE a.person_id IS DISTINCT FROM b.person_id
+        ORDER BY before, after, path""",
+        before,
+        after,
+    )
+
+
+def new_people(archive: Archive, before: str | None, after: str) -> list[str]:
+    return archive.values(
+        """SELECT min(person) FROM assignments
+        WHERE run_id = ? AND person_id NOT IN (SELECT person_id FROM assignments WHERE run_id = ?)
+        GROUP BY person_id ORDER BY count(*) DESC, 1""",
+        after,
+        before,
+    )

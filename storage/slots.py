@@ -1,0 +1,111 @@
+"""An archive's faces, mentions and what is settled, numbered for naming. A slot is a name that a face may take."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from storage.archive import Archive
+
+_TABLES = """
+CREATE TEMP TABLE settled AS FROM _settled SEMI JOIN _faces USING (face_id);
+
+-- Without the last run's links: who a mention is gets worked out afresh.
+CREATE TEMP TABLE written AS
+SELECT m.* EXCLUDE (person_id, person), alias_id IS NOT NULL AS fixed, m.person_id AS last_id, p.person_id, p.person
+FROM _mentions m JOIN _people p ON old_id = coalesce(alias_id, name_id);
+
+-- A settled face takes a mention of its person if the photo has one to spare, and else makes a slot of its own.
+CREATE TEMP TABLE slots AS
+SELECT photo_id, coalesce(w.mention, s.mention) AS mention, coalesce(w.name_id, s.name_id) AS name_id,
+    position, pictured, place, "row", place_in_row, s.face_id AS pinned,
+    coalesce(s.face_id IS NOT NULL OR fixed, false) AS fixed,
+    coalesce(s.person_id, w.person_id) AS person_id, coalesce(s.person, w.person) AS person
+FROM (SELECT *, row_number() OVER (PARTITION BY photo_id, last_id ORDER BY NOT fixed, position) AS n FROM written) w
+FULL JOIN (
+    SELECT *, person_id AS last_id, row_number() OVER (PARTITION BY photo_id, person_id ORDER BY face_id) AS n
+    FROM settled WHERE person_id IS NOT NULL
+) s USING (photo_id, last_id, n);
+DROP TABLE written;
+
+CREATE TEMP TABLE numbered_photos AS
+SELECT photo_id, width, height, (row_number() OVER (ORDER BY photo_id) - 1)::INTEGER AS photo
+FROM _stored_pictures SEMI JOIN slots USING (photo_id) SEMI JOIN _faces USING (photo_id);
+
+CREATE TEMP TABLE numbered_faces AS
+SELECT (row_number() OVER (ORDER BY photo, face_id) - 1)::INTEGER AS face, face_id, photo_id, photo, score, h AS pixels,
+    (x + w / 2) / width AS x, (y + h / 2) / height AS y, h / height AS height,
+    -- How far the nose is from the middle of the eyes and mouth, along the line of the eyes.
+    abs((points[5] - (points[1] + points[3] + points[7] + points[9]) / 4) * (points[3] - points[1])
+        + (points[6] - (points[2] + points[4] + points[8] + points[10]) / 4) * (points[4] - points[2]))
+        / ((points[3] - points[1]) ** 2 + (points[4] - points[2]) ** 2 + 1e-6) AS nose
+FROM _faces JOIN numbered_photos USING (photo_id);
+
+CREATE TEMP TABLE numbered_slots AS
+SELECT (row_number() OVER (ORDER BY photo, position, pinned) - 1)::INTEGER AS slot, * EXCLUDE (width, height)
+FROM slots JOIN numbered_photos USING (photo_id);
+DROP TABLE slots;
+
+CREATE TEMP TABLE numbered_people AS
+SELECT (row_number() OVER (ORDER BY person_id) - 1)::INTEGER AS number, person_id, min(person) AS person,
+    count(pinned) > 0 OR person_id IN (SELECT person_id FROM _edits) AS edited,
+    person_id IN (SELECT person_id FROM _current_links) AS heads
+FROM numbered_slots GROUP BY person_id;
+"""
+
+_TEXT, _NUMBER, _REAL, _FLAG = pa.string(), pa.int32(), pa.float64(), pa.bool_()
+# Lengths are shares of the photo's sides, but for `pixels`.
+FACES = pa.schema(
+    {"face_id": _TEXT, "photo_id": _TEXT, "photo": _NUMBER, "score": pa.float32(), "pixels": _NUMBER}
+    | dict.fromkeys(("x", "y", "height", "nose"), _REAL)
+)
+# `fixed` is true where an editor has said who the mention is, and `number` is a row of the people.
+SLOTS = pa.schema(
+    {"photo_id": _TEXT, "mention": _TEXT, "name_id": _TEXT, "pictured": pa.float32(), "fixed": _FLAG}
+    | dict.fromkeys(("photo", "number", "place", "row", "place_in_row"), _NUMBER)
+)
+# `edited` is true where a decision or a file names them, and `heads` where the last run linked others to them.
+PEOPLE = pa.schema({"person_id": _TEXT, "person": _TEXT, "edited": _FLAG, "heads": _FLAG})
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """Faces and slots are sorted by photo. The arrays hold rows of the tables."""
+
+    faces: pa.Table
+    slots: pa.Table
+    people: pa.Table
+    pins: np.ndarray  # (n, 2) faces and the slots that they must take
+    nobody: np.ndarray  # faces that must take none
+    barred: np.ndarray  # (n, 2) faces and people whom they are not
+    last_decision: int
+
+
+def read(archive: Archive) -> Numbered:
+    with archive.connect() as db:
+        db.execute(_TABLES)
+
+        def table(schema: pa.Schema, rows: str) -> pa.Table:
+            return db.sql(rows).to_arrow_table().select(schema.names).cast(schema)
+
+        def numbers(query: str) -> np.ndarray:
+            return np.column_stack(list(db.sql(query).fetchnumpy().values())).astype(int)
+
+        return Numbered(
+            faces=table(FACES, "FROM numbered_faces ORDER BY face"),
+            slots=table(
+                SLOTS,
+                "SELECT s.* EXCLUDE (person_id, person), number "
+                "FROM numbered_slots s JOIN numbered_people USING (person_id) ORDER BY slot",
+            ),
+            people=table(PEOPLE, "FROM numbered_people ORDER BY number"),
+            pins=numbers("SELECT face, slot FROM numbered_slots JOIN numbered_faces ON pinned = face_id"),
+            nobody=numbers(
+                "SELECT face FROM numbered_faces JOIN settled USING (face_id) WHERE person_id IS NULL"
+            ).ravel(),
+            barred=numbers(
+                "SELECT face, number FROM _barred JOIN numbered_faces USING (face_id) "
+                "JOIN numbered_people USING (person_id)"
+            ),
+            last_decision=int(numbers("SELECT coalesce(max(sequence), 0) FROM _stored_decisions")[0, 0]),
+        )

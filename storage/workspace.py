@@ -1,0 +1,77 @@
+"""The archive's views held in memory, so that a page need not read Parquet again at each click."""
+
+import threading
+import time
+from typing import Any
+
+import pyarrow as pa
+
+from storage import views
+from storage.archive import Archive, database
+
+_FROM_JOBS = (
+    "_stored_pictures",
+    "_stored_faces",
+    "_stored_suppressions",
+    "_current_links",
+    "_current_proposals",
+    "_files",
+    "_photos",
+    "_regions",
+    "_spellings",
+    "_erased",
+    "_stored_respellings",
+)
+_FROM_EDITORS = ("_stored_decisions", "_edits", "_barred", "_verdicts", "_meanings")
+_FROM_BOTH = ("_mentions", "_settled", "_proposals", "_names")
+STALE_SECONDS = 60  # an ingest commits every few seconds, and its photos have no names to review yet
+
+
+class Workspace(Archive):
+    def __init__(self, archive: Archive) -> None:
+        super().__init__(archive.folder)
+        self._busy = threading.Lock()
+        self._db = database(memory=None)
+        self._jobs: object = None
+        self._files: object = None
+        self._decisions = 0
+        self._loaded = 0.0
+
+    def table(self, query: str, *parameters: Any, **tables: pa.Table) -> pa.Table:
+        with self._busy:
+            self.read(self._refresh)
+            for name, table in tables.items():
+                self._db.register(name, table)
+            return self._db.sql(query, params=parameters).to_arrow_table()
+
+    def _refresh(self) -> None:
+        catalogue = self.catalogue()
+        settings, files = catalogue.settings, catalogue.files_of("deliveries")
+        jobs = settings.current_run, settings.models, catalogue.rows("suppressions")
+        everything = jobs != self._jobs or (files != self._files and time.monotonic() - self._loaded > STALE_SECONDS)
+        decisions = settings.decisions_made
+        if not everything and decisions == self._decisions:
+            return
+        self._jobs = None  # until it is whole again
+        if everything:
+            self._db = database(memory=None)
+            self._files, self._loaded = files, time.monotonic()
+        for name, select in views.definitions(catalogue, self.folder).items():
+            if name in _FROM_BOTH and not everything:
+                self._renew(name, select)
+            elif name in _FROM_EDITORS or (everything and name in _FROM_JOBS + _FROM_BOTH):
+                self._db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {select}")
+            elif everything:
+                self._db.execute(views.script({name: select}, deferred=True))
+        self._jobs, self._decisions = jobs, decisions
+
+    def _renew(self, name: str, select: str) -> None:
+        """Replace the rows that new decisions bear on: their photos', or all, after one about a person."""
+        new = f"FROM _stored_decisions WHERE sequence > {self._decisions}"
+        decided = self._db.sql(
+            f"""SELECT DISTINCT photo_id FROM _stored_decisions WHERE kind <> 'undo'
+            AND action_id IN (SELECT coalesce(undoes, action_id) {new})"""
+        )
+        photos = [photo_id for (photo_id,) in decided.fetchall()]
+        rows = f"photo_id IN ({', '.join(map(views.literal, photos))})" if photos and all(photos) else "true"
+        self._db.execute(f"DELETE FROM {name} WHERE {rows}; INSERT INTO {name} FROM ({select}) WHERE {rows}")

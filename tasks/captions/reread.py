@@ -1,0 +1,70 @@
+"""Reading stored captions again, with a newer reader or roster, so that nothing decided of them is lost."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from storage import photos
+from storage.archive import Archive, Batches
+from storage.errors import Refused
+from storage.ids import words
+from storage.photos import Batch, Delivery, Respelling
+from tasks.captions import edition
+from tasks.captions.mentions import Briefing, positions, with_mentions
+
+BATCH = 256
+
+
+def outdated(archive: Archive, reader: str, *, also_its_own: bool = False) -> Batches[Delivery]:
+    """The plain reader is the worst, and reads nothing that another has read."""
+    others = set() if reader == edition.PLAIN else photos.readers(archive) - {reader}
+    return photos.captioned(archive, others | ({reader} if also_its_own else set()), BATCH)
+
+
+def reread_batch(deliveries: list[Delivery], briefing: Briefing) -> Batch:
+    """Those whose reading or reader has changed."""
+    batch = Batch()
+    for old in deliveries:
+        try:
+            new = with_mentions(old, briefing)
+        except Refused as error:
+            new = replace(old, reader=briefing.reader.id, warning=f"its caption was not read again, as {error}")
+        if differs(old, new) or new.reader != old.reader:
+            batch.deliveries.append(new)
+            batch.respellings += _respellings(old, new, briefing)
+    return batch
+
+
+def differs(old: Delivery, new: Delivery) -> bool:
+    """Chances are stored in single precision."""
+    a, b = ([replace(m, pictured=m.pictured and round(m.pictured, 2)) for m in d.mentions] for d in (old, new))
+    return a != b
+
+
+def _respellings(old: Delivery, new: Delivery, briefing: Briefing) -> list[Respelling]:
+    """A spelling that has gone, with the one new spelling that shares its words of the caption."""
+    before = {mention.name_id: mention.mention for mention in old.mentions}
+    before |= {name.name_id: name.name for name in briefing.erased_from(old.photo_id)}
+    after = {mention.name_id: mention.mention for mention in new.mentions}
+    text = words(new.caption or "")
+    fresh = {name_id: positions(after[name_id], text) for name_id in after.keys() - before.keys()}
+    found = []
+    for former in before.keys() - after.keys() if fresh else ():
+        held = positions(before[former], text)
+        heirs = [name_id for name_id in fresh if fresh[name_id] & held]
+        if len(heirs) == 1:
+            found.append(Respelling(new.photo_id, heirs[0], former))
+    return found
+
+
+def keep_better_readings(archive: Archive, deliveries: list[Delivery], job: datetime) -> list[Delivery]:
+    """A caption that comes again while the encoder is missing keeps the reading that it has."""
+    plain = {delivery.photo_id for delivery in deliveries if delivery.reader == edition.PLAIN}
+    stored = photos.files_of(archive, plain) if plain else []
+    better = {(d.photo_id, d.caption): d for d in stored if d.reader != edition.PLAIN}
+    briefing = Briefing.of(archive, job) if better else None
+    return [
+        replace(with_mentions(d, briefing, old.mentions), reader=old.reader)
+        if briefing and (old := better.get((d.photo_id, d.caption)))
+        else d
+        for d in deliveries
+    ]

@@ -1,0 +1,29 @@
+"""A caption as spaCy's words. Its own tokenizer knows one language, and takes minutes over a run of brackets."""
+
+import re
+
+import numpy as np
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+# Words end at spaces, punctuation and ideographs, but not at a hyphen. A mark that is repeated is one word.
+_LETTERS = r"[^\s!-/:-@\[-`{-~¡-©«-´¶-¹»-¿×÷\u2000-\u9fff]+"
+_WORD = re.compile(rf"{_LETTERS}(?:-{_LETTERS})*|(\S)\1*")
+# A full stop after a short word with a capital is an abbreviation's.
+_SENTENCE_END = re.compile(r"(?:\b[a-zß-ÿ]\w{1,3}|\w{5}|[\d)])[\"”’]?[.!?][\"”’)]? (?=[\"“(]?[^\W\d_a-z])")
+
+
+def split(text: str) -> Doc:
+    """Each has a vocabulary of its own, so that none grows and threads share nothing."""
+    text = " ".join(text.split())
+    words = list(_WORD.finditer(text))
+    doc = Doc(Vocab(), [word[0] for word in words], [text.startswith(" ", word.end()) for word in words])
+    ends = [end.end() for end in _SENTENCE_END.finditer(text)]
+    doc.user_data["text"] = text  # `doc.text` would join the words again at each call
+    doc.user_data["sentence"] = np.searchsorted(ends, [word.start() for word in words], side="right")
+    return doc
+
+
+def text_of(doc: Doc, start: int, end: int) -> str:
+    start, end = max(start, 0), min(end, len(doc))
+    return doc.user_data["text"][doc[start].idx : doc[end - 1].idx + len(doc[end - 1])] if start < end else ""

@@ -1,0 +1,87 @@
+"""An ingest, step by step.
+
+Models and image libraries take seconds to import, and a night with nothing new needs none of them.
+So they are imported where they are used.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from storage import photos, upkeep
+from storage.archive import Archive
+from storage.arrivals import Plan
+from storage.errors import CutlineError
+from storage.redetection import Redetection
+from tasks.captions import edition
+from tasks.captions.mentions import Briefing
+from tasks.captions.reread import outdated, reread_batch
+from tasks.ingest.plan import plan
+from tasks.ingest.store import Committer, Tally
+from tasks.runner import Runner
+
+BATCH = 32  # photos: a few seconds' work, which is the most that a kill loses
+
+
+def ingest_sources(
+    archive: Archive,
+    sources: Sequence[str | Path],
+    runner: Runner,
+    *,
+    column: Sequence[str] | None = None,
+    embedder: str | None = None,
+    redetect: bool = False,
+) -> Tally:
+    paths, began = [Path(source).expanduser().resolve() for source in sources], datetime.now(UTC)
+    with archive.job("ingest"), plan(archive, paths, _columns(column or [])) as todo:
+        if redetect:
+            _redetect(archive, embedder, runner)
+        _reread(archive, began, runner)
+        tally = Tally.of(todo)
+        if todo.to_read or embedder:
+            _read(archive, todo, tally, began, embedder, runner)
+        upkeep.sweep(archive)
+    if tally.refused == tally.seen > tally.withdrawn:
+        raise CutlineError(f"Every file was refused, so nothing was ingested.\n{tally}")
+    return tally
+
+
+def _reread(archive: Archive, began: datetime, runner: Runner) -> None:
+    """Before any new file, which may be an old one moved: its new reading could not be matched with the old."""
+    if not photos.readers(archive) - {edition.learned()}:
+        return
+    briefing = Briefing.of(archive, began)
+    if (due := outdated(archive, briefing.reader.id)).total:
+        for batch in runner.in_batches(reread_batch, due, briefing, label="Reading captions again"):
+            photos.add(archive, batch)
+
+
+def _read(archive: Archive, todo: Plan, tally: Tally, began: datetime, embedder: str | None, runner: Runner) -> None:
+    from tasks.faces import finder
+    from tasks.ingest.read import Job, read_batch
+
+    job = Job(str(archive.folder), finder.choose(archive, embedder, redetect=False), began)
+    committer = Committer(archive, job, tally)
+    size = max(2, min(BATCH, todo.to_read // 8))  # small enough that a short job still fills the cores
+    for batch in runner.in_batches(read_batch, todo.arrivals(size), job, label="Reading photos"):
+        committer.add(batch)
+    committer.finish()
+
+
+def _redetect(archive: Archive, embedder: str | None, runner: Runner) -> None:
+    from tasks.faces import finder
+    from tasks.ingest.redetect import check_files, redetect_batch
+
+    models = finder.choose(archive, embedder, redetect=True)
+    redetection = Redetection(archive, models)
+    check_files(redetection.pending_paths(), archive.catalogue().rows("pictures"))
+    for batch in runner.in_batches(redetect_batch, redetection.pending(), models, label="Detecting again"):
+        redetection.stage(batch)
+    redetection.switch()
+
+
+def _columns(settings: list[str]) -> dict[str, str]:
+    pairs = [setting.partition("=") for setting in settings]
+    if not all(field and header for field, _, header in pairs):
+        raise CutlineError("--column takes a field and a header, as in --column image=bild.")
+    return {field.strip().lower(): header for field, _, header in pairs}

@@ -1,0 +1,29 @@
+"""From stored faces to a metric: their features first, where they lack them."""
+
+from storage import faces
+from storage.archive import Archive
+from storage.errors import CutlineError
+from storage.vectors import add_vectors
+from tasks.runner import Runner
+
+
+def learn_kind(archive: Archive, kind: str, features: str, runner: Runner) -> str:
+    from tasks.learning.learn import learn_metric
+
+    describe_faces(archive, features, runner)
+    return runner.step(learn_metric, archive, kind, features)
+
+
+def describe_faces(archive: Archive, features: str, runner: Runner) -> None:
+    """Give these features to the faces that lack them."""
+    if faces.count(archive, features) == faces.count(archive):
+        return
+    from tasks.faces.describe import describe_batch
+
+    lacking, models = faces.lacking(archive, features), archive.settings().models
+    for vectors in runner.in_batches(describe_batch, lacking, features, models, label=f"Computing {features} features"):
+        add_vectors(archive, features, vectors)
+    if not faces.count(archive, features):
+        raise CutlineError(
+            f"{features} features are computed from the photos, and none of their files was found. Mount their share."
+        )

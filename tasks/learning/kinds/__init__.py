@@ -1,0 +1,1 @@
+"""The kinds of metric. `tasks/choices.py` lists them."""

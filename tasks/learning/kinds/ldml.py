@@ -1,0 +1,29 @@
+"""Logistic discriminant metric learning, and its multiple-instance form."""
+
+import numpy as np
+
+import gmsl
+from gmsl.euclidean import principal_axes
+from tasks.learning.lesson import RANK, Lesson
+from tasks.learning.metric import Metric
+from tasks.learning.pairs import TrainingPairs
+
+ALPHA = 1000.0  # a firm pull towards the start, since some pairs from captions are wrong. Chosen on the Yahoo photos
+
+
+def ldml(lesson: Lesson, *, n_components: int = RANK, alpha: float = ALPHA) -> Metric:
+    return _fitted(lesson.pairs(), n_components, alpha)
+
+
+def mildml(lesson: Lesson, *, n_components: int = RANK, alpha: float = ALPHA) -> Metric:
+    return _fitted(lesson.pairs(ambiguous=True), n_components, alpha)
+
+
+def _fitted(pairs: TrainingPairs, rank: int, alpha: float) -> Metric:
+    """MildML, which is LDML where every bag holds one face."""
+    whitening = pairs.whitening()
+    u = whitening.transform(pairs.x)
+    learner = gmsl.MildML(rank, alpha=alpha, preprocessor=u).fit(pairs.index, pairs.y, pairs.groups)
+    # Turned to its principal axes, which changes no distance: `em` needs uncorrelated ones.
+    projection = principal_axes(learner.transform(u), rank) @ learner.components_
+    return Metric(np.array(-learner.bias_), whitening.mean_, whitening.components_, projection)

@@ -1,0 +1,19 @@
+"""GMSL's joint score."""
+
+import numpy as np
+
+import gmsl
+from tasks.learning.lesson import Lesson
+from tasks.learning.metric import Metric
+
+GAMMA = 3000.0  # a firm pull towards the start, since some pairs from captions are wrong. Chosen on the Yahoo photos
+
+
+def swarm(lesson: Lesson, *, gamma: float = GAMMA) -> Metric:
+    pairs = lesson.pairs()
+    whitening = pairs.whitening()
+    learner = gmsl.GMSL(gamma=gamma, svm=False, preprocessor=whitening.transform(pairs.x)).fit(pairs.index, pairs.y)
+    D, S = learner.joint_form()
+    values, axes = (part[..., ::-1] for part in np.linalg.eigh(D + S / 2))
+    projection = (axes * np.sqrt(np.abs(values))).T
+    return Metric(np.array(learner.threshold_), whitening.mean_, whitening.components_, projection, np.sign(values), D)

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Writes archive/ and views.json. Run it with release b2b634d's `cutline` and `python` on the PATH.
+# The photos are the demo's first 12, from the ORL faces (AT&T Laboratories Cambridge), with invented names.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+export CUTLINE_ARCHIVE=$here/archive
+rm -rf "$CUTLINE_ARCHIVE" /tmp/wire-1 && mkdir /tmp/wire-1 && cd /tmp/wire-1
+python -c 'import pathlib; from cutline.demo.collection import write_collection; write_collection(pathlib.Path())'
+(head -13 manifest.csv && echo missing.jpg,,) >few.csv
+cutline run few.csv
+value() { cutline sql --csv "SELECT $1 FROM named_faces ORDER BY path, x LIMIT 1 OFFSET $2" | tail -1; }
+cat >decisions.csv <<END
+action,face_id,name,from,context,external_id
+name,$(value face_id 0),Ann Weller,,,AW-17
+reject,$(value face_id 1),$(value person 1),,,
+nobody,$(value face_id 2),,,,
+not_a_face,$(value face_id 3),,,,
+alias,,Tom Reyes,$(value person 5),,
+rename,,Ida Brandt,$(value person 7),,
+merge,,$(value person 9),$(value person 11),,
+END
+cutline decide decisions.csv --editor desk
+printf 'face_id,name\n%s,Jo Berg\n' "$(value face_id 4)" >undone.csv
+cutline decide undone.csv --editor desk
+cutline decide --undo 8 --editor desk
+cutline name --method hungarian --metric pca
+cutline withdraw 011.jpg --yes
+cutline forget "$(value person 10)" --yes
+python - >"$here/views.json" <<END
+import json, subprocess
+from storage.views import public
+def rows(view):
+    return json.loads(subprocess.check_output(["cutline", "sql", "--json", f"SET TimeZone = 'UTC'; FROM {view}"]))
+print(json.dumps({view: rows(view) for view in public()}))
+END
+rm -f "$CUTLINE_ARCHIVE"/{*.lock,job.txt}
