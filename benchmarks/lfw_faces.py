@@ -72,6 +72,6 @@ def _describe(files: list[Path]) -> dict[str, np.ndarray]:
         match = geometry.same_faces(CENTRE, found.boxes)
         points = found.points[match[0]] if match else geometry.frontal_points(CENTRE)[0]
         features["deep"] += embedder([embedder.chip(rgb, points)])
-        for name, describe in descriptors.DESCRIPTORS.items():
+        for name, describe in (("sift", descriptors.sift), ("lbp", descriptors.lbp)):
             features[name].append(describe(grey, ALIGNED))
     return {name: np.stack(vectors) for name, vectors in features.items()}

@@ -1,69 +1,79 @@
-"""Naming on the Yahoo News photos: each method and metric, what each part adds, and the merges of spellings."""
+"""Naming on the Yahoo News photos: both halves, what each part adds, small archives, lookalikes and groups."""
 
-import tempfile
-from dataclasses import fields, replace
-from pathlib import Path
-from typing import get_args
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from benchmarks import report, yahoo_editor
-from cutline.jobs import flows_ready
-from gmsl.naming.sweeps import PUBLISHED, Parts
-from storage.archive import Archive
-from tasks import choices
-from tasks.learning import metric
-from tasks.naming import evaluate
-from tasks.naming.name import name_faces
-from tasks.naming.problem import read_problem
+from benchmarks.yahoo_parts import Named, Yahoo
+from gmsl.naming.sweeps import Parts
+from tasks.choices import MIN_CONFIDENCE
 
-FIGURES = ["Precision", "Recall", "F1", "Recall at 95%", "Calibration error", "Unjudged"]
-METHODS, LEAST = get_args(choices.Method), choices.MIN_CONFIDENCE
-MERGES = """
-SELECT person, string_agg(mention || ' (' || n || ')', ', ' ORDER BY n DESC, mention) AS spellings
-FROM (SELECT person_id, person, mention, count(*) AS n FROM mentions WHERE lower(mention) <> lower(person) GROUP BY ALL)
-GROUP BY person_id, person ORDER BY sum(n) DESC, person LIMIT 30"""
+FIGURES = ["Precision", "Recall", "F1", "Recall at 95%", "Recall at 98%", "Calibration error", "Unjudged"]
+DRAWS = 20
 
 
-def measure(archive: Archive, folder: Path) -> None:
-    from flows.ingest import ingest
-    from flows.learn import learn
-    from flows.name import name
+def whole(yahoo: Yahoo) -> None:
+    named = Named(yahoo.archive)
+    names, parts = named.names(), {"First half": yahoo.halves[0], "Second half": yahoo.halves[1], "All": None}
+    report.table(
+        ["Photos", *FIGURES], ([label, *yahoo.figures(names, among).values()] for label, among in parts.items())
+    )
+    levels = (0.3, MIN_CONFIDENCE, 0.8, 0.9, 0.95)
+    rows = ([str(least), *yahoo.figures(named.names(least), yahoo.halves[1]).values()][:4] for least in levels)
+    report.table(["Least confidence, second half", *FIGURES[:3]], rows)
+    without = {part: Named(yahoo.archive, parts=replace(Parts(), **{part: False})) for part in vars(Parts())}
+    rows = ([part, *yahoo.figures(named.names(), yahoo.halves[1]).values()] for part, named in without.items())
+    report.table(["Without, second half", *FIGURES], rows)
 
-    ingesting = report.seconds(lambda: ingest([folder / "manifest.csv"], archive.folder))
-    ids = {kind: learn(kind, "deep", archive.folder) for kind in get_args(choices.Kind)}
-    default = ids[choices.KIND["deep"]]
-    renaming = report.seconds(lambda: name(metric=default, archive=archive.folder), repeats=3)
-    report.table(["Ingest, s", "Renaming, s", "Share"], [(ingesting, renaming, renaming / ingesting)])
-    report.table(["Person", "Other spellings (mentions)"], (row.values() for row in archive.rows(MERGES)))
 
-    truth, problem = evaluate.read_truth(archive, folder / "truth.csv"), read_problem(archive)
+def small(yahoo: Yahoo, size: int) -> list[float]:
+    figures = []
+    for photo_ids in (yahoo.draw(1, size, seed) for seed in range(DRAWS)):
+        figures += [list(yahoo.figures(Named(part).names(), photo_ids).values()) for part in yahoo.part(photo_ids)]
+    return np.mean(figures, axis=0)[:3].tolist()
 
-    def figures(method: str, metric_id: str, parts: Parts, features: str = "deep", least: float = LEAST) -> list[float]:
-        faces = metric.load(archive, metric_id).embed(archive, features, problem.faces["face_id"])
-        proposals, _ = name_faces(problem, faces, method, parts, least)
-        names = archive.table("FROM made JOIN faces USING (face_id, photo_id) WHERE status = 'given'", made=proposals)
-        return list(evaluate.score_names(names.to_pylist(), truth).figures().values())
 
-    rows = [(method, kind, *figures(method, ids[kind], Parts())) for method in METHODS for kind in ids]
-    report.table(["Method", "Metric", *FIGURES], rows)
-    without = {part.name: replace(Parts(), **{part.name: False}) for part in fields(Parts)}
-    report.table(["Without", *FIGURES], ([part, *figures("em", default, parts)] for part, parts in without.items()))
-    report.table(["No priors", *FIGURES], ([method, *figures(method, default, PUBLISHED)] for method in METHODS))
-    curve = [
-        (str(least), *figures("em", default, Parts(), least=least)[:3])
-        for least in (0.3, 0.5, LEAST, 0.7, 0.8, 0.9, 0.95, 0.99)
-    ]
-    report.table(["Least confidence", *FIGURES[:3]], curve)
-    for features in ("sift", "lbp"):
-        learned = {kind: learn(kind, features, archive.folder) for kind in ("pca", "ldml", "mildml", "gmsl")}
-        rows = [(kind, *figures("hungarian", metric_id, PUBLISHED, features)) for kind, metric_id in learned.items()]
-        report.table([f"{features}, hungarian, no priors", *FIGURES], rows)
-    yahoo_editor.measure(archive, truth, default)
+def without_names(yahoo: Yahoo) -> Iterator[tuple[str, object]]:
+    """A tenth of all photos lose their names, five times over. They are of the second half."""
+    identities, count = yahoo.identities(), Counter[str]()
+    for seed in range(5):
+        unnamed = yahoo.draw(1, len(yahoo.truth) // 10, seed)
+        for archive in yahoo.part(unnamed=unnamed):
+            named = Named(archive)
+            given = named.given()
+            rows = [row for row in named.survey.lookalike_rows(given).to_pylist() if row["photo_id"] in unnamed]
+            right = yahoo.lookalikes_judged([row for row in rows if row["confidence"] >= 0.9], identities)
+            known = set(given["person_id"].to_pylist())
+            true = [face.name for photo_id in unnamed for face in yahoo.truth[photo_id] if face.name]
+            count.update(
+                right=int(np.nansum(right)), wrong=int(np.sum(right == 0)), unjudged=int(np.isnan(right).sum())
+            )
+            count.update(findable=sum(bool(identities.get(name, set()) & known) for name in true))
+            members = defaultdict(list)
+            for row in named.survey.group_rows(given).to_pylist():
+                if row["photo_id"] in unnamed and (name := yahoo.true_name.get(row["face_id"])):
+                    members[row["number"]].append(identities[name])
+            for people in (people for people in members.values() if len(people) > 1):
+                count.update(grouped=len(people), theirs=max(Counter(p for ids in people for p in ids).values()))
+    yield "Lookalikes from 0.9: precision", count["right"] / (count["right"] + count["wrong"])
+    yield "Their recall, of faces whose person is named elsewhere", count["right"] / count["findable"]
+    yield (
+        "Their share that the truth cannot judge",
+        count["unjudged"] / (count["right"] + count["wrong"] + count["unjudged"]),
+    )
+    yield "Groups: faces that are their group's person", count["theirs"] / count["grouped"]
+    yield "Faces in groups, for each draw", count["grouped"] // 5
 
 
 def main() -> None:
-    folder = report.data_folder(__doc__)
-    with tempfile.TemporaryDirectory() as scratch, flows_ready(False, "tasks.ingest.read", "tasks.naming.name"):
-        measure(Archive(scratch), folder)
+    yahoo = Yahoo.ingested(report.data_folder(__doc__), report.CACHE / "yahoo")
+    whole(yahoo)
+    report.table(["Without their names", ""], without_names(yahoo))
+    report.table(["Photos in the archive", *FIGURES[:3]], ([size, *small(yahoo, size)] for size in (50, 300)))
+    yahoo_editor.measure(yahoo)
 
 
 if __name__ == "__main__":

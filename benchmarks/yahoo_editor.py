@@ -1,57 +1,49 @@
 """The truth plays editor: what decisions from the review queue gain, against as many at random."""
 
-import shutil
-import tempfile
-
 import numpy as np
 
 from benchmarks import report
-from storage.archive import Archive, Row
-from tasks.desk import lists, log
+from benchmarks.yahoo_parts import Yahoo
+from storage import decisions, desk, names
+from storage.archive import Archive
 from tasks.desk.entries import Entries
-from tasks.faces.geometry import boxes_of, same_faces
-from tasks.naming import evaluate, runs
-from tasks.naming.name import name_archive
+from tasks.learning import register
+from tasks.naming.job import make_run
+from tasks.runner import Runner
 
-DECISIONS, SITTING, DRAWS = 200, 10, 5
-Truth = dict[str, list[Row]]
+DECISIONS, SITTING, DRAWS = 200, 40, 3
 
 
-def answer(archive: Archive, items: list[Row], truth: Truth) -> None:
+def answer(yahoo: Yahoo, archive: Archive, face_ids: list[str]) -> None:
     """A face that the truth does not name is none of its photo's names."""
-    ids = [item["face_id"] for item in items]
-    entries, made = Entries(archive.rows, ids), []
-    for face in archive.rows("FROM faces WHERE list_contains(?, face_id)", ids):
-        true = truth.get(face["photo_id"], [])
-        match = same_faces(boxes_of([face]), boxes_of(true))
-        name = true[match[0]]["name"] if match else ""
-        made.append(entries.face("name" if name else "nobody", face["face_id"], name))
-    log.record(archive, made, "truth")
+    entries, made = Entries(archive, face_ids), []
+    for face in map(entries.face, face_ids):
+        name = yahoo.true_name.get(face.face_id)
+        made.append(entries.name(face, entries.meant(face, name)) if name else decisions.Nobody(face))
+    decisions.record(archive, made, "truth")
 
 
-def f1(archive: Archive, truth: Truth) -> float:
-    return evaluate.score_names(archive.rows("FROM named_faces"), truth).figures()["f1"]
-
-
-def gains(original: Archive, truth: Truth, metric_id: str, seed: int | None) -> list[float]:
+def gains(yahoo: Yahoo, archive: Archive, seed: int | None) -> np.ndarray:
     """In F1, at once and after naming again. With a `seed`, the queue is shuffled."""
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = Archive(shutil.copytree(original.folder, f"{scratch}/archive"))
-        before = f1(archive, truth)
-        for sitting in range(DECISIONS // SITTING):
-            items = lists.queue(archive.rows, 0, 10**6)
-            if seed is not None:
-                np.random.default_rng([seed, sitting]).shuffle(items)
-            answer(archive, items[:SITTING], truth)
-        at_once = f1(archive, truth)
-        name_archive(archive, runs.Settings(), metric_id, nightly=False)
-        return [at_once - before, f1(archive, truth) - before]
+
+    def f1(*, rename: bool) -> float:
+        if rename:
+            make_run(archive, register.recipe(archive), Runner(), relearn=False)
+        return yahoo.figures(names.standing(archive, 0))["f1"]
+
+    before = f1(rename=True)
+    for sitting in range(DECISIONS // SITTING):
+        face_ids = [proposal.face_id for proposal in desk.queue(archive, 0, 10**6)]
+        if seed is not None:
+            np.random.default_rng([seed, sitting]).shuffle(face_ids)
+        answer(yahoo, archive, face_ids[:SITTING])
+    return np.array([f1(rename=False), f1(rename=True)]) - before
 
 
-def measure(archive: Archive, truth: Truth, metric_id: str) -> None:
-    queue = np.array(gains(archive, truth, metric_id, None))
-    random = np.mean([gains(archive, truth, metric_id, seed) for seed in range(DRAWS)], axis=0)
-    rows = {"From the queue": queue, f"At random, mean of {DRAWS}": random, "Ratio": queue / random}
+def measure(yahoo: Yahoo) -> None:
+    queue, *random = (gains(yahoo, archive, seed) for seed in (None, *range(DRAWS)) for archive in yahoo.part())
+    mean = np.mean(random, axis=0)
+    rows = {"From the queue": queue, f"At random, mean of {DRAWS}": mean, "Ratio": queue / mean}
     report.table(
         [f"F1 gained by {DECISIONS} decisions", "At once", "After a rerun"],
         ([label, *(f"{value:.4f}" for value in row)] for label, row in rows.items()),

@@ -1,1 +1,16 @@
-"""The command line and the review page: parse, call, print. Internal."""
+"""The command line and the review page: parse, call, print. Only `open_archive` is public."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cutline.notebook import OpenArchive
+
+__all__ = ["open_archive"]
+
+
+def open_archive(path: str | Path | None = None) -> "OpenArchive":
+    """An archive to query and experiment on: at `path`, else at CUTLINE_ARCHIVE, else at ./archive."""
+    from cutline.notebook import OpenArchive  # every command imports this package, and few need scikit-learn
+
+    return OpenArchive(path)

@@ -17,6 +17,7 @@ ArchiveOption = Annotated[
     typer.Option("--archive", metavar="DIR", help="The archive's folder: else CUTLINE_ARCHIVE, else ./archive."),
 ]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show Prefect's log.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON array of objects.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")]
 
 

@@ -22,6 +22,10 @@ Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folder
 Column = Annotated[list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A manifest's header for a field.")]
 Embedder = Annotated[str | None, typer.Option(metavar="FILE.onnx", help="An SFace or ArcFace-style model, or `dlib`.")]
 Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Read the photos on this Dask scheduler's workers.")]
+Set = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the metric.")]
+NightMetric = Annotated[
+    str | None, typer.Option(metavar="KIND", help="Else the current run's. A module:Class must be named.")
+]
 WithKeywords = Annotated[bool, typer.Option("--keywords", help="Suggest keywords too.")]
 
 
@@ -73,6 +77,7 @@ def run(
     embedder: Embedder = None,
     dask: Dask = None,
     keywords: WithKeywords = False,
+    metric: NightMetric = None,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -86,7 +91,7 @@ def run(
         from flows.nightly import nightly
         from storage.names import summary
 
-        night = nightly(paths, str(store.folder), column, embedder, dask, keywords)
+        night = nightly(paths, str(store.folder), column, embedder, dask, keywords, metric)
     output.say(night.photos)
     output.say(f"{summary(store)} ({night.run_id or 'nothing changed, so no new run'})")
 
@@ -122,8 +127,11 @@ def ingest(
 
 @app.command(rich_help_panel=PANEL)
 def learn(
-    metric: Annotated[str, typer.Option(metavar="KIND", help=f"One of {', '.join(choices.METRICS)}.")] = "ldml",
+    metric: Annotated[
+        str, typer.Option(metavar="KIND", help=f"{', '.join(choices.METRICS)} or module:Class.")
+    ] = "ldml",
     features: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(choices.FEATURES)}.")] = "deep",
+    settings: Set = None,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -131,11 +139,17 @@ def learn(
 
     Example: `cutline learn --metric gmsl`
     """
+    from tasks.learning import register
+
     store = Archive(archive).require()
+    try:
+        register.recipe(store, metric=register.check_kind(metric), features=features, settings=settings)
+    except CutlineError as error:
+        raise typer.BadParameter(str(error)) from None
     with flows_ready(verbose, "tasks.learning.learn"):
         from flows.learn import learn
 
-        output.say(learn(metric, features, str(store.folder)))
+        output.say(learn(metric, features, str(store.folder), settings))
 
 
 @app.command(rich_help_panel=PANEL)
@@ -143,13 +157,15 @@ def name(
     method: Annotated[Method, typer.Option(help="How a face is compared with a person.")] = choices.METHOD,
     metric: Annotated[
         str | None,
-        typer.Option(metavar="KIND|ID", help="A kind to learn first, or a stored metric. Else the best kind."),
+        typer.Option(metavar="KIND|ID", help="A kind or class to learn first, or a stored metric."),
     ] = None,
     features: Annotated[str | None, typer.Option(metavar="NAME", help="Else deep, or the stored metric's own.")] = None,
     no_priors: Annotated[bool, typer.Option("--no-priors", help="The published form: faces alone decide.")] = False,
     min_confidence: Annotated[
         float, typer.Option(min=0, max=1, metavar="P", help="Give no name below this.")
     ] = choices.MIN_CONFIDENCE,
+    settings: Set = None,
+    trial: Annotated[bool, typer.Option("--trial", help="Store the run without making it current.")] = False,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -160,13 +176,14 @@ def name(
     from tasks.learning import register
 
     store = Archive(archive).require()
-    register.recipe(store, method, metric, features)  # refused before a server starts
+    register.recipe(store, method, metric, features, settings=settings)  # refused before a server starts
     with flows_ready(verbose, "tasks.naming.name"):
         from flows.name import name
         from storage.names import summary
 
-        run_id = name(method, metric, features, not no_priors, min_confidence, str(store.folder))
-    output.say(f"{summary(store)}\n{run_id}")
+        run_id = name(method, metric, features, not no_priors, min_confidence, str(store.folder), settings, trial)
+    output.say(f"A trial. To make it current: cutline use {run_id}" if trial else summary(store))
+    output.say(run_id)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -191,6 +208,7 @@ def schedule(
     embedder: Embedder = None,
     dask: Dask = None,
     keywords: WithKeywords = False,
+    metric: NightMetric = None,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -206,6 +224,7 @@ def schedule(
         "embedder": str(Path(embedder).resolve()) if embedder and embedder != "dlib" else embedder,
         "dask": dask,
         "keywords": keywords,
+        "metric": metric,
     }
     _prefect_log("INFO" if verbose else "WARNING")  # a failed night must show
     from flows.schedule import read_cron, serve_nightly, ui_address

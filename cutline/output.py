@@ -1,6 +1,7 @@
 """Printing: results on standard output, everything else on standard error."""
 
 import csv
+import json
 import logging
 import re
 import sys
@@ -61,8 +62,10 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         note(f"Only the first {TABLE_ROWS:,} rows are shown. `cutline sql --csv` gives them all.")
 
 
-def records(rows: list[dict[str, Any]]) -> None:
-    if rows:
+def records(rows: list[dict[str, Any]], as_json: bool = False) -> None:
+    if as_json:
+        print(json.dumps(rows, default=lambda time: time.isoformat()))
+    elif rows:
         table(list(rows[0]), [list(row.values()) for row in rows])
 
 

@@ -8,11 +8,20 @@ from flows.runner import PrefectRunner
 from storage.archive import Archive
 from tasks.learning import register
 from tasks.learning.job import learn_kind
+from tasks.learning.settings import read_settings
 
 
 @flow(name="learn", persist_result=False)
-def learn(metric: str = "ldml", features: str = "deep", archive: str | Path | None = None) -> str:
+def learn(
+    metric: str = "ldml", features: str = "deep", archive: str | Path | None = None, set: list[str] | None = None
+) -> str:
     """Learn a metric from the archive's captions and decisions, store it, and give its id."""
     store = Archive(archive).require()
     with store.job("learn"):
-        return learn_kind(store, register.check_kind(metric), register.check_features(features), PrefectRunner())
+        return learn_kind(
+            store,
+            register.check_kind(metric),
+            register.check_features(store, features),
+            read_settings(set),
+            PrefectRunner(),
+        )

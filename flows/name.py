@@ -21,15 +21,17 @@ def name(
     priors: bool = True,
     min_confidence: float = choices.MIN_CONFIDENCE,
     archive: str | Path | None = None,
+    set: list[str] | None = None,
+    trial: bool = False,
 ) -> str:
-    """Name the faces in a new run, which becomes the current one, and give its id.
+    """Name the faces in a new run, which becomes the current one unless it is a trial, and give its id.
 
-    `metric` is a kind, which is learned first, or a stored metric's id.
+    `metric` is a kind or a module:Class, which is learned first, or a stored metric's id.
     """
     store = Archive(archive).require()
     with store.job("name"):
-        recipe = register.recipe(store, method, metric, features, priors, min_confidence)
+        recipe = register.recipe(store, method, metric, features, priors, min_confidence, set)
         before = store.settings().current_run
-        run_id = make_run(store, recipe, PrefectRunner(), relearn=metric in choices.METRICS)
+        run_id = make_run(store, recipe, PrefectRunner(), relearn=register.is_kind(metric or ""), trial=trial)
         report.report("name", report.named(store, before, run_id))
     return run_id

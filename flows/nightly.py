@@ -1,6 +1,6 @@
 """The nightly flow: the main job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from prefect import flow
@@ -13,7 +13,7 @@ from storage.archive import Archive
 from tasks.ingest.job import ingest_sources
 from tasks.ingest.store import Tally
 from tasks.learning import register
-from tasks.naming.job import make_run
+from tasks.naming.job import make_nightly_run
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,18 @@ def nightly(
     embedder: str | None = None,
     dask: str | None = None,
     keywords: bool = False,
+    metric: str | None = None,
 ) -> Night:
     """Ingest what is new, relearn the metric if that is due, name as the current run did, and compact."""
     store = Archive(archive)
     with store.job("nightly"):
         photos = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=embedder)
         before, run_id = runs.current(store), None
-        if not before or before.inputs != runs.inputs(store):
-            recipe = before.recipe if before else register.recipe(store)
-            run_id = make_run(store, recipe, PrefectRunner(), nightly=True)
+        recipe = before.recipe if before else register.recipe(store)
+        if metric and metric != recipe.metric:
+            recipe = replace(recipe, metric=register.check_kind(metric), settings={})
+        if not before or (before.inputs, before.recipe) != (runs.inputs(store), recipe):
+            run_id = make_nightly_run(store, recipe, PrefectRunner(), metric)
             runs.retire_old_nights(store)
         if keywords:
             suggest_keywords(store, required=False)

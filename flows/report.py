@@ -35,7 +35,7 @@ def named(archive: Archive, before: str | None, after: str | None) -> str:
     some = [(row["path"], row["before"], row["after"]) for row in changes[:ROWS].to_pylist()]
     return "\n\n".join(
         [
-            f"## Names\n\n{after}: {names.summary(archive)}.",
+            f"## Names\n\n{after}. Now {names.summary(archive)}.",
             _table("New people", ("Person",), [(person,) for person in people[:ROWS]], len(people)),
             _table("Names that changed", ("Photo", "Before", "After"), some, len(changes)),
         ]

@@ -1,5 +1,6 @@
 """What every metric shares: reading pairs, scoring them, and a threshold."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -7,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score, roc_curve
 from sklearn.utils import check_array, gen_batches
 from sklearn.utils.validation import check_is_fitted
@@ -103,6 +105,12 @@ class PairClassifier(PairEstimator):
         index = np.vstack([neighbours, np.random.default_rng(0).integers(len(X), size=(len(X), 2))])
         y = np.where(labels[index[:, 0]] == labels[index[:, 1]], 1, -1)
         self.threshold_ = best_threshold(self._score(Pairs(X, index)), y)
+
+
+def warn_unless(converged: bool, learner: str) -> None:
+    if not converged:
+        message = f"{learner} stopped at `max_iter`, before it had converged. Raise that."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
 def best_threshold(scores: np.ndarray, y: np.ndarray) -> float:

@@ -13,7 +13,7 @@ from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from gmsl.base import Mahalanobis, Pairs, read_labels
+from gmsl.base import Mahalanobis, Pairs, read_labels, warn_unless
 from gmsl.euclidean import principal_axes
 
 
@@ -65,6 +65,7 @@ class LDML(Mahalanobis):
         read = self._read_pairs(pairs, fitting=True)
         loss = Likelihood(read, read_labels(y, len(read)), groups, self._start(read.points), self.alpha)
         result = minimize(loss, loss.start, jac=True, method="L-BFGS-B", options={"maxiter": self.max_iter})
+        warn_unless(result.status != 1, type(self).__name__)
         blocks, self.bias_ = loss.solution(result.x)
         self.components_ = block_diag(*blocks)[: self.n_features_in_, : self.n_features_in_]
         self.threshold_ = -np.sqrt(max(self.bias_, 0))

@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import gen_batches
 
-from gmsl.base import Mahalanobis, Pairs
+from gmsl.base import Mahalanobis, Pairs, warn_unless
 from gmsl.euclidean import principal_axes
 
 
@@ -48,6 +48,7 @@ class LMNN(Mahalanobis):
         result = minimize(
             loss, start.ravel(), arguments, jac=True, method="L-BFGS-B", options={"maxiter": self.max_iter}
         )
+        warn_unless(result.status != 1, "LMNN")
         self.components_ = result.x.reshape(start.shape) / unit
         self._calibrate_on_identities(points, labels)
         return self

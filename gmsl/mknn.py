@@ -1,5 +1,6 @@
 """Marginalised k nearest neighbours. Guillaumin, Verbeek and Schmid, ICCV 2009."""
 
+import warnings
 from typing import Self
 
 import numpy as np
@@ -18,12 +19,16 @@ class MkNN(PairClassifier):
 
     Parameters
     ----------
-    n_neighbors : k.
+    n_neighbors : k. By default 100, or a tenth of the points if that is fewer.
     metric : a learner from identities, such as `LMNN()`, in whose space neighbours are found.
     """
 
     def __init__(
-        self, n_neighbors: int = 100, *, metric: Mahalanobis | None = None, preprocessor: ArrayLike | None = None
+        self,
+        n_neighbors: int | None = None,
+        *,
+        metric: Mahalanobis | None = None,
+        preprocessor: ArrayLike | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
@@ -34,7 +39,11 @@ class MkNN(PairClassifier):
         points = self._read_points(X, fitting=True)
         self.labels_ = np.unique(np.asarray(y), return_inverse=True)[1]
         self.metric_ = None if self.metric is None else clone(self.metric).fit(points, self.labels_)
-        self.neighbours_ = NearestNeighbors(n_neighbors=min(self.n_neighbors, len(points)))
+        # With every point as a neighbour, all pairs would score the same.
+        k = min(self.n_neighbors or max(1, min(100, len(points) // 10)), len(points))
+        if k == len(points):
+            warnings.warn(f"MkNN has {k} neighbours among {k} points, so it is at chance. Take fewer.", stacklevel=2)
+        self.neighbours_ = NearestNeighbors(n_neighbors=k)
         self.neighbours_.fit(self._project(points))
         self._calibrate_on_identities(points, self.labels_)
         return self

@@ -1,7 +1,7 @@
 """Generalised metric swarm learning.
 
 Zhang and Zhang, "MetricFusion: Generalized metric swarm learning for similarity measure", Information
-Fusion 2016. `docs/metrics.md` gives the reason for each departure from it.
+Fusion 2016. `docs/library.md` gives the reason for each departure from it.
 """
 
 import copy
@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from gmsl import dual
-from gmsl.base import PairClassifier, Pairs, best_threshold, read_labels
+from gmsl.base import PairClassifier, Pairs, best_threshold, read_labels, warn_unless
 from gmsl.fusion import fit_svm
-from gmsl.whitening import Whitening
+from gmsl.whitening import Whitening, is_whitened_by
 
 # Sub-metric g scores a pair as h u'M_g v. 1 and 2 are distances: u = v = x - x' and h = -1. 3 and 4 are
 # bilinear: u = x, v = x' and h = +1. 2 and 4 first take from each vector the mean of its own entries.
@@ -92,8 +92,8 @@ class GMSL(PairClassifier):
             self.whitening_.preprocessor = None
         self._fit_matrices(self._whitened(read), labels)
         if self.svm:
-            plain = copy.copy(self).set_params(svm=False)
-            self.svm_ = fit_svm([plain], np.asarray(pairs), labels, self.inner_folds)
+            self.svm_ = fit_svm([self._for_inner_folds(read, labels)], np.asarray(pairs), labels, self.inner_folds)
+            self.svm_threshold_ = 0.0
         return self
 
     def swarm(self, pairs: ArrayLike) -> np.ndarray:
@@ -103,11 +103,29 @@ class GMSL(PairClassifier):
         return np.column_stack([_scores(read, *_merged([g], [M])) for g, M in members])
 
     def decision_function(self, pairs: ArrayLike) -> np.ndarray:
-        return self.svm_.decision_function(self.swarm(pairs)) if self.svm else super().decision_function(pairs)
+        if not self.svm:
+            return super().decision_function(pairs)
+        return self.svm_.decision_function(self.swarm(pairs)) - self.svm_threshold_
+
+    def calibrate_threshold(self, pairs: ArrayLike, y: ArrayLike) -> Self:
+        """Move the joint score's threshold, and the SVM's, to where each is most accurate on these pairs."""
+        if self.svm:
+            margins = self.svm_.decision_function(self.swarm(pairs))
+            self.svm_threshold_ = best_threshold(margins, read_labels(y, len(margins)))
+        return super().calibrate_threshold(pairs, y)
 
     def joint_form(self) -> tuple[np.ndarray, np.ndarray]:
         """D and S of the joint score, x'S x' - (x - x')'D (x - x'), on whitened points."""
         return _merged(self.sub_metrics, self.matrices_)
+
+    def _for_inner_folds(self, pairs: Pairs, y: np.ndarray) -> Self:
+        """Itself, set so that an inner fold's scores are on the scale of those that it will give to new pairs."""
+        # Eq. 17 sums over the pairs, and an inner fold has fewer.
+        inner = copy.copy(self).set_params(svm=False, gamma=self.gamma * (1 - 1 / max(self.inner_folds, 2)))
+        if self.whitening is None and is_whitened_by(pairs, y):
+            # Such a whitening flatters the held-out pairs too. One that has not seen them takes its place.
+            inner.set_params(whitening=Whitening(pairs.points.shape[1]))
+        return inner
 
     def _score(self, pairs: Pairs) -> np.ndarray:
         return _scores(self._whitened(pairs), *self.joint_form())
@@ -133,6 +151,7 @@ class GMSL(PairClassifier):
             if rounds_left:
                 inverse = np.maximum((changes**2).sum((1, 2)), 1e-30) ** (-1 / (self.q - 1))  # eq. 20
                 self.weights_ = np.maximum(inverse / inverse.sum(), 1e-6)  # eq. 17 divides by them
+        warn_unless(self.duality_gaps_[-1] < self.tol, "GMSL")
         self.matrices_ = start + changes
         scores = _scores(pairs, *self.joint_form())
         self.threshold_ = best_threshold(scores, y)

@@ -12,6 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
+from gmsl.base import warn_unless
+
 Weights = Literal["equal", "rank", "distance", "learned"]
 EPSILON = 1e-5  # the chance that a neighbour's word is wrong, which keeps likelihoods above zero
 BLOCK = 2**23  # distances held at one time
@@ -152,7 +154,9 @@ class Likelihood:
         start = -np.log1p(np.arange(ranks)) if self._weights == "rank" else np.full(bases, 20 / bases)
         bounds = None if self._weights == "rank" else [(0, None)] * bases
         options = {"maxiter": max_iter, "gtol": 1e-7}
-        return minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        result = minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        warn_unless(result.status != 1, "TagProp")
+        return result.x
 
     def fit_sigmoids(self, coef: np.ndarray) -> np.ndarray:
         """One logistic regression for each word, on x_w in units of its own spread."""

@@ -59,3 +59,17 @@ class Whitening(PairEstimator):
             return np.stack([self.transform(np.asarray(X)[:, side]) for side in (0, 1)], axis=1)
         white = self._read_points(X) @ self.components_.T - self.mean_ @ self.components_.T
         return normalize(white, copy=False) if self.unit_length else white
+
+
+def is_whitened_by(pairs: Pairs, y: np.ndarray) -> bool:
+    """Whether the points have unit length, and these same-person pairs differ more evenly than any others would.
+
+    The variances of n white differences in d dimensions have a squared spread of d / n (Marchenko and Pastur).
+    """
+    same = Pairs(pairs.points, pairs.index[y > 0])
+    if not np.allclose(np.linalg.norm(pairs.points, axis=1), 1, atol=1e-3):
+        return False
+    scatter = sum((a - b).T @ (a - b) for _, a, b in same.blocks())
+    size = pairs.points.shape[1]
+    spread = size * np.sum(scatter**2) / max(np.trace(scatter) ** 2, 1e-30) - 1
+    return bool(spread < 0.7 * size / len(same))

@@ -2,11 +2,19 @@
 
 from dataclasses import dataclass
 
-from storage.archive import Archive
+import pyarrow as pa
+
+from storage.archive import Archive, records
 
 _BAGS = """
 WITH
-    named AS (FROM _settled SEMI JOIN _faces USING (face_id) WHERE person_id IS NOT NULL),
+    named AS (
+        SELECT face_id, photo_id, person_id, person
+        FROM _settled SEMI JOIN _faces USING (face_id) WHERE person_id NOT NULL
+        UNION ALL BY NAME
+        SELECT face_id, photo_id, person_id, person
+        FROM sure JOIN _faces USING (face_id) ANTI JOIN _settled USING (face_id)
+    ),
     prominent AS (
         SELECT photo_id, list(face_id ORDER BY h DESC, face_id)[:4] AS faces
         FROM (
@@ -23,13 +31,13 @@ WITH
         FROM _mentions WHERE coalesce(pictured, 1) >= 0.5
     ),
     bags AS (
-        SELECT photo_id, person_id, person, faces, false AS sure FROM prominent JOIN shown USING (photo_id)
+        SELECT photo_id, person_id, person, faces, false AS known FROM prominent JOIN shown USING (photo_id)
         WHERE if($1, rank <= len(faces), len(faces) = 1 AND names = 1)
         UNION ALL SELECT photo_id, person_id, person, [face_id], true FROM named
     )
 SELECT photo_id, person_id, person, faces FROM bags
-QUALIFY row_number() OVER (PARTITION BY person_id ORDER BY sure DESC, photo_id) <= $2
-ORDER BY count(*) OVER (PARTITION BY person_id) > 1 DESC, bool_or(sure) OVER (PARTITION BY person_id) DESC,
+QUALIFY row_number() OVER (PARTITION BY person_id ORDER BY known DESC, photo_id) <= $2
+ORDER BY count(*) OVER (PARTITION BY person_id) > 1 DESC, bool_or(known) OVER (PARTITION BY person_id) DESC,
     person_id, photo_id
 LIMIT $3
 """
@@ -43,6 +51,7 @@ class Bag:
     faces: list[str]
 
 
-def read(archive: Archive, *, ambiguous: bool, per_person: int, most: int) -> list[Bag]:
-    """Settled faces, and photos of one prominent face and one pictured name; if `ambiguous`, of several too."""
-    return archive.records(Bag, _BAGS, ambiguous, per_person, most)
+def read(archive: Archive, sure: pa.Table | None, *, ambiguous: bool, per_person: int, most: int) -> list[Bag]:
+    """Settled and `sure` faces, and photos of one prominent face and one name; if `ambiguous`, of several too."""
+    none = pa.schema(dict.fromkeys(("face_id", "person_id", "person"), pa.string())).empty_table()
+    return records(Bag, archive.table(_BAGS, ambiguous, per_person, most, sure=sure or none))

@@ -40,6 +40,7 @@ class Settings:
     runs_made: int = 0
     metrics_made: int = 0
     decisions_made: int = 0
+    imports: int = 0  # of features
 
 
 @dataclass(frozen=True)

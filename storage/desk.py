@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-import pyarrow as pa
-
 from storage.archive import Archive
 from storage.decisions import Entry
 from storage.faces import Box
@@ -12,7 +10,6 @@ from storage.people import Person
 
 PAGE = 120
 _QUEUE = "FROM _proposals WHERE status IN ('given', 'doubtful')"
-_UNNAMED = "FROM _faces ANTI JOIN _names USING (face_id)"
 
 
 @dataclass(frozen=True)
@@ -122,7 +119,20 @@ def history(archive: Archive, page: int) -> list[Action]:
     )
 
 
-def unnamed(archive: Archive, most: int | None = None) -> pa.ChunkedArray:
-    """The ids of the clear faces that have no name, the clearest first."""
-    query = f"SELECT face_id {_UNNAMED} WHERE score >= 0.75 ORDER BY score * least(h, 80) DESC, face_id LIMIT ?"
-    return archive.table(query, most)["face_id"]
+@dataclass(frozen=True)
+class Group:
+    number: int
+    faces: list[str]
+    total: int  # of groups
+
+
+def groups(archive: Archive, skip: int, count: int) -> list[Group]:
+    """The current run's groups of faces that are still unnamed, the largest first."""
+    return archive.records(
+        Group,
+        """SELECT number, list(face_id ORDER BY face_id) AS faces, count(*) OVER () AS total
+        FROM _current_groups SEMI JOIN _faces USING (face_id) ANTI JOIN _names USING (face_id)
+        GROUP BY number HAVING count(*) > 1 ORDER BY count(*) DESC, number LIMIT ? OFFSET ?""",
+        count,
+        skip,
+    )

@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from storage import upkeep
+from storage import index, metrics, upkeep
 from storage.archive import Archive
 from storage.commit import Change, commit
 from storage.faces import Box
 from storage.ids import name_id
 from storage.people import ErasedName, Person
+from storage.schema import FACE_RESULTS
 
 CONTACT_SHEET = "contact-sheet.jpg"  # the demo's, and the only crops that an archive ever holds
 
@@ -78,6 +79,7 @@ def forget(archive: Archive, person: Person) -> Erasure:
     # Editors wait too, since their log is among the files rewritten.
     with archive.job("forget"), archive.commit_lock():
         erasure = plan(archive, person)
+        index.drop(archive)  # first, so that a kill cannot leave their faces in it
         with commit(archive) as change:
             _erase(change, erasure)
             now = {"suppressed_at": datetime.now(UTC)}
@@ -103,7 +105,7 @@ def _erase(change: Change, erasure: Erasure) -> None:
     def theirs(spelling: str) -> str:
         return f"coalesce(list_has_any((SELECT list(value) FROM keys), [{spelling}, {spelling} || photo_id]), false)"
 
-    for table in ("faces", *change.archive.catalogue().features()):
+    for table in {"faces", "groups", *change.archive.catalogue().features()} - set(erasure.metrics):
         change.edit(table, "face_id IN (FROM faces)", **tables)
     linked = f"person_id IN (FROM ids) OR {theirs('name_id')}"
     change.edit("links", linked, **tables)
@@ -132,7 +134,8 @@ def _erase(change: Change, erasure: Erasure) -> None:
         f"(SELECT list(value) AS all_keys FROM keys)",
         **tables,
     )
-    change.retire(lambda file: file.table == "metrics" and file.tag in erasure.metrics)
+    change.edit("lookalikes", "face_id IN (FROM faces) OR person_id IN (FROM ids)", **tables)
+    metrics.retire(change, erasure.metrics)
 
 
 def withdraw(archive: Archive, photo_id: str) -> None:
@@ -140,10 +143,12 @@ def withdraw(archive: Archive, photo_id: str) -> None:
         photo = pa.table({"photo_id": [photo_id]})
         faces = archive.table("SELECT face_id FROM _stored_faces WHERE photo_id = ?", photo_id)
         paths = archive.table("SELECT path FROM _files WHERE photo_id = ?", photo_id)
-        for table in ("pictures", "faces", "proposals", "links", "scenes", "suggestions", "respellings"):
+        for table in ("pictures", "faces", *FACE_RESULTS, "links", "scenes", "suggestions", "respellings"):
             change.edit(table, "photo_id IN (FROM photo)", photo=photo)
         for table in archive.catalogue().features():
             change.edit(table, "face_id IN (FROM faces)", faces=faces)
+        change.edit("pairs", "face_a IN (FROM faces) OR face_b IN (FROM faces)", faces=faces)
+        index.drop(archive)
         # Also what its paths held before it, which would otherwise stand again.
         change.edit("deliveries", "photo_id IN (FROM photo) OR path IN (FROM paths)", photo=photo, paths=paths)
         change.add("suppressions", [{"kind": "photo", "photo_id": photo_id, "suppressed_at": datetime.now(UTC)}])

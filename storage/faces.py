@@ -1,13 +1,14 @@
 """Faces: their boxes, points and features."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from storage.archive import Archive, Batches
-from storage.vectors import read_vectors
+from storage.commit import commit
+from storage.vectors import matrix_table, read_vectors
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ def erased_from(archive: Archive, photo_id: str) -> list[Box]:
     return archive.records(Box, "FROM _stored_suppressions WHERE kind = 'face' AND photo_id = ?", photo_id)
 
 
-def lacking(archive: Archive, features: str) -> Batches[FacesOfPhoto]:
+def lacking(archive: Archive, features: str | None) -> Batches[FacesOfPhoto]:
+    """The faces without these features; for None, all."""
     return archive.batches(
         FacesOfPhoto,
         64,
@@ -62,7 +64,7 @@ def lacking(archive: Archive, features: str) -> Batches[FacesOfPhoto]:
     )
 
 
-def sample(archive: Archive, features: str, size: int) -> list[str]:
+def sample(archive: Archive, features: str, size: int | None) -> list[str]:
     """Of the faces that have these features. Ids are hashes, so the first are as good as any."""
     return archive.values("SELECT face_id FROM _stored_vectors WHERE features = ? ORDER BY 1 LIMIT ?", features, size)
 
@@ -75,3 +77,21 @@ def vectors(archive: Archive, features: str, face_ids: Collection[str]) -> tuple
             x = np.zeros((len(face_ids), block.shape[1]), np.float32)
         x[rows], known[rows] = block, True
     return x, known
+
+
+def ids(archive: Archive) -> pa.Array:
+    return archive.table("SELECT face_id FROM _stored_faces")[0].combine_chunks()
+
+
+def blocks(archive: Archive, features: str) -> Iterator[tuple[pa.Array, np.ndarray]]:
+    """Every face that has these features, some at a time."""
+    face_ids = ids(archive)
+    return ((face_ids.take(rows), x) for rows, x in read_vectors(archive, features, face_ids))
+
+
+def replace_vectors(archive: Archive, features: str, face_ids: pa.Array, x: np.ndarray) -> None:
+    with commit(archive) as change:
+        change.edit(features, "face_id IN (FROM new)", new=pa.table({"face_id": face_ids}))
+        for start in range(0, len(x), 2**16):
+            change.add(features, matrix_table(face_ids[start : start + 2**16], x[start : start + 2**16]))
+        change.set(imports=archive.settings().imports + 1)

@@ -1,13 +1,16 @@
 """Stored metrics. Each is some facts and some arrays, never a pickle."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 import numpy as np
+import pyarrow as pa
 
 from storage.archive import Archive
-from storage.commit import commit
+from storage.commit import Change, commit
+from storage.errors import CutlineError
+from storage.vectors import matrix_table
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,8 @@ class Facts:
     kind: str
     features: str
     pairs: int  # of one person, that the archive supplied
-    note: str | None = None
+    note: str | None
+    settings: dict[str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +29,7 @@ class Stored(Facts):
     created_at: datetime
     archive_faces: int  # how many there were then
     archive_decisions: int
+    transforms: bool
 
 
 def space(archive: Archive, features: str) -> str:
@@ -36,17 +41,28 @@ def space(archive: Archive, features: str) -> str:
 def listing(archive: Archive) -> list[Stored]:
     """The newest first."""
     return archive.records(
-        Stored, "SELECT * EXCLUDE (arrays, learned_from) FROM _stored_metrics ORDER BY created_at DESC"
+        Stored,
+        """SELECT * EXCLUDE (arrays, learned_from)
+            REPLACE (coalesce(settings, MAP {}) AS settings, coalesce(transforms, false) AS transforms)
+        FROM _stored_metrics ORDER BY created_at DESC""",
     )
 
 
-def add(archive: Archive, facts: Facts, arrays: Mapping[str, np.ndarray], learned_from: Sequence[str]) -> str:
-    """`learned_from` are faces: to forget one of them drops the metric."""
+def add(
+    archive: Archive,
+    facts: Facts,
+    arrays: Mapping[str, np.ndarray],
+    learned_from: Sequence[str],
+    pairs: pa.Table | None,
+    transformed: Iterable[tuple[pa.Array, np.ndarray]] | None,
+) -> str:
+    """`learned_from` are faces: to forget one of them drops the metric. `transformed` are ids, with their vectors."""
     catalogue = archive.catalogue()
     number = catalogue.settings.metrics_made + 1
     stored = Stored(
         **asdict(facts),
-        metric_id=f"{facts.kind}-{number}",
+        metric_id=f"{'own' if ':' in facts.kind else facts.kind}-{number}",
+        transforms=transformed is not None,
         space=space(archive, facts.features),
         created_at=datetime.now(UTC),
         archive_faces=catalogue.rows("faces"),
@@ -55,8 +71,32 @@ def add(archive: Archive, facts: Facts, arrays: Mapping[str, np.ndarray], learne
     flat = [{"name": name, "shape": a.shape, "items": a.astype(np.float32).ravel()} for name, a in arrays.items()]
     with commit(archive) as change:
         change.add("metrics", [asdict(stored) | {"arrays": flat, "learned_from": learned_from}], stored.metric_id)
+        if pairs:
+            change.add(
+                "pairs", pairs.append_column("metric_id", pa.repeat(stored.metric_id, len(pairs))), stored.metric_id
+            )
+        for face_ids, x in transformed or ():
+            change.add(stored.metric_id, matrix_table(face_ids, x))
         change.set(metrics_made=number)
     return stored.metric_id
+
+
+def retire(change: Change, metric_ids: Sequence[str]) -> None:
+    change.retire(
+        lambda file: file.table in metric_ids or (file.table in ("metrics", "pairs") and file.tag in metric_ids)
+    )
+
+
+def delete(archive: Archive, metric_id: str) -> None:
+    """Its runs stay."""
+    with archive.job("delete"), commit(archive) as change:
+        if not archive.catalogue().files_of("metrics", metric_id):
+            raise CutlineError(
+                f'There is no run or metric {metric_id}. See `cutline runs` and `cutline sql "FROM metrics"`.'
+            )
+        if archive.values("SELECT 1 FROM runs WHERE is_current AND metric_id = ?", metric_id):
+            raise CutlineError(f"{metric_id} is the current run's metric. Choose another run with `cutline use` first.")
+        retire(change, [metric_id])
 
 
 def arrays(archive: Archive, metric_id: str) -> dict[str, np.ndarray]:

@@ -4,15 +4,16 @@ New faces are staged in tagged files, which the views leave out, and take over i
 So it can be stopped and resumed, and queries meanwhile see the old faces whole.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from storage import upkeep, views
+from storage import index, upkeep, views
 from storage.archive import Archive, Batches
 from storage.catalogue import Models
 from storage.commit import commit
 from storage.faces import Box, Face
 from storage.photos import Batch, Picture
-from storage.schema import holds_features
+from storage.schema import FACE_RESULTS
 from storage.vectors import vector_table
 
 _STAGED = ("pictures", "faces", "deep")
@@ -58,18 +59,19 @@ class Redetection:
             change.add("deep", vector_table("face_id", batch.deep), self._tag)
         upkeep.compact(self._archive)
 
-    def switch(self) -> None:
-        """Make the staged faces the archive's."""
+    def switch(self, computed: Collection[str]) -> None:
+        """Make the staged faces the archive's. The `computed` features depend on its points, and are made again."""
         archive = self._archive
         with archive.commit_lock():
             with commit(archive) as change:  # a face that was dropped before an editor decided on it
                 change.add("faces", archive.table(f"{self._dropped()} AND {_DECIDED}"), self._tag)
             gone = archive.table(f"SELECT face_id {self._dropped()}")
             with commit(archive) as change:
-                # Other features depend on the detector's points too, and are made again on demand.
-                change.retire(lambda file: file.table in _STAGED or holds_features(file.table))
+                change.retire(lambda file: file.table in _STAGED or file.table in computed)
                 change.added += [replace(file, tag=None) for file in change.retired if file.tag == self._tag]
-                change.edit("proposals", "face_id IN (FROM gone)", gone=gone)
+                for table in {*FACE_RESULTS, *archive.catalogue().features()} - {*_STAGED, *computed}:
+                    change.edit(table, "face_id IN (FROM gone)", gone=gone)
+                index.drop(archive)
                 change.set(models=self._models)
 
     def _staged(self, table: str) -> str:

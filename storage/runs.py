@@ -1,5 +1,6 @@
 """Stored runs: keeping, choosing, comparing and retiring them."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
@@ -12,6 +13,7 @@ from storage.names import NamedFace
 from storage.schema import RUN_TABLES
 
 NIGHTS_KEPT = 7
+_RUNS = "SELECT * REPLACE (coalesce(settings, MAP {}) AS settings) FROM _stored_runs"
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Recipe:
     features: str
     priors: bool
     min_confidence: float
+    settings: dict[str, str]  # of the metric
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Run(Recipe, Origin):
 
     @property
     def recipe(self) -> Recipe:
-        return Recipe(self.method, self.metric, self.features, self.priors, self.min_confidence)
+        return Recipe(self.method, self.metric, self.features, self.priors, self.min_confidence, self.settings)
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,11 @@ class Listed(Run):
 
 
 def current(archive: Archive) -> Run | None:
-    return archive.record(Run, "FROM _stored_runs SEMI JOIN _current_run USING (run_id)")
+    return archive.record(Run, f"{_RUNS} SEMI JOIN _current_run USING (run_id)")
 
 
 def by_id(archive: Archive, run_id: str) -> Run:
-    if run := archive.record(Run, "FROM _stored_runs WHERE run_id = ?", run_id):
+    if run := archive.record(Run, f"{_RUNS} WHERE run_id = ?", run_id):
         return run
     raise CutlineError(f"There is no run {run_id}. `cutline runs` lists them.")
 
@@ -64,9 +67,9 @@ def by_id(archive: Archive, run_id: str) -> Run:
 def listing(archive: Archive) -> list[Listed]:
     return archive.records(
         Listed,
-        """SELECT r.*, run_id IN (FROM _current_run) AS is_current,
+        f"""SELECT r.*, run_id IN (FROM _current_run) AS is_current,
             (SELECT count(*) FROM assignments WHERE run_id = r.run_id) AS names
-        FROM _stored_runs r ORDER BY created_at""",
+        FROM ({_RUNS}) r ORDER BY created_at""",
     )
 
 
@@ -75,19 +78,22 @@ def inputs(archive: Archive) -> str:
     catalogue = archive.catalogue()
     [wording] = archive.values("SELECT coalesce(bit_xor(hash(photo_id, mentions, regions)), 0) FROM _photos")
     counts = [catalogue.rows(table) for table in ("faces", "deep", "decisions", "suppressions")]
+    counts += [catalogue.settings.imports] if catalogue.settings.imports else []
     models = catalogue.settings.models
     return " ".join(map(str, [wording, *counts, models and models.detector, models and models.embedder]))
 
 
-def add(archive: Archive, recipe: Recipe, origin: Origin, proposals: pa.Table, links: pa.Table) -> str:
-    """Store a run and make it the current one. The tables have the columns of `schema.py`, but for run_id."""
+def add(
+    archive: Archive, recipe: Recipe, origin: Origin, tables: Mapping[str, pa.Table], *, trial: bool = False
+) -> str:
+    """Store a run, and unless it is a trial, make it current. The tables lack only their run_id."""
     number = archive.settings().runs_made + 1
     run = Run(**asdict(recipe), **asdict(origin), run_id=f"run-{number}", created_at=datetime.now(UTC))
     with commit(archive) as change:
         change.add("runs", [run], run.run_id)
-        for table, rows in (("proposals", proposals), ("links", links)):
+        for table, rows in tables.items():
             change.add(table, rows.append_column("run_id", pa.repeat(run.run_id, len(rows))), run.run_id)
-        change.set(runs_made=number, current_run=run.run_id)
+        change.set(runs_made=number, current_run=archive.settings().current_run if trial else run.run_id)
     return run.run_id
 
 
@@ -95,6 +101,13 @@ def use(archive: Archive, run_id: str) -> None:
     with archive.job("use"), commit(archive) as change:
         chosen = {*archive.settings().chosen_runs, by_id(archive, run_id).run_id}
         change.set(current_run=run_id, chosen_runs=sorted(chosen))
+
+
+def delete(archive: Archive, run_id: str) -> None:
+    with archive.job("delete"), commit(archive) as change:
+        if by_id(archive, run_id).run_id == archive.settings().current_run:
+            raise CutlineError(f"{run_id} is the current run. Choose another with `cutline use` first.")
+        change.retire(lambda file: file.table in RUN_TABLES and file.tag == run_id)
 
 
 def retire_old_nights(archive: Archive) -> None:
@@ -110,6 +123,11 @@ def names(archive: Archive, run_id: str, *, decided: bool = False) -> list[Named
     query = """FROM assignments JOIN _stored_faces USING (face_id, photo_id)
         WHERE run_id = ? AND (NOT ? OR face_id IN (SELECT face_id FROM _decisions))"""
     return archive.records(NamedFace, query, run_id, decided)
+
+
+def current_names(archive: Archive) -> pa.Table:
+    """The current run's that stand: face_id, person_id, person and confidence."""
+    return archive.table("SELECT face_id, person_id, person, confidence FROM _names WHERE origin = 'run'")
 
 
 def changes(archive: Archive, before: str | None, after: str) -> pa.Table:

@@ -65,9 +65,12 @@ TABLES: dict[str, dict[str, str]] = {
         "archive_faces": "BIGINT",
         "archive_decisions": "BIGINT",
         "note": "VARCHAR",
+        "settings": "MAP(VARCHAR, VARCHAR)",
+        "transforms": "BOOLEAN",  # its arrays apply to vectors that are stored under its id, not to its features
         "learned_from": "VARCHAR[]",
         "arrays": "STRUCT(name VARCHAR, shape INTEGER[], items FLOAT[])[]",
     },
+    "pairs": {"metric_id": "VARCHAR", "face_a": "VARCHAR", "face_b": "VARCHAR", "same": "BOOLEAN"},
     "runs": {
         "run_id": "VARCHAR",
         "created_at": "TIMESTAMPTZ",
@@ -77,6 +80,7 @@ TABLES: dict[str, dict[str, str]] = {
         "features": "VARCHAR",
         "priors": "BOOLEAN",
         "min_confidence": "DOUBLE",
+        "settings": "MAP(VARCHAR, VARCHAR)",
         "nightly": "BOOLEAN",
         "last_decision": "BIGINT",
         "inputs": "VARCHAR",  # a hash of what it was made from
@@ -110,6 +114,10 @@ TABLES: dict[str, dict[str, str]] = {
         "misplaced": "BOOLEAN",
         "usefulness": "FLOAT",  # of asking an editor
     },
+    # Unnamed faces that look like someone, perhaps instead of the name_id that their caption would give them.
+    "lookalikes": dict.fromkeys(("run_id", "face_id", "photo_id", "person_id", "instead_of"), "VARCHAR")
+    | {"confidence": "DOUBLE"},
+    "groups": {"run_id": "VARCHAR", "face_id": "VARCHAR", "photo_id": "VARCHAR", "number": "INTEGER"},
     # storage/decisions.py has a type for each kind, which says what it keeps in these columns.
     "decisions": {
         "sequence": "BIGINT",
@@ -143,8 +151,9 @@ TABLES: dict[str, dict[str, str]] = {
 
 # The files of these tables carry the id of their run or metric as a tag. In any other table, a tag marks
 # files that a redetection has staged, and the views leave them out.
-RUN_TABLES = ("runs", "links", "proposals")
-TAGGED_TABLES = (*RUN_TABLES, "metrics")
+FACE_RESULTS = ("proposals", "lookalikes", "groups")
+RUN_TABLES = ("runs", "links", *FACE_RESULTS)
+TAGGED_TABLES = (*RUN_TABLES, "metrics", "pairs")
 
 
 def holds_features(table: str) -> bool:

@@ -7,8 +7,12 @@ import pyarrow as pa
 
 from storage.archive import Archive
 
+# How far the nose is from the middle of the eyes and mouth, along the line of the eyes.
+_NOSE = """abs((points[5] - (points[1] + points[3] + points[7] + points[9]) / 4) * (points[3] - points[1])
+    + (points[6] - (points[2] + points[4] + points[8] + points[10]) / 4) * (points[4] - points[2]))
+    / ((points[3] - points[1]) ** 2 + (points[4] - points[2]) ** 2 + 1e-6)"""
 _TABLES = """
-CREATE TEMP TABLE settled AS FROM _settled SEMI JOIN _faces USING (face_id);
+CREATE TEMP TABLE settled AS FROM _settled SEMI JOIN _faces USING (face_id) WHERE {decided} OR origin = 'file';
 
 -- Without the last run's links: who a mention is gets worked out afresh.
 CREATE TEMP TABLE written AS
@@ -35,10 +39,7 @@ FROM _stored_pictures SEMI JOIN slots USING (photo_id) SEMI JOIN _faces USING (p
 CREATE TEMP TABLE numbered_faces AS
 SELECT (row_number() OVER (ORDER BY photo, face_id) - 1)::INTEGER AS face, face_id, photo_id, photo, score, h AS pixels,
     (x + w / 2) / width AS x, (y + h / 2) / height AS y, h / height AS height,
-    -- How far the nose is from the middle of the eyes and mouth, along the line of the eyes.
-    abs((points[5] - (points[1] + points[3] + points[7] + points[9]) / 4) * (points[3] - points[1])
-        + (points[6] - (points[2] + points[4] + points[8] + points[10]) / 4) * (points[4] - points[2]))
-        / ((points[3] - points[1]) ** 2 + (points[4] - points[2]) ** 2 + 1e-6) AS nose
+    {nose} AS nose
 FROM _faces JOIN numbered_photos USING (photo_id);
 
 CREATE TEMP TABLE numbered_slots AS
@@ -81,9 +82,10 @@ class Numbered:
     last_decision: int
 
 
-def read(archive: Archive) -> Numbered:
-    with archive.connect() as db:
-        db.execute(_TABLES)
+def read(archive: Archive, *, decided: bool = True) -> Numbered:
+    """Unless `decided`, without what editors have said of faces."""
+    with archive.connect(_TABLES + "_barred _stored_decisions") as db:
+        db.execute(_TABLES.format(nose=_NOSE, decided=decided))
 
         def table(schema: pa.Schema, rows: str) -> pa.Table:
             return db.sql(rows).to_arrow_table().select(schema.names).cast(schema)
@@ -105,7 +107,16 @@ def read(archive: Archive) -> Numbered:
             ).ravel(),
             barred=numbers(
                 "SELECT face, number FROM _barred JOIN numbered_faces USING (face_id) "
-                "JOIN numbered_people USING (person_id)"
+                f"JOIN numbered_people USING (person_id) WHERE {decided}"
             ),
             last_decision=int(numbers("SELECT coalesce(max(sequence), 0) FROM _stored_decisions")[0, 0]),
         )
+
+
+def described_faces(archive: Archive) -> pa.Table:
+    """Every face with deep features, in photos with names or without: face_id, photo_id, photo, score, pixels, nose."""
+    return archive.table(
+        f"""SELECT face_id, photo_id, (dense_rank() OVER (ORDER BY photo_id))::INTEGER AS photo, score, h AS pixels,
+            {_NOSE} AS nose
+        FROM _faces SEMI JOIN (FROM _stored_vectors WHERE features = 'deep') USING (face_id) ORDER BY face_id"""
+    )

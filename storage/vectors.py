@@ -54,3 +54,7 @@ def _key(table: str) -> str:
 def _column(path: Path, name: str) -> pa.ChunkedArray:
     with pq.ParquetFile(path) as file:
         return file.read([name]).column(0)
+
+
+def matrix_table(face_ids: pa.Array | pa.ChunkedArray, x: np.ndarray) -> pa.Table:
+    return pa.table({"face_id": face_ids, "vector": pa.FixedSizeListArray.from_arrays(x.ravel(), x.shape[1])})

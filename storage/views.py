@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from storage.catalogue import Catalogue, File
-from storage.schema import TABLES, TAGGED_TABLES, columns
+from storage.schema import RUN_TABLES, TABLES, TAGGED_TABLES, columns
 
 
 def literal(text: str) -> str:
@@ -39,7 +39,7 @@ def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
         f"SELECT *, {literal(kind)} AS features FROM ({scan(kind, catalogue.files_of(kind), folder)})"
         for kind in catalogue.features() or ["deep"]
     )
-    current = {f"_current_{t}": scan(t, catalogue.files_of(t, run), folder) for t in ("links", "proposals")}
+    current = {f"_current_{t}": scan(t, catalogue.files_of(t, run), folder) for t in RUN_TABLES[1:]}
     return stored | current | {"_current_run": f"SELECT {literal(run)} AS run_id"} | _derived()
 
 
@@ -62,7 +62,7 @@ def standalone(catalogue: Catalogue, folder: Path | None, wanted: Iterable[str] 
 
 def named_in(query: str) -> set[str]:
     """Every word that could be a view's name."""
-    return set(re.findall(r"\w+", query))
+    return set(re.findall(r"\w+", query.lower()))
 
 
 @cache

@@ -245,6 +245,24 @@ SELECT photo_id, path, caption, m.mention, m.person, place, face_id
 FROM _current_proposals JOIN _mentions m USING (photo_id, name_id) JOIN _photos USING (photo_id)
 WHERE misplaced AND place IS NOT NULL;
 
+CREATE VIEW _lookalikes AS
+SELECT face_id, photo_id, p.person_id, p.person, confidence, instead_of
+FROM _current_lookalikes l JOIN _people p ON l.person_id = old_id
+SEMI JOIN _faces USING (face_id) ANTI JOIN _names USING (face_id)
+WHERE NOT EXISTS (SELECT 1 FROM _barred b WHERE b.face_id = l.face_id AND b.person_id = p.person_id)
+    AND NOT EXISTS (SELECT 1 FROM _mentions m WHERE m.photo_id = l.photo_id AND m.person_id = p.person_id)
+    AND NOT EXISTS (SELECT 1 FROM _settled s WHERE s.photo_id = l.photo_id AND s.person_id = p.person_id)
+QUALIFY row_number() OVER (PARTITION BY photo_id, p.person_id ORDER BY confidence DESC, face_id) = 1;
+
+CREATE VIEW lookalikes AS
+SELECT face_id, photo_id, path, person_id, person, confidence FROM _lookalikes JOIN _photos USING (photo_id);
+
+CREATE VIEW doubted_captions AS
+SELECT l.photo_id, path, caption, face_id, mention, l.person_id, l.person, confidence
+FROM _lookalikes l JOIN _mentions m ON (m.photo_id, m.name_id) = (l.photo_id, instead_of)
+JOIN _photos p ON p.photo_id = l.photo_id
+WHERE confidence >= 0.9 AND face_id NOT IN (SELECT face_id FROM _settled);
+
 -- Runs, metrics and keywords
 
 CREATE VIEW runs AS
@@ -253,7 +271,13 @@ SELECT run_id, created_at, method, metric_id, features, priors, min_confidence, 
 FROM _stored_runs;
 
 CREATE VIEW metrics AS
-SELECT metric_id, created_at, kind, features, pairs, note FROM _stored_metrics;
+SELECT metric_id, created_at, kind, features, pairs, note, settings FROM _stored_metrics;
+
+CREATE VIEW embeddings AS
+SELECT face_id, features, vector FROM _stored_vectors SEMI JOIN _faces USING (face_id);
+
+CREATE VIEW training_pairs AS
+SELECT metric_id, face_a, face_b, same FROM _stored_pairs;
 
 CREATE VIEW suggested_keywords AS
 SELECT photo_id, path, keyword, confidence

@@ -15,6 +15,8 @@ _FROM_JOBS = (
     "_stored_suppressions",
     "_current_links",
     "_current_proposals",
+    "_current_lookalikes",
+    "_current_groups",
     "_files",
     "_photos",
     "_regions",

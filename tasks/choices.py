@@ -14,6 +14,8 @@ METRICS = {
     "ldml": "tasks.learning.kinds.ldml:ldml",
     "mildml": "tasks.learning.kinds.ldml:mildml",
     "gmsl": "tasks.learning.kinds.swarm:swarm",
+    "lda": "tasks.learning.kinds.identities:lda",
+    "lmnn": "tasks.learning.kinds.identities:lmnn",
 }
 
 

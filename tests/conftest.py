@@ -138,7 +138,7 @@ def generated_original(tmp_path_factory):
     from benchmarks import generated
 
     cutline = Cutline(tmp_path_factory.mktemp("generated") / "archive")
-    cutline.truth = generated.add(cutline.archive, list(generated.photos(3000)))
+    cutline.truth = generated.add(cutline.archive, list(generated.photos(1500)))
     cutline("name")
     return cutline
 

@@ -11,7 +11,6 @@ from sklearn.metrics import roc_auc_score
 
 import gmsl
 from gmsl.base import Mahalanobis
-from gmsl.clustering import cluster
 
 FROM_PAIRS = [
     gmsl.LDML(),
@@ -137,13 +136,6 @@ def test_gmsl_never_forms_the_matrix_of_pairs():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(y) > 100_000 and peak < 50 * 2**20
-
-
-def test_a_large_set_is_clustered_in_parts(monkeypatch):
-    monkeypatch.setattr("gmsl.clustering.PART", 50)
-    rng, truth = np.random.default_rng(0), np.arange(40).repeat(8)
-    labels = cluster(rng.normal(size=(40, 16))[truth] + rng.normal(0, 0.02, (320, 16)), 1.0)
-    assert len(set(zip(labels, truth, strict=True))) == len(set(labels)) < 48
 
 
 def test_gmsl_finds_its_threshold_when_every_pair_is_inside_the_margin():

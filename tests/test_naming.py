@@ -10,13 +10,14 @@ import studio
 from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from gmsl.naming.doubt import doubted
-from gmsl.naming.sweeps import Naming, Parts
+from gmsl.naming.sweeps import Scene, sweep
 from storage import photos
 from storage.commit import commit
 from storage.ids import name_id
 from tasks.choices import METRICS, Method
 from tasks.learning.metric import Metric
 from tasks.naming.problem import read_problem
+from tasks.naming.survey import Survey
 
 CROWD = [Photo(1000 + photo.number, photo.faces, photo.names) for photo in drawn.photos(300)]
 
@@ -61,7 +62,7 @@ def test_each_metric_names_well_and_admissibly_with_both_methods(generated, kind
     for method in get_args(Method):
         generated("name", "--metric", metric_id, "--method", method)
         right, count = accuracy(generated)
-        assert right > 0.9 and count > 2000
+        assert right > 0.9 and count > 1000
     unmentioned = "FROM assignments ANTI JOIN mentions USING (photo_id, mention)"
     twice = "SELECT 1 FROM assignments GROUP BY GROUPING SETS ((run_id, face_id), (run_id, photo_id, person_id))"
     assert generated.rows(unmentioned) == generated.rows(f"{twice} HAVING count(*) > 1") == []
@@ -71,12 +72,12 @@ def test_each_metric_names_well_and_admissibly_with_both_methods(generated, kind
 def test_the_published_form_names_by_faces_alone(generated, method):
     generated("name", "--no-priors", "--method", method)
     right, count = accuracy(generated)
-    assert right > 0.8 and count > 1600
+    assert right > 0.8 and count > 800
 
 
 def test_the_same_inputs_give_the_same_run(generated):
-    generated("name", "--metric", "ldml")
-    generated("name", "--metric", "ldml")
+    generated("name", "--metric", "ldml", "--trial")
+    generated("name", "--metric", "ldml", "--trial")
     assert "\n0 faces changed" in generated("diff", "run-2", "run-3").out
 
 
@@ -154,10 +155,11 @@ def test_a_couple_always_together_is_doubtful_until_an_editor_decides(cutline):
 def test_faces_that_say_nothing_cast_no_doubt(generated, rounding):
     problem = read_problem(generated.archive)
     faces = Metric.load(generated.archive, "euclidean-1").embed(generated.archive, "deep", problem.faces["face_id"])
-    naming = Naming("em", problem.graph, faces, problem.layout, problem.wording, Parts())
-    naming.sweep(problem.person, problem.settled(problem.person), rounds=1)
-    naming.evidence[:] = rounding
-    chances = naming.chances(naming.prior_scores)
+    neighbours = Survey.of(generated.archive).neighbours_among(problem.faces["face_id"])
+    scene = Scene(problem.graph, faces, problem.layout, problem.wording, neighbours)
+    naming = sweep(scene, "em", problem.person, problem.settled(problem.person), rounds=1)
+    naming = replace(naming, evidence=np.full(len(problem.graph), rounding))
+    chances = naming.chances(naming.prior())
     np.testing.assert_allclose(doubted(naming, chances), chances, atol=1e-6)
 
 

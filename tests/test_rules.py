@@ -124,11 +124,9 @@ class Desk(RuleBasedStateMachine):
             | {"mention": name, "name_id": name_id(name), "person_id": name_id(name), "person": name}
             for n, (face, name) in enumerate(zip(FACES, given, strict=True))
         ]
-        tables = [
-            pa.Table.from_pylist(some, commit.arrow_schema(t)) for t, some in (("proposals", rows), ("links", []))
-        ]
-        recipe, origin = runs.Recipe("em", "euclidean", "deep", True, 0.5), runs.Origin("euclidean-1", False, 0, "")
-        runs.add(self.archive, recipe, origin, *(table.drop_columns("run_id") for table in tables))
+        proposals = pa.Table.from_pylist(rows, commit.arrow_schema("proposals")).drop_columns("run_id")
+        recipe, origin = runs.Recipe("em", "euclidean", "deep", True, 0.5, {}), runs.Origin("euclidean-1", False, 0, "")
+        runs.add(self.archive, recipe, origin, {"proposals": proposals})
 
     @rule()
     def compact(self):

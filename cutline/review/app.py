@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -35,12 +34,6 @@ def create_app(archive: Archive, editor: str | None = None) -> FastAPI:
     def render(request: Request, template: str, status: int = 200, **values: Any) -> Response:
         values |= {"section": template, "PAGE": desk.PAGE, "marked": _marked, "describe": actions.describe}
         return templates.TemplateResponse(request, f"{template}.html", values, status)
-
-    @lru_cache(1)
-    def groups_of(run_id: str | None) -> list[list[str]]:
-        from tasks.desk.groups import group_unnamed
-
-        return archive.read(lambda: group_unnamed(archive))
 
     @app.exception_handler(CutlineError)
     def explain(request: Request, error: CutlineError) -> Response:
@@ -80,16 +73,9 @@ def create_app(archive: Archive, editor: str | None = None) -> FastAPI:
 
     @app.get("/groups")
     def groups(request: Request, page: Count = 0) -> Response:
-        still = set(desk.unnamed(store).to_pylist())
-        left = [
-            kept
-            for group in groups_of(archive.settings().current_run)
-            if len(kept := [f for f in group if f in still]) > 1
-        ]
-        shown = left[page * GROUPS_PER_PAGE :][: GROUPS_PER_PAGE + 1]
-        return render(
-            request, "groups", groups=shown, total=len(left), page=page, size=GROUPS_PER_PAGE, most=FACES_PER_GROUP
-        )
+        found = desk.groups(store, page * GROUPS_PER_PAGE, GROUPS_PER_PAGE + 1)
+        values = {"total": found[0].total if found else 0, "size": GROUPS_PER_PAGE, "most": FACES_PER_GROUP}
+        return render(request, "groups", groups=[group.faces for group in found], page=page, **values)
 
     @app.get("/history")
     def history(request: Request, page: Count = 0) -> Response:

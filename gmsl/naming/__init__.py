@@ -1,1 +1,1 @@
-"""The mathematics of naming faces. Internal: nothing here is exported by `gmsl`."""
+"""Naming faces from captions. `docs/naming-model.md` states the model; equation numbers here are that page's."""

@@ -3,8 +3,10 @@
 Both methods need only a person's weighted count and sums, so the work is linear in the edges.
 """
 
+from copy import copy
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
+from typing import Protocol, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.utils import gen_batches
 
 BLOCK = 2**19  # values in one block of edges by dimensions
+WITHIN = 0.35  # the share of faces' variance that is within a person: about dlib's on the Yahoo photos
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,19 @@ class Embedded:
         """A projection, in which distances are Euclidean."""
         return self.z[:, : np.count_nonzero(self.signs > 0)]
 
+    def margins(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """(n,) the scores of pairs of faces, in tenths of the way from the threshold to a typical stranger."""
+        return self._scores(a, b) / self.unit
+
+    @cached_property
+    def unit(self) -> float:
+        sample = _sample(self.known)
+        gap = -float(np.median(self._scores(sample, np.roll(sample, len(sample) // 2)))) if len(sample) > 30 else 0
+        return (gap if gap > 0 else abs(self.threshold) or 1) / 10
+
+    def _scores(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return 2 * np.vecdot(self.z[a] * self.signs, self.z[b]) - self.own[a] - self.own[b] - self.threshold
+
 
 class Model(Protocol):
     def statistics(self, faces: np.ndarray) -> np.ndarray:
@@ -40,7 +56,7 @@ class Model(Protocol):
     def likeness(self, score: np.ndarray, count: np.ndarray) -> np.ndarray:
         """The score on a scale that suits people with few faces and with many."""
 
-    def refit(self, first: np.ndarray, second: np.ndarray) -> None:
+    def refitted(self, first: np.ndarray, second: np.ndarray) -> Self:
         """Learn what can be from pairs of faces that are likely of one person."""
 
 
@@ -50,7 +66,7 @@ class Gaussians:
     A person's mean is shrunk towards everyone's, and their variances towards those that people share.
     """
 
-    SHRINKAGE = 20  # faces' worth of the shared variances
+    SHRINKAGE = 20  # faces' worth of the shared variances. Chosen on the Yahoo photos
 
     def __init__(self, faces: Embedded) -> None:
         self._z = faces.positive
@@ -60,7 +76,7 @@ class Gaussians:
         # A small archive says little of how faces vary. The metric's threshold does: strangers lie beyond it.
         usual = max(total.mean(), -faces.threshold / len(total), 1e-12)
         self._unit = np.sqrt((len(sample) * total + 30 * usual) / (len(sample) + 30)).astype(np.float32)
-        self._within = np.full(len(total), 0.35, np.float32)  # as a share of the total variance
+        self._within = np.full(len(total), WITHIN, np.float32)
 
     def statistics(self, faces: np.ndarray) -> np.ndarray:
         z = (self._z[faces] - self._mean) / self._unit
@@ -78,9 +94,11 @@ class Gaussians:
     def likeness(self, score: np.ndarray, count: np.ndarray) -> np.ndarray:
         return score * (16 / len(self._within))
 
-    def refit(self, first: np.ndarray, second: np.ndarray) -> None:
+    def refitted(self, first: np.ndarray, second: np.ndarray) -> Self:
         halves = (((self._z[first] - self._z[second]) / self._unit) ** 2).sum(0) / 2
-        self._within = ((halves + 100 * 0.35) / (len(first) + 100)).clip(0.05, 0.95).astype(np.float32)
+        model = copy(self)
+        model._within = ((halves + 100 * WITHIN) / (len(first) + 100)).clip(0.05, 0.95).astype(np.float32)
+        return model
 
 
 class Similarities:
@@ -88,25 +106,19 @@ class Similarities:
 
     def __init__(self, faces: Embedded) -> None:
         self._faces = faces
-        sample = _sample(faces.known)
-        a, b = sample, np.roll(sample, len(sample) // 2)
-        strangers = 2 * np.vecdot(faces.z[a] * faces.signs, faces.z[b]) - faces.own[a] - faces.own[b]
-        # In units of a tenth of the way from the threshold to a typical stranger.
-        gap = float(faces.threshold - np.median(strangers)) if len(sample) > 30 else 0
-        self._unit = (gap if gap > 0 else abs(faces.threshold) or 1) / 10
 
     def statistics(self, faces: np.ndarray) -> np.ndarray:
         return np.column_stack([self._faces.z[faces], self._faces.own[faces]])
 
     def score(self, own: np.ndarray, count: np.ndarray, sums: np.ndarray) -> np.ndarray:
         cross = 2 * np.vecdot(own[:, :-1] * self._faces.signs, sums[:, :-1])
-        return (cross - count * (own[:, -1] + self._faces.threshold) - sums[:, -1]) / self._unit
+        return (cross - count * (own[:, -1] + self._faces.threshold) - sums[:, -1]) / self._faces.unit
 
     def likeness(self, score: np.ndarray, count: np.ndarray) -> np.ndarray:
         return score / np.maximum(count, 1e-3)
 
-    def refit(self, first: np.ndarray, second: np.ndarray) -> None:
-        """The metric is all that it has."""
+    def refitted(self, first: np.ndarray, second: np.ndarray) -> Self:
+        return self  # the metric is all that it has
 
 
 MODELS: dict[str, type[Gaussians] | type[Similarities]] = {"em": Gaussians, "hungarian": Similarities}

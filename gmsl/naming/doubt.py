@@ -1,4 +1,4 @@
-"""The doubt that sweeps cannot see.
+"""The doubt that sweeps cannot see (eq. 6).
 
 Sweeps gather a recurring face under a name, and each of its photos then vouches for the others. But that
 shows only that they are one person. A couple always photographed together fit each other's names as well,
@@ -11,6 +11,7 @@ import numpy as np
 from gmsl.naming.graph import ranges
 from gmsl.naming.sweeps import Naming
 
+# These three were set by reading errors on the Yahoo photos.
 UNMENTIONED = -3.0  # log-odds of being pictured but not named
 RECURRING = -1.5  # log-odds, for each further photo, of a face that recurs with a name and is nobody's
 # Photos of one event repeat each other's mistakes, so n of them count as n ** INDEPENDENCE.
@@ -19,10 +20,10 @@ INDEPENDENCE = 0.65
 
 def doubted(naming: Naming, chances: np.ndarray) -> np.ndarray:
     """(edges,) `chances`, with each group's share moved to the other names that it may have."""
-    g, person = naming.graph, naming.person[naming.graph.slot]
+    g, person = naming.scene.graph, naming.person[naming.scene.graph.slot]
     people = naming.person.max(initial=0) + 1
     # What is settled counts as caption: one confirmed face vouches for its group.
-    expected = naming.chances(naming.prior_scores)
+    expected = naming.chances(naming.prior())
     member = np.flatnonzero((chances > 0.5) & (naming.evidence > 0))
     if not len(member):
         return chances

@@ -1,4 +1,4 @@
-"""The prior over a photo's assignments: log-linear in what the caption and the layout say of each edge."""
+"""The prior over a photo's assignments: log-linear in what the caption and the layout say of each edge (eq. 2)."""
 
 from dataclasses import dataclass
 
@@ -7,32 +7,35 @@ from scipy.special import logit
 
 from gmsl.naming.graph import Graph
 
-# Weights for an archive too small to teach its own. `features` gives the same names.
+# w, for an archive too small to teach its own: about where refitting takes them on the Yahoo photos, which needs no
+# truth. Those have no caption text, so the weights of "pictured", places and rows are set by judgement.
 DEFAULTS = {
-    "edge": 3.2,
-    "pictured": 0.7,
-    "later mention": -1.0,
-    "rank of mention": -0.5,
-    "one word": -0.7,
-    "other names": -0.7,
-    "usually pictured": 1.0,
-    "smaller": -2.0,
-    "not the largest": -0.4,
-    "small in frame": -0.3,
-    "off centre": -1.0,
-    "low in frame": -0.5,
-    "turned": -0.8,
-    "poor": -1.5,
-    "other faces": -0.3,
-    "subject off centre": -1.0,
-    "subject smaller": -0.5,
-    "no face left": -0.5,
-    "out of order": -1.0,
+    "edge": 4.6,
+    "pictured": 1.2,
+    "later mention": -1.4,
+    "rank of mention": -0.7,
+    "one word": -1.0,
+    "other names": -0.1,
+    "smaller": -3.2,
+    "not the largest": -0.5,
+    "small in frame": -0.6,
+    "off centre": -1.3,
+    "low in frame": -1.0,
+    "turned": -0.1,
+    "poor": -3.2,
+    "other faces": -0.6,
+    "subject off centre": -1.4,
+    "subject smaller": -1.7,
+    "no face left": -1.1,
+    "out of order": -0.45,
     "in its place": 2.0,
     "out of place": -2.5,
     "out of row": -3.0,
+    "usually pictured": 1.4,
 }
-PULL = 4.0
+WEIGHTS = np.array(list(DEFAULTS.values()))
+PULL = 4.0  # towards those: about four photos' worth
+USUALLY = 3.3  # the log-odds of being pictured that "edge" stands for
 PROMINENT = 0.45  # of the largest face's height
 ROW_GAP = 0.3  # of a face's height: heads that differ by less in level are one row, of people of unequal height
 MOST_ROWS = 8
@@ -55,36 +58,42 @@ class Wording:
 
     pictured: np.ndarray  # nan where there is no caption to tell
     one_word: np.ndarray
+    surname: np.ndarray  # a number, equal for names that end alike
     place: np.ndarray  # nan where none is stated, as below
     row: np.ndarray  # 1, 2, ... from the front, -1 for the back, 0 for the middle
     place_in_row: np.ndarray
 
 
-class Prior:
+class Cues:
+    """phi, for each edge: all but "usually pictured", which changes from sweep to sweep."""
+
     def __init__(self, graph: Graph, layout: Layout, wording: Wording) -> None:
         self.graph = graph
-        self.weights = np.array(list(DEFAULTS.values()))
-        self.features = np.zeros((len(graph), len(DEFAULTS)), np.float32, order="F")
+        self._values = np.zeros((len(graph), len(DEFAULTS) - 1), np.float32, order="F")
         self._describe(layout, wording)
 
-    def __call__(self, without: tuple[str, ...] = ()) -> np.ndarray:
-        """(edges,) log-odds."""
-        return self.features @ (self.weights * [name not in without for name in DEFAULTS]).astype(np.float32)
-
     def __getitem__(self, name: str) -> np.ndarray:
-        return self.features[:, list(DEFAULTS).index(name)]
+        return self._values[:, list(DEFAULTS).index(name)]
 
-    def refit(self, posterior: np.ndarray, expected: np.ndarray) -> None:
+    def scores(self, weights: np.ndarray, usual: np.ndarray, without: tuple[str, ...] = ()) -> np.ndarray:
+        """(edges,) w'phi."""
+        w = (weights * [name not in without for name in DEFAULTS]).astype(np.float32)
+        return self._values @ w[:-1] + usual * w[-1]
+
+    def refitted(self, weights: np.ndarray, usual: np.ndarray, posterior: np.ndarray, prior: np.ndarray) -> np.ndarray:
         """One damped Newton step on the likelihood, given each edge's chance with the faces' evidence and without.
 
         Only photos in which the faces have a say move the weights: elsewhere the two chances are equal.
         """
-        informed = np.bincount(self.graph.photo, np.abs(posterior - expected)).clip(0, 0.1)[self.graph.photo] * 10
-        curvature = (expected * (1 - expected) * informed).astype(np.float32)
-        hessian = np.array([(column * curvature) @ self.features for column in self.features.T])
-        gradient = (posterior - expected).astype(np.float32) @ self.features
-        gradient = gradient - PULL * (self.weights - list(DEFAULTS.values()))
-        self.weights += np.linalg.solve(hessian + PULL * np.eye(len(gradient)), gradient).clip(-0.5, 0.5)
+        informed = np.bincount(self.graph.photo, np.abs(posterior - prior)).clip(0, 0.1)[self.graph.photo] * 10
+        curvature, error = (prior * (1 - prior) * informed).astype(np.float32), (posterior - prior).astype(np.float32)
+        hessian, gradient = PULL * np.eye(len(weights)), -PULL * (weights - WEIGHTS)
+        for start in range(0, len(error), 2**16):
+            some = slice(start, start + 2**16)
+            phi = np.column_stack([self._values[some], usual[some]])
+            hessian += phi.T @ (phi * curvature[some, None])
+            gradient += error[some] @ phi
+        return weights + np.linalg.solve(hessian, gradient).clip(-0.5, 0.5)
 
     def _describe(self, layout: Layout, wording: Wording) -> None:
         g = self.graph
@@ -95,7 +104,7 @@ class Prior:
         told = ~np.isnan(wording.pictured)
         for name, of_slot in {
             "edge": np.ones(len(rank)),
-            "pictured": np.where(told, logit(wording.pictured.clip(0.01, 0.99)) - 2.5, 0),
+            "pictured": np.where(told, logit(wording.pictured.clip(0.01, 0.99)) - USUALLY, 0),
             "later mention": (rank > 0) & ~told,
             "rank of mention": np.log(np.maximum(rank, 1)) * ~told,
             "one word": wording.one_word & ~told,

@@ -1,17 +1,19 @@
 """Naming: sweep between who each face is and what each person looks like, until nothing changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from gmsl.naming import appearance
-from gmsl.naming.appearance import Comparisons, Embedded
-from gmsl.naming.evidence import Evidence
+from gmsl.naming import appearance, evidence, prior
+from gmsl.naming.anchors import anchored
+from gmsl.naming.appearance import Comparisons, Embedded, Model
 from gmsl.naming.graph import CERTAIN, Graph
-from gmsl.naming.prior import Layout, Prior, Wording
+from gmsl.naming.neighbours import Neighbours, elsewhere, recurrence
+from gmsl.naming.prior import Cues, Layout, Wording
 
-NULL_COST = 1.5  # in the published form, of leaving a face unnamed
-SAMPLE = 6000  # edges from which evidence is calibrated
+NULL_COST = 1.5  # in the published form, of leaving a face unnamed. Chosen on the Yahoo photos
+SAMPLE = 6000  # edges from which the evidence is calibrated: ample for its seven numbers
 
 
 @dataclass(frozen=True)
@@ -21,122 +23,168 @@ class Parts:
     prior: bool = True
     refit: bool = True
     soft: bool = True
-    quality: bool = True
     frames: bool = True
     people: bool = True
+    elsewhere: bool = True
     doubt: bool = True
+    confidence: bool = True
 
 
-PUBLISHED = Parts(prior=False, refit=False, soft=False, quality=False, frames=False, doubt=False)
+PUBLISHED = Parts(**dict.fromkeys(vars(Parts()), False))
 
 
+@dataclass(frozen=True)
+class Scene:
+    """What is known before any sweep."""
+
+    graph: Graph
+    faces: Embedded
+    layout: Layout
+    wording: Wording
+    neighbours: Neighbours
+    parts: Parts = Parts()
+
+    @cached_property
+    def cues(self) -> Cues:
+        return Cues(self.graph, self.layout, self.wording)
+
+    def with_neighbours(self, neighbours: Neighbours) -> "Scene":
+        scene = replace(self, neighbours=neighbours)
+        vars(scene)["cues"] = self.cues  # they do not depend on the neighbours, and are large
+        return scene
+
+
+@dataclass(frozen=True)
 class Naming:
-    """The state of the sweeps. `posterior`, `evidence` and `prior_scores` are (edges,)."""
+    """The state after some sweeps. The arrays are (edges,), unless they say otherwise."""
 
-    def __init__(
-        self, method: str, graph: Graph, faces: Embedded, layout: Layout, wording: Wording, parts: Parts
-    ) -> None:
-        self.graph, self.faces, self.parts = graph, faces, parts
-        self.model = appearance.MODELS[method](faces)
-        self.prior, self.calibration = Prior(graph, layout, wording), Evidence()
-        self.quality = layout.quality if parts.quality else np.ones(len(layout.quality))
-        self.evidence = np.zeros(len(graph))
-        self.posterior: np.ndarray = np.zeros(0)
+    scene: Scene
+    model: Model
+    person: np.ndarray  # (slots,)
+    settled: np.ndarray  # +1 where an edge must hold, -1 where it must not
+    frame: np.ndarray  # (photos,)
+    recurs: np.ndarray  # (4, edges), from `recurrence`
+    anchors: np.ndarray  # a, eq. 5
+    usual: np.ndarray  # how much more often than expected the person is shown, in their other photos
+    evidence: np.ndarray  # e, eq. 3
+    posterior: np.ndarray  # q, eq. 1
+    weights: np.ndarray = field(default_factory=lambda: prior.WEIGHTS)  # w, eq. 2
+    calibration: np.ndarray = field(default_factory=lambda: evidence.CALIBRATION)  # theta, eq. 3
 
-    @property
-    def prior_scores(self) -> np.ndarray:
-        return self.prior() if self.parts.prior else np.full(len(self.graph), NULL_COST)
-
-    def sweep(self, person: np.ndarray, settled: np.ndarray, rounds: int) -> None:
-        """`person` is (slots,). `settled` is (edges,): +1 where an edge must hold, -1 where it must not."""
-        g = self.graph
-        self.person, self.settled = person, settled
-        self.frame = np.arange(len(g.faces))
-        if self.parts.frames:
-            self.frame = appearance.frames(self.faces, g.face_photo, g.face, person[g.slot], len(g.faces))
-        compare = Comparisons(g.face, person[g.slot], self.frame[g.photo])
-        if not len(self.posterior):
-            self.posterior = self.chances(self.prior_scores)
-        for number in range(rounds if self.parts.soft else 2 * rounds):
-            if self.parts.refit and number % 3 == 1:
-                self._refit_appearance()
-            score, count = compare(self.model, self._weights())
-            self.evidence = self._evidence(g.face, score, count)
-            if self.parts.refit:
-                self._refit_prior()
-            last, new = self.posterior, self._assign(score)
-            # Two photos that each follow the other would swap for ever, were both to move fully at once.
-            moving = np.random.default_rng(number).random(len(g.faces))[g.photo] < 0.7
-            self.posterior = (new + last) / 2 if self.parts.soft else np.where(moving, new, last)
-            if np.abs(new - last).max(initial=0) < 0.01:
-                break
-        self.posterior = self._assign(score)
+    def prior(self, without: tuple[str, ...] = ()) -> np.ndarray:
+        """w'phi + n + a: all that speaks for an edge but the likeness of its face to its person."""
+        parts = self.scene.parts
+        if not parts.prior:
+            return np.full(len(self.scene.graph), NULL_COST)
+        scores = self.scene.cues.scores(self.weights, self.usual, without) + self.anchors
+        return scores + elsewhere(self.recurs) if parts.elsewhere else scores
 
     def chances(self, scores: np.ndarray) -> np.ndarray:
         """Each edge's marginal under these scores, within what is settled."""
-        return self.graph.marginals(self._constrained(scores))
+        return self.scene.graph.marginals(_constrained(scores, self.settled))
 
     def probe(self, face: np.ndarray, person: np.ndarray) -> np.ndarray:
         """The evidence that faces are these people, whom their own photos need not name."""
-        return self._evidence(face, *self._compare_also(face, person))
+        return _evidence(self, face, *_compare_also(self, face, person))
 
-    def _compare_also(self, face: np.ndarray, person: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        g, weights = self.graph, self._weights()
-        own = np.flatnonzero(np.isin(self.person[g.slot], person) & (weights > 1e-3))
-        faces = np.r_[face, g.face[own]]
-        compare = Comparisons(faces, np.r_[person, self.person[g.slot[own]]], self.frame[g.face_photo[faces]])
-        score, count = compare(self.model, np.r_[np.zeros(len(face)), weights[own]])
-        return score[: len(face)], count[: len(face)]
 
-    def _constrained(self, scores: np.ndarray) -> np.ndarray:
-        return np.where(self.settled == 0, scores, np.where(self.settled > 0, CERTAIN, -3 * CERTAIN))
+def sweep(start: Naming | Scene, method: str, person: np.ndarray, settled: np.ndarray, rounds: int) -> Naming:
+    """Begin, or go on with other `person`s, (slots,), or with more that is `settled`."""
+    naming = _prepared(start, method, person, settled)
+    g, parts = naming.scene.graph, naming.scene.parts
+    compare = Comparisons(g.face, person[g.slot], naming.frame[g.photo])
+    for number in range(rounds if parts.soft else 2 * rounds):
+        if parts.refit and number % 3 == 1:
+            naming = _with_appearance_refitted(naming)
+        naming = replace(naming, evidence=_evidence(naming, g.face, *compare(naming.model, _weights(naming))))
+        if parts.refit:
+            naming = _with_prior_refitted(naming)
+        scores, last = naming.prior() + naming.evidence, naming.posterior
+        new = naming.chances(scores) if parts.soft else g.best(_constrained(scores, settled)).astype(float)
+        # Two photos that each follow the other would swap for ever, were both to move fully at once.
+        moving = np.random.default_rng(number).random(len(g.faces))[g.photo] < 0.7
+        naming = replace(naming, posterior=(new + last) / 2 if parts.soft else np.where(moving, new, last))
+        if np.abs(new - last).max(initial=0) < 0.01:
+            break
+    return replace(naming, posterior=new)
 
-    def _assign(self, score: np.ndarray) -> np.ndarray:
-        if self.parts.soft:
-            return self.chances(self.prior_scores + self.evidence)
-        score = np.where(self.faces.known[self.graph.face], score, 0)
-        return self.graph.best(self._constrained(self.prior_scores + score)).astype(float)
 
-    def _weights(self) -> np.ndarray:
-        reliability = (0.4 + 0.6 * self.quality) * self.faces.known
-        return self.posterior * reliability[self.graph.face]
+def _prepared(start: Naming | Scene, method: str, person: np.ndarray, settled: np.ndarray) -> Naming:
+    scene = start if isinstance(start, Scene) else start.scene
+    g, frame = scene.graph, np.arange(len(scene.graph.faces))
+    if scene.parts.frames:
+        frame = appearance.frames(scene.faces, g.face_photo, g.face, person[g.slot], len(g.faces))
+    recurs = recurrence(g, scene.neighbours, person, scene.wording)
+    if isinstance(start, Naming):
+        return replace(start, person=person, settled=settled, frame=frame, recurs=recurs)
+    anchors, zeros = anchored(g, scene.faces, person, settled), np.zeros(len(g), np.float32)
+    naming = Naming(
+        scene, appearance.MODELS[method](scene.faces), person, settled, frame, recurs, anchors, *[zeros] * 3
+    )
+    return replace(naming, posterior=naming.chances(naming.prior()))
 
-    def _evidence(self, face: np.ndarray, score: np.ndarray, count: np.ndarray) -> np.ndarray:
-        likeness = self.model.likeness(score, count)
-        return self.calibration(likeness, count, self.quality[face]) * self.faces.known[face]
 
-    def _refit_appearance(self) -> None:
-        g, rng = self.graph, np.random.default_rng(0)
-        person = self.person[g.slot]
-        sure = np.flatnonzero((self.posterior > 0.9) & self.faces.known[g.face])
-        sure = sure[np.argsort(person[sure], kind="stable")]
-        alike = np.flatnonzero((np.diff(person[sure]) == 0) & (np.diff(self.frame[g.photo[sure]]) != 0))
-        alike = rng.permutation(alike)[:SAMPLE]
-        self.model.refit(g.face[sure[alike]], g.face[sure[alike + 1]])
-        # Each likely link is set against a stranger: a face from a photo that does not name that person.
-        likely = rng.permutation(np.flatnonzero((self.posterior > 0.02) & self.faces.known[g.face]))[:SAMPLE]
-        strangers = rng.permutation(g.face[likely])
-        people = self.person.max(initial=0) + 1
-        apart = ~np.isin(g.face_photo[strangers] * people + person[likely], g.slot_photo * people + self.person)
-        face = np.r_[g.face[likely], strangers[apart]]
-        score, count = self._compare_also(face, np.r_[person[likely], person[likely][apart]])
-        columns = self.model.likeness(score, count), count, self.quality[face]
-        true, told = np.arange(len(face)) < len(likely), count > 0.3
-        self.calibration.refit(
-            tuple(column[true & told] for column in columns),
-            self.posterior[likely][told[true]],
-            tuple(column[~true & told] for column in columns),
+def _constrained(scores: np.ndarray, settled: np.ndarray) -> np.ndarray:
+    return np.where(settled == 0, scores, np.where(settled > 0, CERTAIN, -3 * CERTAIN))
+
+
+def _weights(naming: Naming) -> np.ndarray:
+    """How far each edge's face speaks for its person. The poorest face counts 0.4 of the best."""
+    scene = naming.scene
+    reliability = 0.4 + 0.6 * scene.layout.quality if scene.parts.soft else 1
+    return naming.posterior * (reliability * scene.faces.known)[scene.graph.face]
+
+
+def _evidence(naming: Naming, face: np.ndarray, score: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """In the published form, the method's own score."""
+    scene = naming.scene
+    if scene.parts.soft:
+        score = evidence.ratio(
+            naming.calibration, naming.model.likeness(score, count), count, scene.layout.quality[face]
         )
+    return score * scene.faces.known[face]
 
-    def _refit_prior(self) -> None:
-        g = self.graph
-        # Some people are named often and seldom shown: how much more than expected, in their other photos?
-        expected, found = (
-            g.per_slot(g.marginals(self.prior(without=("usually pictured",)))),
-            g.per_slot(self.posterior),
-        )
-        surplus, spread = found - expected, expected * (1 - expected)
-        others = [np.bincount(self.person, of_slot)[self.person] - of_slot for of_slot in (surplus, spread)]
-        self.prior["usually pictured"][:] = (others[0] / (others[1] + 1.5)).clip(-3, 2)[g.slot]
-        scores = self.prior()
-        self.prior.refit(self.chances(scores + self.evidence), g.marginals(scores))
+
+def _compare_also(naming: Naming, face: np.ndarray, person: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    g, weights = naming.scene.graph, _weights(naming)
+    of_edge = naming.person[g.slot]
+    own = np.flatnonzero(np.isin(of_edge, person) & (weights > 1e-3))
+    faces = np.r_[face, g.face[own]]
+    compare = Comparisons(faces, np.r_[person, of_edge[own]], naming.frame[g.face_photo[faces]])
+    score, count = compare(naming.model, np.r_[np.zeros(len(face)), weights[own]])
+    return score[: len(face)], count[: len(face)]
+
+
+def _with_appearance_refitted(naming: Naming) -> Naming:
+    g, rng = naming.scene.graph, np.random.default_rng(0)
+    person, known = naming.person[g.slot], naming.scene.faces.known[g.face]
+    # How one person's faces vary, from sure faces of theirs in different frames.
+    sure = np.flatnonzero((naming.posterior > 0.9) & known)
+    sure = sure[np.argsort(person[sure], kind="stable")]
+    alike = np.flatnonzero((np.diff(person[sure]) == 0) & (np.diff(naming.frame[g.photo[sure]]) != 0))
+    alike = rng.permutation(alike)[:SAMPLE]
+    naming = replace(naming, model=naming.model.refitted(g.face[sure[alike]], g.face[sure[alike + 1]]))
+    # What a likeness is worth. Each likely link is set against a face from a photo that does not name that person.
+    likely = rng.permutation(np.flatnonzero((naming.posterior > 0.02) & known))[:SAMPLE]
+    strangers = rng.permutation(g.face[likely])
+    people = naming.person.max(initial=0) + 1
+    apart = ~np.isin(g.face_photo[strangers] * people + person[likely], g.slot_photo * people + naming.person)
+    face = np.r_[g.face[likely], strangers[apart]]
+    score, count = _compare_also(naming, face, np.r_[person[likely], person[likely][apart]])
+    columns = np.array([naming.model.likeness(score, count), count, naming.scene.layout.quality[face]])
+    true, told = np.arange(len(face)) < len(likely), count > 0.3
+    weight = naming.posterior[likely][told[true]]
+    fitted = evidence.refitted(naming.calibration, columns[:, true & told], weight, columns[:, ~true & told])
+    return replace(naming, calibration=fitted)
+
+
+def _with_prior_refitted(naming: Naming) -> Naming:
+    g = naming.scene.graph
+    # Some people are named often and seldom shown: how much more than expected, in their other photos?
+    expected = g.per_slot(g.marginals(naming.prior(without=("usually pictured",))))
+    surplus, spread = g.per_slot(naming.posterior) - expected, expected * (1 - expected)
+    surplus, spread = (np.bincount(naming.person, own)[naming.person] - own for own in (surplus, spread))
+    naming = replace(naming, usual=(surplus / (spread + 1.5)).clip(-3, 2).astype(np.float32)[g.slot])
+    scores = naming.prior()
+    with_faces, without = naming.chances(scores + naming.evidence), g.marginals(scores)
+    return replace(naming, weights=naming.scene.cues.refitted(naming.weights, naming.usual, with_faces, without))

@@ -16,6 +16,7 @@ from storage.redetection import Redetection
 from tasks.captions import edition
 from tasks.captions.mentions import Briefing
 from tasks.captions.reread import outdated, reread_batch
+from tasks.choices import FEATURES
 from tasks.ingest.plan import plan
 from tasks.ingest.store import Committer, Tally
 from tasks.runner import Runner
@@ -77,7 +78,7 @@ def _redetect(archive: Archive, embedder: str | None, runner: Runner) -> None:
     check_files(redetection.pending_paths(), archive.catalogue().rows("pictures"))
     for batch in runner.in_batches(redetect_batch, redetection.pending(), models, label="Detecting again"):
         redetection.stage(batch)
-    redetection.switch()
+    redetection.switch(FEATURES)
 
 
 def _columns(settings: list[str]) -> dict[str, str]:

@@ -1,22 +1,26 @@
 """From stored faces to a metric: their features first, where they lack them."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from storage import faces
 from storage.archive import Archive
 from storage.errors import CutlineError
 from storage.vectors import add_vectors
+from tasks.choices import FEATURES
 from tasks.runner import Runner
 
 
-def learn_kind(archive: Archive, kind: str, features: str, runner: Runner) -> str:
+def learn_kind(archive: Archive, kind: Any, features: str, settings: Mapping[str, str], runner: Runner) -> str:
     from tasks.learning.learn import learn_metric
 
     describe_faces(archive, features, runner)
-    return runner.step(learn_metric, archive, kind, features)
+    return runner.step(learn_metric, archive, kind, features, settings)
 
 
 def describe_faces(archive: Archive, features: str, runner: Runner) -> None:
-    """Give these features to the faces that lack them."""
-    if faces.count(archive, features) == faces.count(archive):
+    """Give these features to the faces that lack them, unless they are imported ones."""
+    if features not in FEATURES or faces.count(archive, features) == faces.count(archive):
         return
     from tasks.faces.describe import describe_batch
 

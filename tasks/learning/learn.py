@@ -1,23 +1,75 @@
 """Learning a metric from an archive, and storing it."""
 
 import logging
+import warnings
+from collections.abc import Mapping
 from pkgutil import resolve_name
+from typing import Any
 
-from storage import metrics
+import pyarrow as pa
+from sklearn.exceptions import ConvergenceWarning
+
+from storage import faces, metrics, runs
 from storage.archive import Archive
+from storage.errors import CutlineError
 from tasks.choices import METRICS
+from tasks.learning import own
 from tasks.learning.kinds.plain import euclidean
 from tasks.learning.lesson import Lesson, TooLittle
+from tasks.learning.metric import Metric
+from tasks.learning.settings import arguments
+
+log = logging.getLogger("cutline")
+SURE = 0.9  # a run's name from this confidence is right 19 times in 20, and teaches
 
 
-def learn_metric(archive: Archive, kind: str, features: str) -> str:
-    """Gives its id."""
-    lesson, note = Lesson(archive, features), None
+def learn_metric(archive: Archive, kind: Any, features: str, settings: Mapping[str, str] | None = None) -> str:
+    """Gives its id. `kind` is a built-in one, `module:Class`, or an estimator."""
+    lesson, settings = taught_lesson(archive, features), dict(settings or {})
+    name = kind if isinstance(kind, str) else f"{type(kind).__module__}:{type(kind).__qualname__}"
+    note, transform = None, None
     try:
-        metric = resolve_name(METRICS[kind])(lesson)
+        if name in METRICS:
+            metric = _built_in(lesson, name, settings)
+        else:
+            metric, transform = own.learn_own(lesson, _made(name, settings) if isinstance(kind, str) else kind)
     except TooLittle as shortage:
-        note = f"Too little to learn {kind} from ({shortage}): using the Euclidean distance."
-        logging.getLogger("cutline").warning(note)
+        if name not in METRICS:
+            raise CutlineError(f"There is too little to learn {name} from ({shortage}). Ingest more photos.") from None
+        note = f"Too little to learn {name} from ({shortage}): using the Euclidean distance."
+        log.warning(note)
         metric = euclidean(lesson)
-    facts = metrics.Facts(kind, features, lesson.pairs_used.count(1) if lesson.pairs_used else 0, note)
-    return metrics.add(archive, facts, metric.arrays(), sorted(lesson.faces_used))
+    pairs = lesson.pairs_used
+    facts = metrics.Facts(name, features, pairs.count(1) if pairs else 0, note, settings)
+    transformed = transform and ((ids, transform(x)) for ids, x in faces.blocks(archive, features))
+    return metrics.add(archive, facts, metric.arrays(), sorted(lesson.faces_used), pairs and pairs.rows(), transformed)
+
+
+def taught_lesson(archive: Archive, features: str) -> Lesson:
+    """Learning and naming alternate: the current run's sure names teach, or if there is none, a first naming's."""
+
+    def teacher() -> pa.Table:
+        from tasks.naming.name import first_names
+
+        names = runs.current_names(archive) if archive.settings().current_run else first_names(archive)
+        return names.filter(names["confidence"].to_numpy() >= SURE).select(["face_id", "person_id", "person"])
+
+    return Lesson(archive, features, teacher)
+
+
+def _built_in(lesson: Lesson, kind: str, settings: Mapping[str, str]) -> Metric:
+    learn = resolve_name(METRICS[kind])
+    # The kinds stop their optimisers early on purpose, since some pairs from captions are wrong.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        try:
+            return learn(lesson, **arguments(kind, learn, settings))
+        except ValueError as error:
+            if not settings:
+                raise
+            raise CutlineError(f"{kind} cannot be learned with these settings ({error}). Change them.") from None
+
+
+def _made(name: str, settings: Mapping[str, str]) -> Any:
+    make = own.imported(name)
+    with own.blamed_on(name):
+        return make(**arguments(name, make, settings))

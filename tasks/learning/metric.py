@@ -1,15 +1,19 @@
 """A stored metric. Every kind is the same few arrays, so naming need not know how it was learned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
+from gmsl.base import Pairs, best_threshold
+from gmsl.euclidean import principal_axes
 from gmsl.naming.appearance import Embedded
 from storage import metrics
 from storage.archive import Archive
 from storage.vectors import read_vectors
+
+MOST_AXES = 512
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,20 @@ class Metric:
         z = u if self.projection is None else u @ self.projection.T
         return z, np.vecdot(z, z) if self.own is None else np.vecdot(u @ self.own, u)
 
+    def on_principal_axes(self, x: np.ndarray, most: int = MOST_AXES) -> Self:
+        """A distance, turned so that its axes are uncorrelated on `x`, as `em` needs."""
+        z = self.apply(x)[0]
+        axes = principal_axes(z, min(most, z.shape[1]))
+        # dlib's 128 features span only some 75 dimensions, and `em` would take the rounding in the rest for evidence.
+        variance = (z @ axes.T).var(0)
+        axes = axes[variance >= variance.mean() / 100]
+        return replace(self, projection=axes if self.projection is None else axes @ self.projection)
+
+    def calibrated(self, x: np.ndarray, index: np.ndarray, y: np.ndarray) -> Self:
+        """A distance, with the threshold that tells these pairs of rows apart best."""
+        scores = -Pairs(self.apply(x)[0], index).squared_distances()
+        return replace(self, threshold=np.array(best_threshold(scores, y)))
+
     def embed(self, archive: Archive, features: str, face_ids: pa.Array | pa.ChunkedArray) -> Embedded:
         count = len(face_ids)
         z, own, known = np.zeros((count, 1), np.float32), np.zeros(count, np.float32), np.zeros(count, bool)
@@ -52,3 +70,8 @@ class Metric:
             z[rows], known[rows] = block, True
         signs = np.ones(z.shape[1], np.float32) if self.signs is None or not known.any() else self.signs
         return Embedded(z, signs, own, float(self.threshold), known)
+
+
+def embed_with(archive: Archive, metric_id: str, face_ids: pa.ChunkedArray) -> Embedded:
+    [stored] = (metric for metric in metrics.listing(archive) if metric.metric_id == metric_id)
+    return Metric.load(archive, metric_id).embed(archive, metric_id if stored.transforms else stored.features, face_ids)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
+import pyarrow as pa
 
 import gmsl
 from storage import bags, decisions, faces
@@ -23,10 +24,14 @@ class TrainingPairs:
     index: np.ndarray  # (n, 2) into the faces
     y: np.ndarray  # +1 or -1
     groups: np.ndarray  # equal for the pairs of one pair of bags
-    ambiguous: bool
+    person: np.ndarray  # (faces,) a number for each face that is a bag by itself; else -1
 
     def count(self, label: int) -> int:
         return len(np.unique(self.groups[self.y == label]))
+
+    def rows(self) -> pa.Table:
+        a, b = (pa.array(self.face_ids, pa.string()).take(side) for side in self.index.T)
+        return pa.table({"face_a": a, "face_b": b, "same": self.y > 0})
 
     def whitening(self) -> gmsl.Whitening:
         """Fitted to the pairs that are not in doubt, if there are any."""
@@ -38,10 +43,11 @@ class TrainingPairs:
         return gmsl.Whitening(size, preprocessor=self.x).fit(index, y)
 
 
-def training_pairs(archive: Archive, features: str = "deep", *, ambiguous: bool = False) -> TrainingPairs:
-    same, different = _pairs_of_bags(
-        archive, bags.read(archive, ambiguous=ambiguous, per_person=PER_PERSON, most=PHOTOS)
-    )
+def training_pairs(
+    archive: Archive, features: str = "deep", *, ambiguous: bool = False, sure: pa.Table | None = None
+) -> TrainingPairs:
+    found = bags.read(archive, sure, ambiguous=ambiguous, per_person=PER_PERSON, most=PHOTOS)
+    same, different = _pairs_of_bags(archive, found)
     rows = [
         (a, b, 1 if group < len(same) else -1, group)
         for group, (first, second) in enumerate(same + different)
@@ -51,9 +57,12 @@ def training_pairs(archive: Archive, features: str = "deep", *, ambiguous: bool 
     face_ids, index = np.unique([row[:2] for row in rows], return_inverse=True)
     y, groups = np.array([row[2:] for row in rows], int).reshape(-1, 2).T
     x, known = faces.vectors(archive, features, face_ids.tolist())
+    numbers: dict[str, int] = {}
+    alone = {bag.faces[0]: numbers.setdefault(bag.person_id, len(numbers)) for bag in found if len(bag.faces) == 1}
+    person = np.array([alone.get(face_id, -1) for face_id in face_ids], int)
     index = index.reshape(-1, 2)
     kept = known[index].all(1)
-    return TrainingPairs(face_ids.tolist(), x, index[kept], y[kept], groups[kept], ambiguous)
+    return TrainingPairs(face_ids.tolist(), x, index[kept], y[kept], groups[kept], np.where(known, person, -1))
 
 
 _Pairs = list[tuple[list[str], list[str]]]

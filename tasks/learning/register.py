@@ -1,66 +1,18 @@
 """Which features and which stored metric serve a request, and when a new metric is due."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
+
 from storage import metrics
 from storage.archive import Archive
 from storage.errors import CutlineError
 from storage.runs import Recipe
-from tasks.choices import FEATURES, METHOD, METRICS, MIN_CONFIDENCE
+from tasks.choices import FEATURES, METHOD, METRICS, MIN_CONFIDENCE, Method
+from tasks.learning.settings import read_settings
 
 # A metric is learned again once the archive has grown by this factor, or has so many new decisions. Less than that
 # adds too few pairs to change it.
 GROWTH, NEW_DECISIONS = 1.25, 50
-
-
-def check_features(features: str) -> str:
-    if features not in FEATURES:
-        raise CutlineError(f"There are no features {features}. Choose from {', '.join(FEATURES)}.")
-    return features
-
-
-def check_kind(kind: str) -> str:
-    if kind not in METRICS:
-        raise CutlineError(f"There is no kind of metric {kind}. Choose from {', '.join(METRICS)}.")
-    return kind
-
-
-def by_id(archive: Archive, metric_id: str, features: str | None) -> metrics.Stored:
-    """The metric, if it can be applied to the archive's features."""
-    metric = next((metric for metric in metrics.listing(archive) if metric.metric_id == metric_id), None)
-    if not metric:
-        raise CutlineError(
-            f"There is no metric {metric_id}. Give a kind to learn ({', '.join(METRICS)}), "
-            'or an id from `cutline sql "FROM metrics"`.'
-        )
-    remedy = f"Learn a new one with --metric {metric.kind}."
-    if features and features != metric.features:
-        raise CutlineError(
-            f"{metric_id} was learned on {metric.features} features, and cannot compare {features} features. {remedy}"
-        )
-    if metric.space != metrics.space(archive, metric.features):
-        raise CutlineError(
-            f"{metric_id} was learned on the features of another embedder than the archive now has. {remedy}"
-        )
-    return metric
-
-
-def kind_of(metric: str) -> str:
-    return metric.partition("-")[0]
-
-
-def usable(archive: Archive, metric: str, features: str) -> str | None:
-    """An id as it is, or a kind's latest metric; None if one is due to be learned.
-
-    An id whose metric has gone, to `forget` or with its embedder, stands for its kind.
-    """
-    wanted = kind_of(metric), metrics.space(archive, features)
-    alike = [stored for stored in metrics.listing(archive) if (stored.kind, stored.space) == wanted]
-    if any(stored.metric_id == metric for stored in alike):
-        return metric
-    for latest in alike[:1]:
-        growth, decisions = metrics.growth(archive, latest)
-        if growth <= GROWTH and decisions < NEW_DECISIONS:
-            return latest.metric_id
-    return None
 
 
 def recipe(
@@ -70,11 +22,86 @@ def recipe(
     features: str | None = None,
     priors: bool = True,
     min_confidence: float = MIN_CONFIDENCE,
+    settings: Sequence[str] | Mapping[str, Any] | None = None,
 ) -> Recipe:
     """What a user asks for, checked, with the defaults filled in."""
     if not 0 <= min_confidence <= 1:
         raise CutlineError("min_confidence is a probability: give a number from 0 to 1.")
-    if metric and metric not in METRICS:
-        features = by_id(archive, metric, features).features
-    features = check_features(features or "deep")
-    return Recipe(method, metric or FEATURES[features].metric, features, priors, min_confidence)
+    if method not in get_args(Method):
+        raise CutlineError(f"There is no method {method}. Choose from {', '.join(get_args(Method))}.")
+    chosen = read_settings(settings)
+    if metric and not is_kind(metric):
+        if chosen:
+            raise CutlineError(f"{metric} is learned already, so it takes no settings. Give a kind with --metric.")
+        stored = by_id(archive, metric, features)
+        features, chosen = stored.features, stored.settings
+    features = check_features(archive, features or "deep")
+    return Recipe(method, metric or default_kind(features), features, priors, min_confidence, chosen)
+
+
+def is_own(metric: str) -> bool:
+    return ":" in metric
+
+
+def is_kind(metric: str) -> bool:
+    return metric in METRICS or is_own(metric)
+
+
+def default_kind(features: str) -> str:
+    return FEATURES[features].metric if features in FEATURES else "euclidean"
+
+
+def check_features(archive: Archive, features: str) -> str:
+    known = dict.fromkeys([*FEATURES, *archive.catalogue().features()])
+    if features not in known:
+        raise CutlineError(
+            f"There are no features {features}. Choose from {', '.join(known)}, or use `cutline features import`."
+        )
+    return features
+
+
+def check_kind(kind: str) -> str:
+    if not is_kind(kind):
+        raise CutlineError(f"There is no kind of metric {kind}. Choose from {', '.join(METRICS)}, or module:Class.")
+    return kind
+
+
+def by_id(archive: Archive, metric_id: str, features: str | None) -> metrics.Stored:
+    """The metric, if it can be applied to the archive's features."""
+    metric = next((metric for metric in metrics.listing(archive) if metric.metric_id == metric_id), None)
+    if not metric:
+        raise CutlineError(
+            f"There is no metric {metric_id}. Give a kind to learn ({', '.join(METRICS)}, or module:Class), "
+            'or an id from `cutline sql "FROM metrics"`.'
+        )
+    remedy = f"Learn a new one with --metric {metric.kind}."
+    if features and features != metric.features:
+        raise CutlineError(
+            f"{metric_id} was learned on {metric.features} features, and cannot compare {features} features. {remedy}"
+        )
+    if not applies(archive, metric):
+        raise CutlineError(
+            f"{metric_id} was learned on the features of another embedder than the archive now has. {remedy}"
+        )
+    return metric
+
+
+def applies(archive: Archive, metric: metrics.Stored) -> bool:
+    return metric.space == metrics.space(archive, metric.features)
+
+
+def latest(archive: Archive, recipe: Recipe) -> metrics.Stored | None:
+    """An id's metric, or a kind's newest. An id whose metric has gone, as to `forget`, stands for its kind."""
+    fitting = [m for m in metrics.listing(archive) if m.features == recipe.features and applies(archive, m)]
+    alike = [m for m in fitting if (m.kind, m.settings) == (kind_of(recipe.metric), recipe.settings)]
+    return next(iter([m for m in fitting if m.metric_id == recipe.metric] or alike), None)
+
+
+def kind_of(metric: str) -> str:
+    return metric if is_kind(metric) else metric.partition("-")[0]
+
+
+def is_due(archive: Archive, metric: metrics.Stored) -> bool:
+    growth, decisions = metrics.growth(archive, metric)
+    # What is not linear is stored as vectors, so it knows only the faces that it has seen.
+    return growth > (1 if metric.transforms else GROWTH) or decisions >= NEW_DECISIONS

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from storage.ids import name_id
 from storage.names import NamedFace
 from tasks.faces.geometry import boxes_of, same_faces
 from tasks.sources.sheet import PhotoFinder, read_sheet
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Score:
             "recall": right / max(self.true_names, 1),
             "f1": 2 * right / max(judged + self.true_names, 1),
             "recall_at_95": recall[precision >= 0.95].max(initial=0),
+            "recall_at_98": recall[precision >= 0.98].max(initial=0),
             "calibration_error": np.abs(gaps).sum() / max(judged, 1),
             "unjudged": self.unjudged / max(judged + self.unjudged, 1),
         }
@@ -114,6 +119,10 @@ def draw_curves(scores: dict[str, Score], path: Path) -> None:
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.01))
     axes.grid(alpha=0.3)
     axes.legend()
+    save(figure, path)
+
+
+def save(figure: "Figure", path: Path) -> None:
     try:
         figure.savefig(path, dpi=110)
     except ValueError as error:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from gmsl.naming.graph import first_best, ranges
 from gmsl.naming.sweeps import Naming
+from storage.ids import words
 from tasks.naming.problem import Problem
 from tasks.spelling import resembles, shortens, untitled
 
@@ -64,7 +65,7 @@ def _candidates(problem: Problem, support: np.ndarray) -> tuple[np.ndarray, np.n
     names = [untitled(spelling) for spelling in spellings]
     edited, heads = (problem.people[name].to_numpy() for name in ("edited", "heads"))
     full = np.array([len(name) > 1 for name in names], bool)
-    titled = np.array([len(name) < len(raw.split()) for name, raw in zip(names, spellings, strict=True)], bool)
+    titled = np.array([len(name) < len(words(raw)) for name, raw in zip(names, spellings, strict=True)], bool)
     better_known: dict[str, list[int]] = defaultdict(list)
     pairs = []
     for n in np.lexsort((-support, titled, ~heads, ~edited, ~full)).tolist():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmsl.naming.graph import Graph
@@ -33,8 +34,8 @@ class Problem(slots.Numbered):
         return settled
 
 
-def read_problem(archive: Archive) -> Problem:
-    numbered = slots.read(archive)
+def read_problem(archive: Archive, *, decided: bool = True) -> Problem:
+    numbered = slots.read(archive, decided=decided)
 
     def face(column: str) -> np.ndarray:
         return numbered.faces[column].to_numpy()
@@ -42,21 +43,23 @@ def read_problem(archive: Archive) -> Problem:
     def slot(column: str) -> np.ndarray:
         return numbered.slots[column].to_numpy()
 
-    turn = np.nan_to_num(face("nose") / PROFILE).clip(0, 1)
     one_word = ~pc.match_substring(numbered.slots["mention"], " ").to_numpy()
+    surname = pc.dictionary_encode(pc.replace_substring_regex(pc.utf8_lower(numbered.slots["mention"]), ".* ", ""))
     places = (slot(column).astype(float) for column in ("place", "row", "place_in_row"))
     return Problem(
         **vars(numbered),
         graph=Graph(face("photo").astype(int), slot("photo").astype(int)),
-        layout=Layout(face("x"), face("y"), face("height"), turn, quality(face("score"), face("pixels"), turn)),
-        wording=Wording(slot("pictured"), one_word, *places),
+        layout=Layout(face("x"), face("y"), face("height"), *quality_of(numbered.faces)),
+        wording=Wording(slot("pictured"), one_word, surname.combine_chunks().indices.to_numpy().astype(int), *places),
         person=slot("number").astype(int),
         fixed=slot("fixed"),
     )
 
 
-def quality(score: np.ndarray, pixels: np.ndarray, turn: np.ndarray) -> np.ndarray:
-    """From 0 to 1: how far a face's features can be trusted. The ends were set by eye, on the Yahoo photos."""
+def quality_of(faces: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """From 0 to 1: how far each face is turned, and how far its features can be trusted. The ends were set by eye."""
+    score, pixels, nose = (faces[column].to_numpy() for column in ("score", "pixels", "nose"))
+    turn = np.nan_to_num(nose / PROFILE).clip(0, 1)
     sure = ((score - 0.65) / 0.27).clip(0, 1)  # YuNet gives a clear face 0.92
     large = (np.log2(pixels / 12) / 2.3).clip(0, 1)  # from 12 px to 60
-    return sure * large * (1 - 0.7 * turn**2)
+    return turn, sure * large * (1 - 0.7 * turn**2)

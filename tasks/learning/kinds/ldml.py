@@ -3,7 +3,6 @@
 import numpy as np
 
 import gmsl
-from gmsl.euclidean import principal_axes
 from tasks.learning.lesson import RANK, Lesson
 from tasks.learning.metric import Metric
 from tasks.learning.pairs import TrainingPairs
@@ -24,6 +23,5 @@ def _fitted(pairs: TrainingPairs, rank: int, alpha: float) -> Metric:
     whitening = pairs.whitening()
     u = whitening.transform(pairs.x)
     learner = gmsl.MildML(rank, alpha=alpha, preprocessor=u).fit(pairs.index, pairs.y, pairs.groups)
-    # Turned to its principal axes, which changes no distance: `em` needs uncorrelated ones.
-    projection = principal_axes(learner.transform(u), rank) @ learner.components_
-    return Metric(np.array(-learner.bias_), whitening.mean_, whitening.components_, projection)
+    metric = Metric(np.array(-learner.bias_), whitening.mean_, whitening.components_, learner.components_)
+    return metric.on_principal_axes(pairs.x)

@@ -4,39 +4,39 @@ from dataclasses import replace
 
 import numpy as np
 
-from gmsl.euclidean import principal_axes
-from tasks.learning.lesson import RANK, Lesson
+from tasks.learning.lesson import RANK, Lesson, TooLittle
 from tasks.learning.metric import Metric
 
-DLIB_THRESHOLD = -(0.6**2)  # the distance that its ResNet was trained to
+DLIB_THRESHOLD = -(0.42**2)  # the distance of 0.6 that its ResNet was trained to, between vectors 1.43 long
 
 
 def euclidean(lesson: Lesson) -> Metric:
     x = lesson.sample()
     # Where it is cheap, even this is turned to the principal axes: `em` needs uncorrelated ones.
-    cheap = x.shape[1] <= min(512, len(x) // 2)
-    return _with_threshold(lesson, _on_axes(x, x.shape[1] if cheap else None))
+    cheap = 0 < x.shape[1] <= min(512, len(x) // 2)
+    return _with_threshold(lesson, _plain(lesson, x).on_principal_axes(x) if cheap else _plain(lesson, x), x)
 
 
 def pca(lesson: Lesson, *, n_components: int = RANK) -> Metric:
     x = lesson.sample()
-    return _with_threshold(lesson, _on_axes(x, n_components if len(x) >= 4 * n_components else None))
+    if len(x) < 4 * n_components:
+        raise TooLittle(f"{len(x)} faces, and {n_components} axes need {4 * n_components}")
+    return _with_threshold(lesson, _plain(lesson, x).on_principal_axes(x, n_components), x)
 
 
-def _on_axes(x: np.ndarray, rank: int | None) -> Metric:
-    """Without pairs to say better, one person's faces are taken to be half as far apart as any two."""
-    if len(x) < 2:
-        return Metric(np.array(-1.0))
-    if rank is None:
-        return Metric(np.array(-x.var(0).sum()), mean=x.mean(0))
-    axes = principal_axes(x, rank)
-    # dlib's 128 features span only some 75 dimensions, and `em` would take the rounding in the rest for evidence.
-    variance = (x @ axes.T).var(0)
-    kept = variance >= variance.mean() / 100
-    return Metric(np.array(-variance.sum()), mean=x.mean(0), projection=axes[kept])
+def _plain(lesson: Lesson, x: np.ndarray) -> Metric:
+    """Deep features are compared by their cosine, which is the distance once they have unit length."""
+    if lesson.features == "deep" and x.size:
+        return Metric(np.array(-1.0), whitening=np.eye(x.shape[1], dtype=np.float32))
+    return Metric(np.array(-1.0), mean=x.mean(0) if x.size else None)
 
 
-def _with_threshold(lesson: Lesson, metric: Metric) -> Metric:
-    if lesson.has_enough():
-        return lesson.calibrated(metric)
-    return replace(metric, threshold=np.array(DLIB_THRESHOLD)) if lesson.space == "dlib" else metric
+def _with_threshold(lesson: Lesson, metric: Metric, x: np.ndarray) -> Metric:
+    try:
+        pairs = lesson.pairs(taught=False)
+        return metric.calibrated(pairs.x, pairs.index, pairs.y)
+    except TooLittle:
+        if lesson.space == "dlib":
+            return replace(metric, threshold=np.array(DLIB_THRESHOLD))
+        # One person's faces are taken to be half as far apart, in squared distance, as any two.
+        return replace(metric, threshold=np.array(-metric.apply(x)[0].var(0).sum())) if len(x) > 1 else metric

@@ -1,0 +1,75 @@
+"""An archive from Python, with no Prefect and no server. It calls the same steps as the flows."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from storage import faces
+from storage.archive import Archive
+from tasks import choices
+from tasks.learning import register
+from tasks.learning.job import describe_faces, learn_kind
+from tasks.learning.learn import taught_lesson
+from tasks.learning.settings import read_settings
+from tasks.naming.compare import compare
+from tasks.naming.job import make_run
+from tasks.runner import Runner
+
+
+class OpenArchive:
+    def __init__(self, path: str | Path | None) -> None:
+        self._archive = Archive(path).require()
+
+    def sql(self, query: str, *parameters: Any) -> duckdb.DuckDBPyRelation:
+        """On the latest snapshot's views."""
+        return self._archive.connect(memory=None).sql(query, params=parameters)
+
+    def features(self, features: str = "deep") -> tuple[list[str], np.ndarray]:
+        """Face ids, and their (faces, d) vectors."""
+        face_ids = faces.sample(self._archive, self._described(features), None)
+        return face_ids, faces.vectors(self._archive, features, face_ids)[0]
+
+    def pairs(self, features: str = "deep") -> tuple[np.ndarray, np.ndarray]:
+        """What an estimator learns from: (n, 2, d) pairs, and y, which is +1 for one person and -1 for two."""
+        with self._archive.job("pairs"):
+            pairs = taught_lesson(self._archive, self._described(features)).pairs(least=0)
+        return pairs.x[pairs.index], pairs.y
+
+    def learn(self, metric: Any = "ldml", features: str = "deep", **settings: Any) -> str:
+        """Learn and store a kind, with these settings, or a copy of an estimator. Gives the metric's id."""
+        if isinstance(metric, str):
+            register.check_kind(metric)
+        elif settings:
+            raise TypeError("An estimator takes its settings in its own constructor.")
+        with self._archive.job("learn"):
+            return learn_kind(self._archive, metric, self._described(features), read_settings(settings), Runner())
+
+    def name(
+        self,
+        metric: Any = None,
+        features: str | None = None,
+        *,
+        method: str = choices.METHOD,
+        priors: bool = True,
+        min_confidence: float = choices.MIN_CONFIDENCE,
+        trial: bool = True,
+        **settings: Any,
+    ) -> str:
+        """Make a run, with a stored metric's id, a kind or an estimator, and give its id."""
+        with self._archive.job("name"):
+            if metric is not None and not isinstance(metric, str):
+                metric = self.learn(metric, features or "deep")
+            recipe = register.recipe(self._archive, method, metric, features, priors, min_confidence, settings)
+            return make_run(self._archive, recipe, Runner(), relearn=register.is_kind(metric or ""), trial=trial)
+
+    def compare(self, *runs: str) -> list[dict[str, Any]]:
+        """These runs, or all, as `cutline compare --json` gives them: the best first."""
+        return list(map(asdict, compare(self._archive, list(runs))))
+
+    def _described(self, features: str) -> str:
+        with self._archive.job("features"):
+            describe_faces(self._archive, register.check_features(self._archive, features), Runner())
+        return features

@@ -1,0 +1,107 @@
+"""From the model's chance to one that an editor can publish on (eq. 7).
+
+The model takes its cues as independent and its captions as sound, and so is too sure. A small network corrects its
+log-odds, from signs that mean the same in any archive.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from gmsl.naming import fitted, prior
+from gmsl.naming.graph import first_best
+from gmsl.naming.neighbours import Neighbours
+from gmsl.naming.sweeps import Naming
+
+LEAST = 0.02  # a chance below this is left as it is
+REACH = 2.0  # the most that the log-odds are corrected, so that an archive unlike those it was fitted to is safe
+
+
+def confidence(naming: Naming, swept: np.ndarray, doubted: np.ndarray) -> np.ndarray:
+    """(edges,) from each edge's chance before the doubt, and after it."""
+    g = naming.scene.graph
+    chances = _corrected(naming, swept, doubted, (doubted > LEAST) & (naming.settled == 0))
+    if (together := inseparable(naming)[naming.person[g.slot]] & (naming.settled == 0)).any():
+        chances = np.where(together, np.minimum(chances, _as_one_photo(naming, together)), chances)
+    return chances / np.maximum(np.maximum(g.per_face(chances)[g.face], g.per_slot(chances)[g.slot]), 1)
+
+
+def inseparable(naming: Naming) -> np.ndarray:
+    """(people,) true for those named in just the same photos as someone else, with nothing to tell them apart."""
+    g, wording, person = naming.scene.graph, naming.scene.wording, naming.person
+    photos = np.bincount(person, np.random.default_rng(0).integers(2**36, size=len(g.faces))[g.slot_photo])
+    company = np.unique(photos, return_inverse=True)[1]  # equal for equal sets of photos
+    told = ~np.isnan(wording.place) | ~np.isnan(wording.row) | (g.per_slot(np.abs(naming.anchors)) > 1)
+    untold = (np.bincount(person, told) == 0) & (np.bincount(person) > 1)
+    return untold & (np.bincount(company, untold)[company] > 1)
+
+
+def _as_one_photo(naming: Naming, wanted: np.ndarray) -> np.ndarray:
+    """The confidence that each photo would get in an archive of its own."""
+    scene, nothing = naming.scene, np.zeros_like(naming.evidence)
+    none = Neighbours(scene.neighbours.face[:, :0], scene.neighbours.distance[:, :0])
+    alone = replace(
+        naming, scene=scene.with_neighbours(none), person=np.arange(len(naming.person)), weights=prior.WEIGHTS
+    )
+    alone = replace(alone, evidence=nothing, usual=nothing, recurs=np.zeros_like(naming.recurs))
+    chances = alone.chances(alone.prior())
+    return _corrected(alone, chances, chances, wanted & (chances > LEAST))
+
+
+def _corrected(naming: Naming, swept: np.ndarray, doubted: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    chances, edges = doubted.copy(), np.flatnonzero(wanted)
+    found = signs(naming, swept, doubted, edges)
+    chances[edges] = expit(
+        fitted.log_odds("confidence", found).clip(found["doubted"] - REACH, found["doubted"] + REACH)
+    )
+    return chances
+
+
+def signs(naming: Naming, swept: np.ndarray, doubted: np.ndarray, edges: np.ndarray) -> dict[str, np.ndarray]:
+    """Of some edges. Counts stop growing at about the largest that the network has seen often."""
+    scene, g = naming.scene, naming.scene.graph
+    face, slot, photo = g.face[edges], g.slot[edges], g.photo[edges]
+    person, scores = naming.person[slot], naming.prior()
+    expected = naming.chances(scores)
+
+    def in_other_photos(of_slot: np.ndarray) -> np.ndarray:
+        return (np.bincount(naming.person, of_slot)[person] - of_slot[slot]).clip(0)
+
+    mentions, shown = in_other_photos(np.ones(len(naming.person))), in_other_photos(g.per_slot(doubted))
+    surely_without, likely_without, surely_with, likely_with = np.log1p(naming.recurs[:, edges])
+    best, near = first_best(g.face, doubted), scene.neighbours.face[face]
+    witness = (doubted[best] * (doubted[best] > 0.5)).astype(np.float32)[near] * scene.neighbours.same()[face]
+    theirs = naming.person[g.slot[best]][near] == person[:, None]
+    return {
+        "doubted": _odds(doubted[edges]),
+        "swept": _odds(swept[edges]),
+        "expected": _odds(expected[edges]),
+        "prior": scores[edges].clip(-4, 7),
+        "evidence for": naming.evidence[edges].clip(0),
+        "evidence against": naming.evidence[edges].clip(max=0),
+        "face taken": _odds(g.per_face(doubted)[face]),
+        "slot taken": _odds(g.per_slot(doubted)[slot]),
+        "surely without": surely_without,
+        "likely without": likely_without,
+        "surely with": surely_with,
+        "likely with": likely_with,
+        "neighbour is them": (witness * theirs).max(1, initial=0),
+        "neighbour is another": (witness * ~theirs).max(1, initial=0),
+        "seen once": mentions == 0,
+        "other mentions": np.log1p(mentions.clip(max=30)),
+        "other faces": np.log1p(shown.clip(max=30)),
+        "share shown": (shown + 0.7) / (mentions + 1),
+        "others expected": (in_other_photos(g.per_slot(doubted * expected)) + 0.7) / (shown + 1),
+        "inseparable": inseparable(naming)[person],
+        "quality": scene.layout.quality[face],
+        "turn": scene.layout.turn[face],
+        "smaller": scene.cues["smaller"][edges],
+        "faces": np.log(g.faces[photo].clip(max=10)),
+        "names": np.log(g.slots[photo].clip(max=6)),
+        "one word": scene.wording.one_word[slot],
+    }
+
+
+def _odds(chance: np.ndarray) -> np.ndarray:
+    return logit(chance.clip(1e-3, 0.9995))

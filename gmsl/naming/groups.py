@@ -1,0 +1,38 @@
+"""Groups of faces that are one person: average linkage, along the links between neighbours."""
+
+import numpy as np
+
+from gmsl.naming.neighbours import Neighbours
+
+# In units of the crowding, like every distance between neighbours, so a group is tighter where faces are packed
+# closer. Chosen on Yahoo's first half: a mixed group costs an editor more than a split one.
+WITHIN = 0.68
+
+
+def groups(neighbours: Neighbours, vectors: np.ndarray, crowd: np.ndarray, photo: np.ndarray) -> np.ndarray:
+    """(faces,) labels. `vectors` have unit length. Two faces of one photo never share a label."""
+    first, rank = np.nonzero((neighbours.distance < WITHIN) & (neighbours.face >= 0))
+    order = np.argsort(neighbours.distance[first, rank], kind="stable")
+    label = list(range(len(photo)))
+    members: dict[int, list[int]] = {}
+    sums: dict[int, tuple[np.ndarray, float, set[int]]] = {}
+
+    def summary(group: int) -> tuple[np.ndarray, float, set[int]]:
+        return sums.get(group) or (vectors[group].astype(np.float32), float(crowd[group]), {int(photo[group])})
+
+    for one, other in zip(first[order].tolist(), neighbours.face[first, rank][order].tolist(), strict=True):
+        if label[one] == label[other]:
+            continue
+        small, large = sorted((label[one], label[other]), key=lambda group: len(members.get(group, ())))
+        (sum_a, crowd_a, photos_a), (sum_b, crowd_b, photos_b) = summary(small), summary(large)
+        a, b = members.get(small, [small]), members.get(large, [large])
+        mean_square = 2 - 2 * sum_a @ sum_b / (len(a) * len(b))
+        if mean_square < (WITHIN * (crowd_a / len(a) + crowd_b / len(b)) / 2) ** 2 and photos_a.isdisjoint(photos_b):
+            for face in a:
+                label[face] = large
+            b += a
+            photos_b |= photos_a
+            members[large], sums[large] = b, (sum_a + sum_b, crowd_a + crowd_b, photos_b)
+            members.pop(small, None)
+            sums.pop(small, None)
+    return np.array(label, int)

@@ -1,0 +1,133 @@
+"""Ranking runs without a truth file.
+
+Each run's settings name the archive again, after some names have been swapped for decoys. A decoy that is given a face
+is a known mistake, and stands for the mistakes on real names that cannot be seen. Editors' decisions are hidden
+meanwhile, so they can judge too.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from storage import decisions, metrics, runs
+from storage.archive import Archive
+from storage.errors import CutlineError
+from tasks.learning import register
+from tasks.learning.metric import embed_with
+from tasks.naming.name import parts_of
+from tasks.naming.problem import Problem, read_problem
+from tasks.naming.solve import solve
+from tasks.naming.survey import Survey
+
+SWAPPED = 0.2  # of the photos: enough to count, and few enough to leave people recognisable
+ABSENT = 0.3  # the share of names whose person has no face in the photo, on the Yahoo photos
+ENOUGH_DECISIONS, EQUAL_SAY = 50, 1000  # with the latter many, editors count as much as the decoys
+DRAWS = 200
+
+
+@dataclass(frozen=True)
+class Ranked:
+    run_id: str
+    score: float  # an estimate of F1, good for comparing and not for quoting
+    names_given: float  # the share of real names that got a face
+    decoys_given: float
+    editors_f1: float | None
+    too_close_to: list[str]
+
+
+def compare(archive: Archive, run_ids: list[str] | None = None) -> list[Ranked]:
+    """The best first. Without `run_ids`, every run whose metric is still there."""
+    chosen = [runs.by_id(archive, run_id) for run_id in dict.fromkeys(run_ids)] if run_ids else _usable(archive)
+    with archive.job("compare"):
+        problem = read_problem(archive, decided=False)
+        if not chosen or len(problem.people) < 20:
+            raise CutlineError("To compare, it takes a run and at least 20 named people. Ingest more, and name them.")
+        verdicts = {verdict.face_id: verdict.person_id for verdict in decisions.verdicts(archive)}
+        verdicts = verdicts if len(verdicts) >= ENOUGH_DECISIONS else {}
+        trial = _Trial(archive, problem, verdicts)
+        counts = {run.run_id: trial.counts(run) for run in chosen}
+    # Photos are drawn again, the same for every run, to see which differences are more than luck.
+    rng, photos = np.random.default_rng(0), len(problem.graph.faces)
+    blocks = rng.integers(500, size=photos)
+    sums = {run_id: np.array([np.bincount(blocks, row, 500) for row in rows]) for run_id, rows in counts.items()}
+    weights = np.column_stack([np.ones(500), rng.poisson(size=(500, DRAWS))])
+    figures = {run_id: _figures(rows @ weights, len(verdicts)) for run_id, rows in sums.items()}
+    ranked = []
+    for run_id, (score, *_) in figures.items():
+        gaps = {other: score - theirs[0] for other, theirs in figures.items() if other != run_id}
+        close = [other for other, gap in gaps.items() if abs(gap[0]) <= 2 * gap[1:].std()]
+        whole = figures[run_id][:, 0].round(4).tolist()
+        ranked.append(Ranked(run_id, whole[0], whole[1], whole[2], whole[3] if verdicts else None, close))
+    return sorted(ranked, key=lambda run: -run.score)
+
+
+def _usable(archive: Archive) -> list[runs.Run]:
+    usable = {metric.metric_id for metric in metrics.listing(archive) if register.applies(archive, metric)}
+    return [run for run in runs.listing(archive) if run.metric_id in usable]
+
+
+class _Trial:
+    def __init__(self, archive: Archive, problem: Problem, verdicts: dict[str, str | None]) -> None:
+        g, rng = problem.graph, np.random.default_rng(0)
+        face_ids = problem.faces["face_id"]
+        verdict = pc.index_in(face_ids, pa.array(verdicts, pa.string())).fill_null(-1).to_numpy()
+        said = pc.index_in(pa.array([*verdicts.values(), None], pa.string()), problem.people["person_id"])
+        self._decided, self._said = verdict >= 0, said.fill_null(-1).to_numpy()[verdict]
+        self._true_names = np.array([bool(person) for person in [*verdicts.values(), None]])[verdict]
+        # One name of a photo gives way to that of some other slot, so decoys are as famous as real names are.
+        free = (rng.random(len(g.faces)) < SWAPPED) & (np.bincount(g.face_photo, self._decided) == 0)
+        slots = (g.first_slot + rng.integers(g.slots))[free]
+        others = rng.integers(len(problem.person), size=len(slots))
+        people = len(problem.people)
+        fresh = ~np.isin(g.slot_photo[slots] * people + problem.person[others], g.slot_photo * people + problem.person)
+        source = np.arange(len(problem.person))
+        source[slots[fresh]] = others[fresh]
+        wording = replace(
+            problem.wording, one_word=problem.wording.one_word[source], surname=problem.wording.surname[source]
+        )
+        self._problem = replace(problem, person=problem.person[source], wording=wording)
+        self._decoy, self._untouched = source != np.arange(len(source)), ~free[g.slot_photo]
+        self._archive, self._neighbours = archive, Survey.of(archive).neighbours_among(face_ids)
+
+    def counts(self, run: runs.Run) -> np.ndarray:
+        """(6, photos) real names and those given, decoys and those given, and the two halves of the editors' F1."""
+        problem, g = self._problem, self._problem.graph
+        register.by_id(self._archive, run.metric_id, None)
+        faces = embed_with(self._archive, run.metric_id, problem.faces["face_id"])
+        solution = solve(problem, faces, self._neighbours, run.method, parts_of(run.recipe))
+        edges = solution.chosen()
+        edges = edges[solution.chances[edges] >= run.min_confidence]
+        given, person = np.zeros(len(problem.person), bool), np.full(len(g.face_photo), -2)
+        given[g.slot[edges]], person[g.face[edges]] = True, solution.resolution.person[g.slot[edges]]
+        of_slots = (self._untouched, self._untouched & given, self._decoy, self._decoy & given)
+        of_faces = (1.0 * (self._decided & (person >= 0)) + self._true_names, 2.0 * (person == self._said))
+        return np.array(
+            [*(np.bincount(g.slot_photo, x) for x in of_slots), *(np.bincount(g.face_photo, x) for x in of_faces)]
+        )
+
+
+def _figures(sums: np.ndarray, decided: int) -> np.ndarray:
+    """(4, draws) the score, and what it is made of."""
+    names, decoys, editors = sums[1::2] / np.maximum(sums[::2], 1)
+    right = names - ABSENT * decoys  # an absent person's name is given as often as a decoy is
+    say = decided / (decided + EQUAL_SAY)
+    return np.array([(1 - say) * 2 * right / (names + 1 - ABSENT) + say * editors, names, decoys, editors])
+
+
+def draw(ranked: list[Ranked], labels: dict[str, str], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from tasks.naming.evaluate import save
+
+    figure = Figure(figsize=(7, 1.2 + 0.3 * len(ranked)), layout="constrained")
+    axes = figure.subplots()
+    leading = {ranked[0].run_id, *ranked[0].too_close_to}
+    colours = ["tab:blue" if run.run_id in leading else "tab:gray" for run in ranked]
+    axes.scatter([run.score for run in ranked], [labels[run.run_id] for run in ranked], c=colours)
+    axes.set(xlabel="Score. Blue: the best, and those too close to it to call")
+    axes.invert_yaxis()
+    axes.grid(alpha=0.3)
+    save(figure, path)

@@ -1,0 +1,107 @@
+"""What the whole archive says of a face: the index, corrections that spread, lookalikes and groups."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from test_naming import CROWD, named, names_now
+
+from benchmarks import generated as drawn
+from benchmarks.generated import Photo
+from gmsl.naming.groups import groups
+from gmsl.naming.neighbours import Neighbours
+from storage import desk, index, photos
+from storage.archive import Archive
+from storage.index import FaceIndex
+
+ANN, TOM = "Ann Weller", "Tom Reyes"
+PORTRAITS = [([1], [ANN])] * 5
+
+
+def face(photo, n=0):
+    return f"{photo:014}{n:02}"
+
+
+def test_a_face_that_is_surely_someone_else_does_not_take_the_captions_name(cutline):
+    names = named(cutline, ([1], [TOM]), ([1, 2], ["Jo Berg"]), *PORTRAITS)
+    assert names[:3] == [[None], [None, "Jo Berg"], [ANN]]
+    doubted = cutline.rows("SELECT face_id, mention, person FROM doubted_captions")
+    assert doubted == [{"face_id": face(0), "mention": TOM, "person": ANN}]
+
+
+def test_a_guard_who_recurs_under_other_captions_is_passed_over(cutline):
+    people = [ANN, TOM, "Jo Berg", "Ida Brandt"]
+    assert named(cutline, *(([9, n + 1], [name]) for n, name in enumerate(people))) == [[None, n] for n in people]
+
+
+@pytest.mark.parametrize("action", [("name", TOM), ("reject", ANN)])
+def test_one_correction_swaps_a_couple_however_many_photos_agree(cutline, action):
+    batch, _ = drawn.batch([Photo(n, [1, 2], [ANN, TOM]) for n in range(40)])
+    for delivery in batch.deliveries:
+        first, second = delivery.mentions
+        delivery.mentions[:] = replace(first, pictured=0.99, place=1), replace(second, pictured=0.99)
+    photos.add(cutline.archive, batch, drawn.MODELS)
+    cutline("name")
+    assert names_now(cutline) == [[ANN, TOM]] * 40
+    cutline.decide("face_id action name", (face(3), *action))
+    cutline("name")
+    assert names_now(cutline) == [[TOM, ANN]] * 40
+
+
+def test_a_couple_is_no_surer_than_one_photo_of_them(cutline):
+    sure = "SELECT confidence FROM named_faces WHERE photo_id = repeat('0', 20) ORDER BY x"
+    drawn.add(cutline.archive, [Photo(0, [1, 2], [ANN, TOM])])
+    cutline("name", "--min-confidence", 0)
+    alone = np.array(cutline.values(sure))
+    drawn.add(cutline.archive, [Photo(n, [1, 2], [ANN, TOM]) for n in range(1, 30)])
+    cutline("name", "--min-confidence", 0)
+    assert len(alone) == 2 and (cutline.values(sure) <= alone + 1e-3).all()
+
+
+def test_a_lookalike_is_a_question_until_an_editor_answers(cutline):
+    assert named(cutline, ([1], []), ([1], []), *PORTRAITS)[:2] == [[None], [None]]
+    asked = f"SELECT face_id FROM lookalikes WHERE person = '{ANN}' AND confidence > 0.9 ORDER BY 1"
+    assert cutline.values(asked) == [face(0), face(1)]
+    cutline.decide("action face_id name", ("reject", face(0), ANN), ("name", face(1), ANN))
+    assert cutline.values(asked) == []
+    cutline("name")
+    assert cutline.values(asked) == [] and names_now(cutline)[:2] == [[None], [ANN]]
+
+
+def test_groups_hold_one_person_and_one_face_of_a_photo(cutline):
+    drawn.add(cutline.archive, [Photo(0, [1, 1], []), *(Photo(n, [1, 2], []) for n in range(1, 4))])
+    cutline("name")
+    first, second = (group.faces for group in desk.groups(cutline.archive, 0, 9))
+    assert first[1:] == [face(n) for n in (1, 2, 3)] and first[0] in (face(0), face(0, 1))
+    assert second == [face(n, 1) for n in (1, 2, 3)]
+
+
+@pytest.mark.parametrize(("crowd", "count"), [(0.5, 1), (0.4, 2)])
+def test_a_group_is_tighter_where_faces_are_crowded(crowd, count):
+    vectors = np.array([[1, 0], [np.cos(0.3), np.sin(0.3)]])
+    neighbours = Neighbours(np.array([[1], [0]]), np.full((2, 1), 0.3 / crowd))
+    assert len(set(groups(neighbours, vectors, np.full(2, crowd), np.arange(2)))) == count
+
+
+@pytest.mark.parametrize("exact_up_to", [10_000, 100])
+def test_the_index_grows_and_is_built_again(tmp_path, monkeypatch, exact_up_to):
+    def nearest():
+        faces = FaceIndex(archive)
+        return faces.face_ids.take(faces.nearest(faces.vectors(np.array([0])), 2)[0][0]).to_pylist()
+
+    monkeypatch.setattr(index, "EXACT_UP_TO", exact_up_to)
+    drawn.add(archive := Archive(tmp_path), [Photo(0, [1], []), *CROWD])
+    assert nearest()[0] == face(0)
+    drawn.add(archive, [Photo(1, [1], [])])
+    assert nearest() == [face(0), face(1)]
+    [file] = (tmp_path / "index").iterdir()
+    file.write_bytes(file.read_bytes()[:100])
+    assert nearest() == [face(0), face(1)]
+
+
+def test_forget_reaches_the_index_and_the_lookalikes(cutline):
+    named(cutline, ([1], []), *PORTRAITS)
+    assert (cutline.archive.folder / "index").exists()
+    cutline("forget", ANN, "--yes")
+    assert not (cutline.archive.folder / "index").exists()
+    assert cutline.rows(f"FROM _stored_lookalikes WHERE face_id = '{face(0)}'") == []
