@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from gmsl.naming.sweeps import Parts
-from storage import faces, photos
+from storage import faces, frames, photos
 from storage.archive import Archive, records
 from storage.ids import name_id
 from storage.names import NamedFace
@@ -89,6 +89,7 @@ class Yahoo:
         )
         with tempfile.TemporaryDirectory() as scratch:
             photos.add(archive := Archive(scratch), batch, self.archive.settings().models)
+            frames.add(archive, [], [copy for copy in frames.copies(self.archive, kept) if copy.photo_id in kept])
             yield archive
 
     def draw(self, half: int, size: int, seed: int) -> set[str]:

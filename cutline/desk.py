@@ -102,18 +102,19 @@ def forget(
     """
     from storage import erasure
     from tasks.desk.entries import Entries
+    from tasks.desk.erase import forget
 
     store = Archive(archive).require()
     with store.job("forget"):
         who = Entries(store).require(person)
         output.say(erasure.plan(store, who))
         _confirm("Erase all this?", yes)
-        output.say(f"{erasure.forget(store, who).person} is erased.")
+        output.say(f"{forget(store, who).person} is erased.")
 
 
 @app.command(rich_help_panel=PANEL)
 def withdraw(
-    photo: Annotated[str, typer.Argument(help="A path, a photo_id, or the manifest's id.")],
+    photo: Annotated[str, typer.Argument(help="A path, a photo_id, or a manifest's or an agency's id.")],
     yes: Yes = False,
     archive: ArchiveOption = None,
 ) -> None:

@@ -18,7 +18,7 @@ from tasks.choices import Method
 
 PANEL = "Jobs"
 READING = ("tasks.ingest.read", "tasks.captions.reader")
-Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders of photos, or manifests.")]
+Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders, s3:// prefixes, or manifests.")]
 Column = Annotated[list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A manifest's header for a field.")]
 Embedder = Annotated[str | None, typer.Option(metavar="FILE.onnx", help="An SFace or ArcFace-style model, or `dlib`.")]
 Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Read the photos on this Dask scheduler's workers.")]
@@ -50,10 +50,11 @@ def _prefect_log(level: str) -> None:
 
 def _checked(sources: Sequence[Path], archive: Archive) -> list[str | Path]:
     """What can be refused at a glance is refused before a server starts."""
+    from tasks.sources.files import resolved
     from tasks.sources.listing import check_source
 
     archive.catalogue()
-    return [str(check_source(source.expanduser().resolve())) for source in sources]
+    return [check_source(resolved(source)) for source in sources]
 
 
 @app.command(rich_help_panel=PANEL)
@@ -99,7 +100,7 @@ def run(
 @app.command(rich_help_panel=PANEL)
 def ingest(
     sources: Annotated[
-        list[Path] | None, typer.Argument(metavar="SOURCE...", help="Folders of photos, or manifests.")
+        list[Path] | None, typer.Argument(metavar="SOURCE...", help="Folders, s3:// prefixes, or manifests.")
     ] = None,
     column: Column = None,
     embedder: Embedder = None,

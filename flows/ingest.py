@@ -1,5 +1,6 @@
 """The ingest flow."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 from prefect import flow
@@ -21,7 +22,7 @@ def ingest(
     dask: str | None = None,
 ) -> Tally:
     """Add what is new or changed in these folders and manifests to the archive, a batch at a time."""
-    store = Archive(archive)
+    store, began = Archive(archive), datetime.now(UTC)
     tally = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=embedder, redetect=redetect)
-    report.report("ingest", report.ingested(store, tally))
+    report.report("ingest", report.the_wire(store, began), report.ingested(store, tally))
     return tally

@@ -1,6 +1,7 @@
 """The nightly flow: the main job."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from prefect import flow
@@ -33,7 +34,7 @@ def nightly(
     metric: str | None = None,
 ) -> Night:
     """Ingest what is new, relearn the metric if that is due, name as the current run did, and compact."""
-    store = Archive(archive)
+    store, began = Archive(archive), datetime.now(UTC)
     with store.job("nightly"):
         photos = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=embedder)
         before, run_id = runs.current(store), None
@@ -47,6 +48,9 @@ def nightly(
             suggest_keywords(store, required=False)
         upkeep.compact(store, fan_in=upkeep.NIGHTLY_FAN_IN)
         report.report(
-            "nightly", report.ingested(store, photos), report.named(store, before.run_id if before else None, run_id)
+            "nightly",
+            report.the_wire(store, began),
+            report.ingested(store, photos),
+            report.named(store, before.run_id if before else None, run_id),
         )
     return Night(photos, run_id)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 from prefect.artifacts import create_markdown_artifact
 
-from storage import names, photos, runs
+from storage import names, photos, runs, wire
 from storage.archive import Archive
 from tasks.ingest.store import Tally
 
@@ -14,6 +15,27 @@ ROWS = 50
 
 def report(key: str, *sections: str) -> None:
     create_markdown_artifact("\n\n".join(sections), key=f"cutline-{key}")
+
+
+def the_wire(archive: Archive, since: datetime) -> str:
+    stopped, corrected = wire.stopped_since(archive, since), wire.corrected_since(archive, since)
+    waiting = (
+        [row for row in wire.inbox(archive) if row.kind != "doubted caption"]
+        if archive.catalogue().rows("items")
+        else []
+    )
+    return "\n\n".join(
+        [
+            _table(
+                "Killed or withheld",
+                ("Item", "Status", "Reason"),
+                [(i.item_id, i.status, i.reason) for i in stopped[:ROWS]],
+                len(stopped),
+            ),
+            _table("Corrections", ("File", "Caption"), [(d.path, d.caption) for d in corrected[:ROWS]], len(corrected)),
+            _table("For an editor", ("File", "Why"), [(row.path, row.text) for row in waiting[:ROWS]], len(waiting)),
+        ]
+    )
 
 
 def ingested(archive: Archive, tally: Tally) -> str:

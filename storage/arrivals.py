@@ -7,7 +7,6 @@ import contextlib
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +28,7 @@ class Offered(NamedTuple):
     sidecars: tuple[str, ...] = ()
     entry: str | None = None  # its row of a manifest, as JSON
     fault: str | None = None
+    is_feed: bool = False  # it may hold items, and is no photo
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,19 @@ class Arrival:
     sidecars: list[str]
     entry: str | None
     fault: str | None
+    is_feed: bool
     disputed: bool  # two rows of a manifest disagree about it
     last_photo: str | None
     last_entry: str | None
-    last_wording: str | None
-    last_worded_at: datetime | None
 
 
+REVISION = 2  # raise it when files are read for more, and each is opened once again
+MISSING = "the file is missing: deliver it, or correct its path"
 WITHDRAWN = "it was withdrawn from this archive"
 
-_LISTING = pa.schema((name, pa.list_(pa.string()) if name == "sidecars" else pa.string()) for name in Offered._fields)
+_LISTING = pa.schema(
+    dict.fromkeys(Offered._fields, pa.string()) | {"sidecars": pa.list_(pa.string()), "is_feed": pa.bool_()}
+)
 _COMPARE = """
 CREATE TEMP VIEW offered AS SELECT *, file_row_number AS number FROM read_parquet({listing}, file_row_number = true);
 
@@ -60,11 +63,13 @@ SELECT path, list(number ORDER BY entry IS NULL, number DESC)[2:] AS dropped, co
 FROM offered WHERE path IN (SELECT path FROM offered GROUP BY 1 HAVING count(*) > 1) GROUP BY 1;
 
 CREATE TEMP VIEW compared AS
-SELECT o.*, d.photo_id AS last_photo, d.entry AS last_entry, d.wording AS last_wording, d.worded_at AS last_worded_at,
+SELECT o.*, d.photo_id AS last_photo, d.entry AS last_entry,
     o.path IN (SELECT path FROM repeats WHERE disputed) AS disputed, r.reason AS last_reason,
     coalesce(r.stamp = o.stamp AND coalesce(o.entry = r.entry, o.entry IS NULL), false) AS still_refused,
-    coalesce(d.stamp = o.stamp AND coalesce(o.entry = d.entry, o.entry IS NULL), false) AS unchanged
+    coalesce(d.stamp = o.stamp AND d.revision = {revision} AND coalesce(o.entry = d.entry, o.entry IS NULL), false)
+        OR coalesce(o.fault = {missing} AND o.entry = d.entry, false) OR coalesce(b.stamp = o.stamp, false) AS unchanged
 FROM offered o LEFT JOIN _files d USING (path) LEFT JOIN _stored_rejects r USING (path)
+LEFT JOIN (SELECT path, arg_max(stamp, sequence) AS stamp FROM _stored_bulletins GROUP BY 1) b USING (path)
 WHERE number NOT IN (SELECT unnest(dropped) FROM repeats);
 
 COPY (SELECT * EXCLUDE (file_row_number) FROM compared WHERE NOT unchanged AND NOT still_refused ORDER BY number)
@@ -94,13 +99,15 @@ def plan(archive: Archive, sources: Sequence[object], offered: Iterator[Offered]
         listing, pending = Path(scratch, "listing.parquet"), Path(scratch, "pending.parquet")
         _spool(offered, listing)
         with archive.connect(_COMPARE, memory="300MB") as db:
-            db.execute(_COMPARE.format(listing=literal(str(listing)), pending=literal(str(pending))))
+            texts = {"listing": str(listing), "pending": str(pending), "missing": MISSING}
+            db.execute(_COMPARE.format(revision=REVISION, **{name: literal(text) for name, text in texts.items()}))
             [(seen,)] = db.sql(
-                "SELECT count(*) - (SELECT coalesce(sum(len(dropped)), 0) FROM repeats) FROM offered"
+                """SELECT count(*) FILTER (NOT is_feed) FROM offered
+                WHERE number NOT IN (SELECT unnest(dropped) FROM repeats)"""
             ).fetchall()
             standing, stale = [], []
             if archive.catalogue().rows("rejects"):
-                standing = db.sql("SELECT last_reason FROM compared WHERE still_refused").fetchall()
+                standing = db.sql("SELECT last_reason FROM compared WHERE still_refused AND NOT is_feed").fetchall()
                 # A reject goes once its file is mended or to be tried again, or its source no longer offers it.
                 stale = db.sql(
                     """SELECT path FROM _stored_rejects

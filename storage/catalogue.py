@@ -40,6 +40,8 @@ class Settings:
     runs_made: int = 0
     metrics_made: int = 0
     decisions_made: int = 0
+    deliveries_made: int | None = None  # format 1 did not count them
+    followed: int = 0  # the last of them that `items` accounts for
     imports: int = 0  # of features
 
 

@@ -71,11 +71,25 @@ class Merge:
 
 
 @dataclass(frozen=True)
+class Restore:
+    """A photo that the wire has stopped so far may be used, and so may its copies."""
+
+    photo_id: str
+
+
+@dataclass(frozen=True)
+class Dismiss:
+    """A row of the inbox needs nothing more."""
+
+    key: str
+
+
+@dataclass(frozen=True)
 class Undo:
     action_id: int
 
 
-Decision = Name | Reject | Nobody | NotAFace | Alias | NotAPerson | Rename | Merge | Undo
+Decision = Name | Reject | Nobody | NotAFace | Alias | NotAPerson | Rename | Merge | Restore | Dismiss | Undo
 
 
 @dataclass(frozen=True)
@@ -115,6 +129,10 @@ def entry_of(decision: Decision) -> Entry:
             return Entry("rename", who.person_id, name, name_id(name), who.person)
         case Merge(who, into):
             return Entry("merge", into.person_id, into.person, who.person_id, who.person)
+        case Restore(photo_id):
+            return Entry("restore", photo_id=photo_id)
+        case Dismiss(key):
+            return Entry("dismiss", other=key)
         case Undo(action_id):
             return Entry("undo", undoes=action_id)
     assert_never(decision)
@@ -175,6 +193,10 @@ def verdicts(archive: Archive) -> list[Judged]:
 def barred(archive: Archive) -> list[Judged]:
     """Whom they say that faces are not, the latest first."""
     return archive.records(Judged, "FROM _barred ORDER BY sequence DESC")
+
+
+def any_on(archive: Archive, photo_id: str) -> bool:
+    return bool(archive.values("SELECT 1 FROM _decisions WHERE photo_id = ? LIMIT 1", photo_id))
 
 
 def signatures(archive: Archive) -> set[str]:

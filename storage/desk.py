@@ -9,7 +9,11 @@ from storage.faces import Box
 from storage.people import Person
 
 PAGE = 120
-_QUEUE = "FROM _proposals WHERE status IN ('given', 'doubtful')"
+# One copy of a frame's face stands for all.
+_QUEUE = """FROM (
+    FROM _proposals LEFT JOIN (SELECT face_id, twin_id FROM _stored_twins) USING (face_id)
+    WHERE status IN ('given', 'doubtful') QUALIFY face_id = min(face_id) OVER (PARTITION BY coalesce(twin_id, face_id))
+)"""
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def queue_length(archive: Archive) -> int:
 
 
 def proposal(archive: Archive, face_id: str) -> Proposal | None:
-    return archive.record(Proposal, f"{_QUEUE} AND face_id = ?", face_id)
+    return archive.record(Proposal, "FROM _proposals WHERE status IN ('given', 'doubtful') AND face_id = ?", face_id)
 
 
 def faces_in(archive: Archive, photo_id: str, also: str) -> list[Shown]:

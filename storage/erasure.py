@@ -1,11 +1,12 @@
 """Erasing a person, and withdrawing a photo. Each leaves an entry that keeps them from coming back."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from storage import index, metrics, upkeep
+from storage import frames, index, metrics, upkeep
 from storage.archive import Archive
 from storage.commit import Change, commit
 from storage.faces import Box
@@ -18,12 +19,17 @@ CONTACT_SHEET = "contact-sheet.jpg"  # the demo's, and the only crops that an ar
 _IDS = "SELECT $1 AS id UNION SELECT old_id FROM _edits WHERE person_id = $1"
 # Their named faces; and those that any run took for theirs, unless they are now known to be someone else's.
 _FACES = f"""
-SELECT face_id, photo_id, x, y, w, h FROM _stored_faces WHERE face_id IN (
+WITH theirs AS (
     SELECT face_id FROM _names WHERE person_id = $1
     UNION
     SELECT face_id FROM _stored_proposals ANTI JOIN _names USING (face_id) ANTI JOIN _settled USING (face_id)
     WHERE person_id IN ({_IDS}) AND confidence >= 0.3
         AND face_id NOT IN (SELECT face_id FROM _barred WHERE person_id = $1)
+)
+SELECT face_id, photo_id, x, y, w, h FROM _stored_faces WHERE face_id IN (
+    FROM theirs
+    UNION SELECT face_id FROM _stored_twins
+    WHERE twin_id IN (SELECT twin_id FROM _stored_twins SEMI JOIN theirs USING (face_id))
 )"""
 # A spelling that someone else also goes by is suppressed only in this person's photos.
 _SPELLINGS = f"""
@@ -42,8 +48,11 @@ WHERE photo_id IS NOT NULL OR NOT shared"""
 
 @dataclass(frozen=True)
 class ErasedFace(Box):
-    face_id: str
     photo_id: str
+    face_id: str = ""  # none once it is erased
+
+
+Blank = Callable[[frames.Drawn, Sequence[ErasedFace]], bytes]  # gives a sketch's edges without those faces
 
 
 @dataclass(frozen=True)
@@ -65,33 +74,51 @@ class Erasure:
 
 def plan(archive: Archive, person: Person) -> Erasure:
     faces = archive.records(ErasedFace, _FACES, person.person_id)
-    learned = "SELECT metric_id FROM _stored_metrics WHERE list_has_any(learned_from, ?::VARCHAR[]) ORDER BY created_at"
     return Erasure(
         person.person,
         archive.values(_IDS, person.person_id),
         faces,
         archive.records(ErasedName, _SPELLINGS, person.person_id, person.person, name_id(person.person)),
-        archive.values(learned, [face.face_id for face in faces]),
+        _learned_from(archive, faces),
     )
 
 
-def forget(archive: Archive, person: Person) -> Erasure:
+def _learned_from(archive: Archive, faces: Sequence[ErasedFace]) -> list[str]:
+    query = "SELECT metric_id FROM _stored_metrics WHERE list_has_any(learned_from, ?::VARCHAR[]) ORDER BY created_at"
+    return archive.values(query, [face.face_id for face in faces])
+
+
+def erased_faces(archive: Archive) -> list[ErasedFace]:
+    return archive.records(ErasedFace, "FROM _stored_suppressions WHERE kind = 'face'")
+
+
+def forget(archive: Archive, person: Person, blank: Blank) -> Erasure:
     # Editors wait too, since their log is among the files rewritten.
     with archive.job("forget"), archive.commit_lock():
-        erasure = plan(archive, person)
-        index.drop(archive)  # first, so that a kill cannot leave their faces in it
-        with commit(archive) as change:
-            _erase(change, erasure)
-            now = {"suppressed_at": datetime.now(UTC)}
-            entries = [asdict(name) | now | {"kind": "name"} for name in erasure.spellings]
-            for face in erasure.faces:
-                box = Box(face.x, face.y, face.w, face.h)
-                entries.append(asdict(box) | now | {"kind": "face", "photo_id": face.photo_id})
-            change.add("suppressions", entries)
-            change.urgent = True
-        upkeep.sweep(archive)
-        (archive.folder / CONTACT_SHEET).unlink(missing_ok=True)
+        _carry_out(archive, erasure := plan(archive, person), blank)
     return erasure
+
+
+def forget_faces(archive: Archive, faces: list[ErasedFace], blank: Blank) -> None:
+    with archive.commit_lock():
+        _carry_out(archive, Erasure("", [], faces, [], _learned_from(archive, faces)), blank)
+
+
+def _carry_out(archive: Archive, erasure: Erasure, blank: Blank) -> None:
+    index.drop(archive)  # first, so that a kill cannot leave their faces in it
+    with commit(archive) as change:
+        _erase(change, erasure)
+        frames.redraw(change, {face.photo_id for face in erasure.faces}, lambda sketch: blank(sketch, erasure.faces))
+        now = {"suppressed_at": datetime.now(UTC)}
+        entries = [asdict(name) | now | {"kind": "name"} for name in erasure.spellings]
+        for face in erasure.faces:
+            entries.append(
+                asdict(Box(face.x, face.y, face.w, face.h)) | now | {"kind": "face", "photo_id": face.photo_id}
+            )
+        change.add("suppressions", entries)
+        change.urgent = True
+    upkeep.sweep(archive)
+    (archive.folder / CONTACT_SHEET).unlink(missing_ok=True)
 
 
 def _erase(change: Change, erasure: Erasure) -> None:
@@ -105,7 +132,7 @@ def _erase(change: Change, erasure: Erasure) -> None:
     def theirs(spelling: str) -> str:
         return f"coalesce(list_has_any((SELECT list(value) FROM keys), [{spelling}, {spelling} || photo_id]), false)"
 
-    for table in {"faces", "groups", *change.archive.catalogue().features()} - set(erasure.metrics):
+    for table in {"faces", "groups", "twins", *change.archive.catalogue().features()} - set(erasure.metrics):
         change.edit(table, "face_id IN (FROM faces)", **tables)
     linked = f"person_id IN (FROM ids) OR {theirs('name_id')}"
     change.edit("links", linked, **tables)
@@ -139,11 +166,36 @@ def _erase(change: Change, erasure: Erasure) -> None:
 
 
 def withdraw(archive: Archive, photo_id: str) -> None:
-    with archive.job("withdraw"), commit(archive) as change:
-        photo = pa.table({"photo_id": [photo_id]})
-        faces = archive.table("SELECT face_id FROM _stored_faces WHERE photo_id = ?", photo_id)
-        paths = archive.table("SELECT path FROM _files WHERE photo_id = ?", photo_id)
-        for table in ("pictures", "faces", *FACE_RESULTS, "links", "scenes", "suggestions", "respellings"):
+    """With its copies. Their sketches stay, by which later ones are known."""
+    with archive.job("withdraw"):
+        _withdraw(archive, list({photo_id, *(copy.photo_id for copy in frames.copies(archive, [photo_id]))}))
+
+
+def withdraw_copies(archive: Archive) -> None:
+    if later := archive.values(
+        """SELECT photo_id FROM _stored_copies SEMI JOIN _stored_pictures USING (photo_id) WHERE frame_id IN (
+            SELECT frame_id FROM _stored_copies JOIN _stored_suppressions USING (photo_id) WHERE kind = 'photo'
+        )"""
+    ):
+        _withdraw(archive, later)
+
+
+def _withdraw(archive: Archive, photo_ids: list[str]) -> None:
+    with commit(archive) as change:
+        photo = pa.table({"photo_id": photo_ids})
+        faces = archive.table("SELECT face_id FROM _stored_faces SEMI JOIN photo USING (photo_id)", photo=photo)
+        paths = archive.table("SELECT path FROM _files SEMI JOIN photo USING (photo_id)", photo=photo)
+        for table in (
+            "pictures",
+            "faces",
+            *FACE_RESULTS,
+            "links",
+            "scenes",
+            "suggestions",
+            "respellings",
+            "twins",
+            "items",
+        ):
             change.edit(table, "photo_id IN (FROM photo)", photo=photo)
         for table in archive.catalogue().features():
             change.edit(table, "face_id IN (FROM faces)", faces=faces)
@@ -151,4 +203,7 @@ def withdraw(archive: Archive, photo_id: str) -> None:
         index.drop(archive)
         # Also what its paths held before it, which would otherwise stand again.
         change.edit("deliveries", "photo_id IN (FROM photo) OR path IN (FROM paths)", photo=photo, paths=paths)
-        change.add("suppressions", [{"kind": "photo", "photo_id": photo_id, "suppressed_at": datetime.now(UTC)}])
+        change.add(
+            "suppressions",
+            [{"kind": "photo", "photo_id": id_, "suppressed_at": datetime.now(UTC)} for id_ in photo_ids],
+        )

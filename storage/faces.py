@@ -95,3 +95,8 @@ def replace_vectors(archive: Archive, features: str, face_ids: pa.Array, x: np.n
         for start in range(0, len(x), 2**16):
             change.add(features, matrix_table(face_ids[start : start + 2**16], x[start : start + 2**16]))
         change.set(imports=archive.settings().imports + 1)
+
+
+def photos_of(archive: Archive) -> pa.Table:
+    """Every face_id, with its photo_id."""
+    return archive.table("SELECT face_id, photo_id FROM _stored_faces")

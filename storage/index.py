@@ -29,7 +29,8 @@ class FaceIndex:
     def __init__(self, archive: Archive) -> None:
         import faiss
 
-        self._faiss, self._archive = faiss, archive
+        self._faiss: Any = faiss  # its stubs lack half of what it has
+        self._archive = archive
         self.face_ids = archive.table("SELECT face_id FROM _stored_vectors WHERE features = 'deep' ORDER BY 1")[0]
         self._keys = _keys(self.face_ids)  # sorted too, as the ids are hexadecimal of one length
         models = archive.settings().models
@@ -81,17 +82,9 @@ class FaceIndex:
         return None if outgrown or stale else index
 
     def _empty(self) -> Any:
-        cells = len(self._keys) // CELL
-        sample = self.face_ids[: 32 * cells + 1]  # ids are hashes, so the first are as good as any
+        sample = self.face_ids[: len(self._keys) // 8 + 1]  # ids are hashes, so the first are as good as any
         x = _unit(np.vstack([block for _, block in read_vectors(self._archive, "deep", sample)]))
-        if len(self._keys) <= EXACT_UP_TO:
-            return self._faiss.index_factory(x.shape[1], "IDMap,Flat")
-        # The cells are found through a graph, or that alone would take the square of the archive's size.
-        index = self._faiss.index_factory(x.shape[1], f"IDMap,IVF{cells}_HNSW16,SQ8")
-        inner = self._faiss.extract_index_ivf(index)
-        inner.nprobe, inner.cp.niter, inner.cp.min_points_per_centroid = PROBES, 5, 1
-        index.train(x)
-        return index
+        return _trained(x, len(self._keys))
 
     def _save(self, index: Any) -> None:
         drop(self._archive)
@@ -100,6 +93,26 @@ class FaceIndex:
         with partial.open("wb") as file:
             self._faiss.write_index(index, self._faiss.PyCallbackIOWriter(file.write))
         partial.replace(self._path)
+
+
+def of_vectors(x: np.ndarray) -> Any:
+    """An index in memory only, whose ids are the rows of `x`."""
+    index = _trained(x[::8], len(x))
+    index.add_with_ids(x, np.arange(len(x)))
+    return index
+
+
+def _trained(sample: np.ndarray, size: int) -> Any:
+    import faiss
+
+    if size <= EXACT_UP_TO:
+        return faiss.index_factory(sample.shape[1], "IDMap,Flat")
+    # The cells are found through a graph, or that alone would take the square of the archive's size.
+    index = faiss.index_factory(sample.shape[1], f"IDMap,IVF{size // CELL + 1}_HNSW16,SQ8")
+    cells = faiss.extract_index_ivf(index)
+    cells.nprobe, cells.cp.niter, cells.cp.min_points_per_centroid = PROBES, 5, 1
+    index.train(sample)
+    return index
 
 
 def _keys(face_ids: pa.Array | pa.ChunkedArray) -> np.ndarray:

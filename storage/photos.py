@@ -1,9 +1,11 @@
 """Photos, and the files that deliver them."""
 
 import datetime as dt
+import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from storage.catalogue import Models
 from storage.commit import commit
 from storage.errors import CutlineError
 from storage.faces import Box, Face
+from storage.frames import Sketch
 from storage.people import Mention
 from storage.vectors import vector_table
 
@@ -26,29 +29,65 @@ class Region(Box):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Delivery:
-    """What was found at a path. `schema.py` explains the fields."""
+class Wording:
+    """What a file or a feed says of a picture. `schema.py` explains the fields of this and the next two."""
+
+    caption: str | None = None
+    credit: str | None = None
+    headline: str | None = None
+    instructions: str | None = None
+    photographer: str | None = None
+    agency: str | None = None
+    city: str | None = None
+    country: str | None = None
+    date: dt.date | None = None
+    keywords: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    shown: list[str] = field(default_factory=list)
+    item_id: str | None = None
+    item_key: str | None = None
+    version: int | None = None
+    issued_at: dt.datetime | None = None
+    notice: str | None = None
+
+    def digest(self) -> str:
+        said = {field.name: getattr(self, field.name) for field in fields(Wording)}
+        said["issued_at"] = self.issued_at and self.issued_at.timestamp()
+        return hashlib.sha256(repr(said).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery(Wording):
+    """What was found at a path."""
 
     path: str
     photo_id: str
     sequence: int = 0  # given as it is stored
     stamp: str | None = None
+    revision: int | None = None
     entry: str | None = None
     source_id: str | None = None
-    caption: str | None = None
-    credit: str | None = None
-    date: dt.date | None = None
-    keywords: list[str] = field(default_factory=list)
     extra: dict[str, str] = field(default_factory=dict)
-    names: list[str] = field(default_factory=list)
-    shown: list[str] = field(default_factory=list)
     regions: list[Region] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
     reader: str | None = None
+    follows: str | None = None
     wording: str | None = None
     worded_at: dt.datetime | None = None
     modified_at: dt.datetime | None = None
     warning: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bulletin(Wording):
+    """One version of a feed's item."""
+
+    path: str = ""
+    sequence: int = 0
+    stamp: str | None = None
+    arrived_at: dt.datetime | None = None
+    files: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -66,6 +105,12 @@ class Photo(Picture):
     caption: str | None
     credit: str | None
     date: dt.date | None
+    keywords: list[str]
+    source_id: str | None
+    headline: str | None
+    instructions: str | None
+    agency: str | None
+    item_id: str | None
 
 
 @dataclass(frozen=True)
@@ -93,10 +138,12 @@ class Batch:
     faces: list[Face] = field(default_factory=list)
     deep: dict[str, np.ndarray] = field(default_factory=dict)  # by face_id
     respellings: list[Respelling] = field(default_factory=list)
+    sketches: list[Sketch] = field(default_factory=list)
+    bulletins: list[Bulletin] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Twin:
+class Duplicate:
     """One of several files of a photo."""
 
     path: str
@@ -105,40 +152,75 @@ class Twin:
 
 
 @dataclass(frozen=True)
+class _Said:
+    photo_id: str
+    wording: str
+    worded_at: dt.datetime
+    modified_at: dt.datetime | None
+
+
+@dataclass(frozen=True)
 class _Stored:
-    sequence: int
     pictures: set[str]
     faces: set[str]
+    sketches: set[str]
+    said: list[_Said]
 
 
-_PHOTOS = "FROM _photos JOIN _stored_pictures USING (photo_id)"
+class Ids:
+    """A set of photo ids, sorted as bytes: a tenth of the memory of Python's."""
+
+    def __init__(self, ids: np.ndarray) -> None:
+        self._ids = ids
+
+    def __contains__(self, photo_id: str) -> bool:
+        at = self._ids.searchsorted(photo_id.encode())
+        return bool(at < len(self._ids) and self._ids[at] == photo_id.encode())
+
+
+_PHOTOS = "FROM _worded JOIN _stored_pictures USING (photo_id)"  # killed ones too
 _AMONG = "IN (SELECT unnest(?::VARCHAR[]))"
 
 
 def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[int, int]:
     """Store a batch, and give how many pictures and faces were new: batches in flight together may share some."""
-    photo_ids = [delivery.photo_id for delivery in batch.deliveries] if batch.pictures else []
-    [stored] = archive.records(
-        _Stored,
-        f"""SELECT (SELECT coalesce(max(sequence), 0) FROM _stored_deliveries) AS sequence,
-            (SELECT coalesce(list(photo_id), []) FROM _stored_pictures WHERE photo_id {_AMONG}) AS pictures,
-            (SELECT coalesce(list(face_id), []) FROM _stored_faces WHERE photo_id {_AMONG}) AS faces""",
-        photo_ids,
-        photo_ids,
-    )
+    stored, last = _already(archive, batch), last_delivery(archive)
     pictures = {p.photo_id: p for p in batch.pictures if p.photo_id not in stored.pictures}
     faces = {face.face_id: face for face in batch.faces if face.face_id not in stored.faces}
+    # Words that a photo has had before keep their time, so that no move or second delivery makes them the newest.
+    first = {(s.photo_id, s.wording): {"worded_at": s.worded_at, "modified_at": s.modified_at} for s in stored.said}
+    deliveries = [replace(d, **first.get((d.photo_id, d.wording or ""), {})) for d in batch.deliveries]  # type: ignore[arg-type]
     with commit(archive) as change:
         change.add("pictures", list(pictures.values()))
         change.add("faces", list(faces.values()))
         change.add("deep", vector_table("face_id", {face_id: batch.deep[face_id] for face_id in faces}))
-        change.add("deliveries", [replace(d, sequence=n) for n, d in enumerate(batch.deliveries, stored.sequence + 1)])
+        change.add(
+            "sketches", list({s.photo_id: s for s in batch.sketches if s.photo_id not in stored.sketches}.values())
+        )
+        change.add("deliveries", [replace(d, sequence=n) for n, d in enumerate(deliveries, last + 1)])
+        last += len(deliveries)
+        change.add("bulletins", [replace(b, sequence=n) for n, b in enumerate(batch.bulletins, last + 1)])
+        change.set(deliveries_made=last + len(batch.bulletins))
         change.add("rejects", batch.rejects)
         change.add("respellings", _with_earlier(archive, batch.respellings))
         if pictures:
             change.set(models=models)
     upkeep.compact(archive)
     return len(pictures), len(faces)
+
+
+def _already(archive: Archive, batch: Batch) -> _Stored:
+    def listed(what: str, table: str) -> str:
+        return f"(SELECT coalesce(list({what}), []) FROM {table} t WHERE photo_id IN (SELECT unnest($1::VARCHAR[])))"
+
+    said = """(SELECT photo_id, wording, unnest(arg_min({'worded_at': worded_at, 'modified_at': modified_at}, sequence))
+        FROM _stored_deliveries WHERE photo_id IN (SELECT unnest($1::VARCHAR[])) AND wording NOT NULL
+        AND follows IS NULL GROUP BY 1, 2)"""
+    query = f"""SELECT {listed("photo_id", "_stored_pictures")} AS pictures,
+        {listed("face_id", "_stored_faces")} AS faces,
+        {listed("photo_id", "_stored_sketches")} AS sketches, {listed("t", said)} AS said"""
+    photo_ids = [delivery.photo_id for delivery in batch.deliveries] + [face.photo_id for face in batch.faces]
+    return archive.records(_Stored, query, photo_ids)[0] if batch.pictures else _Stored(set(), set(), set(), [])
 
 
 def _with_earlier(archive: Archive, new: list[Respelling]) -> list[Respelling]:
@@ -150,17 +232,18 @@ def _with_earlier(archive: Archive, new: list[Respelling]) -> list[Respelling]:
 
 
 def last_delivery(archive: Archive) -> int:
-    return int(archive.values("SELECT coalesce(max(sequence), 0) FROM _stored_deliveries")[0])
+    counted = archive.settings().deliveries_made
+    return counted or int(archive.values("SELECT coalesce(max(sequence), 0) FROM _stored_deliveries")[0])
 
 
-def twins_since(archive: Archive, sequence: int) -> Batches[Twin]:
+def duplicates_since(archive: Archive, sequence: int) -> Batches[Duplicate]:
     """The files of the photos that have several, one of them delivered after `sequence`."""
     return archive.batches(
-        Twin,
+        Duplicate,
         8192,
         """SELECT path, sequence > $1 AS fresh,
             fresh AND count(DISTINCT wording) FILTER (sequence > $1) OVER (PARTITION BY photo_id) > 1
-                AND path NOT IN (SELECT path FROM _photos) AS overruled
+                AND path NOT IN (SELECT path FROM _worded) AS overruled
         FROM _files
         QUALIFY count(*) OVER (PARTITION BY photo_id) > 1 AND max(sequence) OVER (PARTITION BY photo_id) > $1""",
         sequence,
@@ -170,8 +253,9 @@ def twins_since(archive: Archive, sequence: int) -> Batches[Twin]:
 def drop_paths(archive: Archive, paths: Sequence[str]) -> None:
     """Record that their files have moved away."""
     with commit(archive) as change:
-        first = last_delivery(archive) + 1 if paths else 0
-        change.add("deliveries", [{"path": path, "sequence": n} for n, path in enumerate(paths, first)])
+        last = last_delivery(archive)
+        change.add("deliveries", [{"path": path, "sequence": n} for n, path in enumerate(paths, last + 1)])
+        change.set(deliveries_made=last + len(paths))
 
 
 def captioned(archive: Archive, readers: Collection[str | None], size: int) -> Batches[Delivery]:
@@ -188,10 +272,9 @@ def files_of(archive: Archive, photo_ids: Collection[str]) -> list[Delivery]:
     return archive.records(Delivery, f"FROM _files WHERE photo_id {_AMONG} ORDER BY sequence", list(photo_ids))
 
 
-def ids(archive: Archive) -> np.ndarray:
-    """Every stored picture's, sorted, as bytes: a tenth of the memory of a set."""
-    column = archive.table("SELECT photo_id FROM _stored_pictures ORDER BY 1").column(0)
-    return np.concatenate([np.empty(0, "S20"), *(np.array(chunk.to_pylist(), "S20") for chunk in column.chunks)])
+def ids(archive: Archive, having: Literal["pictures", "sketches"]) -> Ids:
+    column = archive.table(f"SELECT photo_id FROM _stored_{having} ORDER BY 1").column(0)
+    return Ids(np.concatenate([np.empty(0, "S20"), *(np.array(chunk.to_pylist(), "S20") for chunk in column.chunks)]))
 
 
 def paths(archive: Archive) -> dict[str, str]:
@@ -204,7 +287,7 @@ def any_from(archive: Archive, folder: object, *, elsewhere: bool = False) -> bo
 
 
 def first(archive: Archive, count: int | None = None) -> list[Photo]:
-    return archive.records(Photo, f"{_PHOTOS} ORDER BY photo_id LIMIT ?", count)
+    return archive.records(Photo, f"{_PHOTOS} SEMI JOIN _photos USING (photo_id) ORDER BY photo_id LIMIT ?", count)
 
 
 def by_id(archive: Archive, photo_id: str) -> Photo | None:
@@ -212,12 +295,13 @@ def by_id(archive: Archive, photo_id: str) -> Photo | None:
 
 
 def find(archive: Archive, photo: str) -> Photo:
-    """By its photo_id, a path of it, or its id in a manifest."""
+    """By its photo_id, a path of it, or its id in a manifest or at its agency."""
     path = Path(photo).expanduser()
     found = archive.records(
         Photo,
         f"""{_PHOTOS}
-        WHERE photo_id IN (SELECT photo_id FROM _files WHERE $1 IN (photo_id, source_id) OR path IN ($2, $3))""",
+        WHERE photo_id IN (SELECT photo_id FROM _files
+            WHERE $1 IN (photo_id, source_id, item_id, path) OR path IN ($2, $3))""",
         photo,
         str(path.resolve()),
         str(path.absolute().parent.resolve() / path.name),

@@ -69,7 +69,7 @@ class Redetection:
             with commit(archive) as change:
                 change.retire(lambda file: file.table in _STAGED or file.table in computed)
                 change.added += [replace(file, tag=None) for file in change.retired if file.tag == self._tag]
-                for table in {*FACE_RESULTS, *archive.catalogue().features()} - {*_STAGED, *computed}:
+                for table in {*FACE_RESULTS, "twins", *archive.catalogue().features()} - {*_STAGED, *computed}:
                     change.edit(table, "face_id IN (FROM gone)", gone=gone)
                 index.drop(archive)
                 change.set(models=self._models)

@@ -78,7 +78,7 @@ def inputs(archive: Archive) -> str:
     catalogue = archive.catalogue()
     [wording] = archive.values("SELECT coalesce(bit_xor(hash(photo_id, mentions, regions)), 0) FROM _photos")
     counts = [catalogue.rows(table) for table in ("faces", "deep", "decisions", "suppressions")]
-    counts += [catalogue.settings.imports] if catalogue.settings.imports else []
+    counts += filter(None, [catalogue.settings.imports, catalogue.rows("twins")])
     models = catalogue.settings.models
     return " ".join(map(str, [wording, *counts, models and models.detector, models and models.embedder]))
 

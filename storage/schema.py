@@ -5,6 +5,21 @@ FORMAT = 2
 _BOX = "x INTEGER, y INTEGER, w INTEGER, h INTEGER"
 _FEATURES = {"face_id": "VARCHAR", "vector": "FLOAT[]"}
 
+# What a file or a feed says of a picture.
+_WORDING = {
+    **dict.fromkeys(("caption", "credit", "headline", "instructions"), "VARCHAR"),
+    **dict.fromkeys(("photographer", "agency", "city", "country"), "VARCHAR"),
+    "date": "DATE",
+    "keywords": "VARCHAR[]",
+    "names": "VARCHAR[]",  # given by the manifest
+    "shown": "VARCHAR[]",  # given by metadata
+    "item_id": "VARCHAR",
+    "item_key": "VARCHAR",  # the id, with its agency where it needs one
+    "version": "BIGINT",
+    "issued_at": "TIMESTAMPTZ",  # by its own account
+    "notice": "VARCHAR",  # kill, doubtful kill, withheld or correction
+}
+
 # A `name_id` is the hash of a spelling. A person's id is the name_id of the spelling that they began with.
 TABLES: dict[str, dict[str, str]] = {
     "pictures": {
@@ -22,22 +37,41 @@ TABLES: dict[str, dict[str, str]] = {
         "entry": "VARCHAR",  # its row of a manifest, as JSON
         "photo_id": "VARCHAR",
         "source_id": "VARCHAR",
-        "caption": "VARCHAR",
-        "credit": "VARCHAR",
-        "date": "DATE",
-        "keywords": "VARCHAR[]",
+        **_WORDING,
         "extra": "MAP(VARCHAR, VARCHAR)",
-        "names": "VARCHAR[]",  # given by the manifest
-        "shown": "VARCHAR[]",  # given by the file's metadata
+        "revision": "INTEGER",  # of the reading of files
+        "follows": "VARCHAR",  # a hash of the newer version whose words it has taken; null where they are its own
         "regions": f"STRUCT(name VARCHAR, name_id VARCHAR, {_BOX})[]",
         "mentions": 'STRUCT(mention VARCHAR, name_id VARCHAR, pictured FLOAT, place INTEGER, "row" INTEGER, '
         "place_in_row INTEGER)[]",
         "reader": "VARCHAR",  # which read its caption; null for the rules of format 1
         "wording": "VARCHAR",  # a hash of what it says of the photo; null if it says nothing
-        "worded_at": "TIMESTAMPTZ",  # when this path first said so
+        "worded_at": "TIMESTAMPTZ",  # when that was first said of the photo
         "modified_at": "TIMESTAMPTZ",
         "warning": "VARCHAR",
     },
+    # The picture items of feeds, in every version that came. A file without any has one row with only its stamp.
+    "bulletins": {
+        "sequence": "BIGINT",  # counted with the deliveries
+        "path": "VARCHAR",
+        "stamp": "VARCHAR",
+        "arrived_at": "TIMESTAMPTZ",
+        **_WORDING,
+        "files": "VARCHAR[]",  # the base names of its renditions
+        "aliases": "VARCHAR[]",  # the keys that its picture may have in itself
+    },
+    # What follows from those two. `storage/wire.py` explains the columns.
+    "items": {
+        **dict.fromkeys(("item_key", "item_id", "agency", "status", "photo_id", "reason", "path", "doubt"), "VARCHAR"),
+        "version": "BIGINT",
+        "since": "TIMESTAMPTZ",
+        "photos": "VARCHAR[]",
+    },
+    # `storage/frames.py` explains these four.
+    "sketches": {"photo_id": "VARCHAR", "width": "INTEGER", "layout": "BLOB", "edges": "BLOB"},
+    "compared": {"photo_id": "VARCHAR"},
+    "copies": {"photo_id": "VARCHAR", "frame_id": "VARCHAR", "scale": "DOUBLE", "x": "DOUBLE", "y": "DOUBLE"},
+    "twins": {"face_id": "VARCHAR", "photo_id": "VARCHAR", "twin_id": "VARCHAR"},
     "rejects": {
         "path": "VARCHAR",
         "source": "VARCHAR",

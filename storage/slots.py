@@ -33,12 +33,14 @@ FULL JOIN (
 DROP TABLE written;
 
 CREATE TEMP TABLE numbered_photos AS
-SELECT photo_id, width, height, (row_number() OVER (ORDER BY photo_id) - 1)::INTEGER AS photo
-FROM _stored_pictures SEMI JOIN slots USING (photo_id) SEMI JOIN _faces USING (photo_id);
+SELECT photo_id, width, height, (row_number() OVER (ORDER BY photo_id) - 1)::INTEGER AS photo,
+    (dense_rank() OVER (ORDER BY coalesce(frame_id, photo_id)) - 1)::INTEGER AS frame
+FROM _stored_pictures LEFT JOIN (SELECT photo_id, frame_id FROM _stored_copies) USING (photo_id)
+SEMI JOIN slots USING (photo_id) SEMI JOIN _faces USING (photo_id);
 
 CREATE TEMP TABLE numbered_faces AS
-SELECT (row_number() OVER (ORDER BY photo, face_id) - 1)::INTEGER AS face, face_id, photo_id, photo, score, h AS pixels,
-    (x + w / 2) / width AS x, (y + h / 2) / height AS y, h / height AS height,
+SELECT (row_number() OVER (ORDER BY photo, face_id) - 1)::INTEGER AS face, face_id, photo_id, photo, frame, score,
+    h AS pixels, (x + w / 2) / width AS x, (y + h / 2) / height AS y, h / height AS height,
     {nose} AS nose
 FROM _faces JOIN numbered_photos USING (photo_id);
 
@@ -57,7 +59,7 @@ FROM numbered_slots GROUP BY person_id;
 _TEXT, _NUMBER, _REAL, _FLAG = pa.string(), pa.int32(), pa.float64(), pa.bool_()
 # Lengths are shares of the photo's sides, but for `pixels`.
 FACES = pa.schema(
-    {"face_id": _TEXT, "photo_id": _TEXT, "photo": _NUMBER, "score": pa.float32(), "pixels": _NUMBER}
+    {"face_id": _TEXT, "photo_id": _TEXT, "photo": _NUMBER, "frame": _NUMBER, "score": pa.float32(), "pixels": _NUMBER}
     | dict.fromkeys(("x", "y", "height", "nose"), _REAL)
 )
 # `fixed` is true where an editor has said who the mention is, and `number` is a row of the people.

@@ -7,28 +7,57 @@ SELECT * FROM _stored_deliveries
 WHERE photo_id IS NOT NULL AND sequence IN (SELECT max(sequence) FROM _stored_deliveries GROUP BY path);
 
 -- A photo's newest wording wins, and a file that says nothing never hides one that does.
-CREATE VIEW _photos AS
+CREATE VIEW _worded AS
 SELECT * FROM _stored_deliveries
 WHERE sequence IN (
     SELECT arg_max(sequence, (caption IS NOT NULL, wording IS NOT NULL, worded_at, modified_at, sequence))
     FROM _files GROUP BY photo_id
 );
 
+CREATE VIEW _decisions AS
+SELECT * FROM _stored_decisions
+WHERE kind <> 'undo' AND action_id NOT IN (SELECT undoes FROM _stored_decisions WHERE kind = 'undo');
+
+-- The pictures of stopped items, and their copies, unless an editor has restored one of those since.
+CREATE VIEW _hidden AS
+WITH
+    stopped AS (
+        SELECT item_key, since, photo_id, coalesce(frame_id, photo_id) AS frame_id
+        FROM (SELECT item_key, since, unnest(photos) AS photo_id FROM _stored_items WHERE status <> 'usable')
+        LEFT JOIN _stored_copies USING (photo_id)
+    ),
+    covered AS (
+        SELECT item_key, since, coalesce(c.photo_id, s.photo_id) AS photo_id
+        FROM stopped s LEFT JOIN _stored_copies c USING (frame_id)
+    )
+SELECT DISTINCT item_key, photo_id FROM covered
+WHERE item_key NOT IN (
+    SELECT item_key FROM covered JOIN _decisions USING (photo_id) WHERE kind = 'restore' AND decided_at > since
+);
+
+CREATE VIEW _photos AS
+SELECT * FROM _worded WHERE photo_id NOT IN (SELECT photo_id FROM _hidden);
+
 CREATE VIEW files AS
 SELECT path, photo_id, caption, warning FROM _files;
 
 CREATE VIEW photos AS
-SELECT photo_id, path, source_id, caption, credit, date, width, height, ingested_at, keywords, extra
-FROM _photos JOIN _stored_pictures USING (photo_id);
+SELECT photo_id, path, source_id, caption, credit, date, width, height, ingested_at, keywords, extra,
+    headline, instructions, photographer, agency, city, country, coalesce(frame_id, photo_id) AS frame_id
+FROM _photos JOIN _stored_pictures USING (photo_id) LEFT JOIN _stored_copies USING (photo_id);
+
+CREATE VIEW items AS
+SELECT item_id, agency, version, if(restored, 'usable', status) AS status, photo_id,
+    if(restored, 'restored by an editor', reason) AS reason
+FROM (
+    SELECT *, status <> 'usable' AND len(photos) > 0 AND item_key NOT IN (SELECT item_key FROM _hidden) AS restored
+    FROM _stored_items
+);
 
 CREATE VIEW rejects AS
 SELECT path, reason, rejected_at FROM _stored_rejects;
 
 -- What editors have decided
-
-CREATE VIEW _decisions AS
-SELECT * FROM _stored_decisions
-WHERE kind <> 'undo' AND action_id NOT IN (SELECT undoes FROM _stored_decisions WHERE kind = 'undo');
 
 CREATE VIEW decisions AS
 SELECT action_id, decided_at, editor, kind, face_id, photo_id, person_id, person, other, context, external_id,
@@ -74,16 +103,24 @@ CREATE VIEW _people AS
 SELECT old_id, person_id, person FROM _edits
 UNION ALL SELECT name_id, name_id, person FROM _spellings WHERE name_id NOT IN (SELECT old_id FROM _edits);
 
+-- A decision on a face holds for the same face in its frame's other copies.
+CREATE VIEW _on_faces AS
+SELECT coalesce(other_face.face_id, d.face_id) AS face_id, coalesce(other_face.photo_id, d.photo_id) AS photo_id,
+    d.face_id AS decided_on, d.* EXCLUDE (face_id, photo_id)
+FROM _decisions d LEFT JOIN _stored_twins own USING (face_id) LEFT JOIN _stored_twins other_face USING (twin_id)
+WHERE d.face_id IS NOT NULL;
+
 -- The people whom a face must not be.
 CREATE VIEW _barred AS
 SELECT face_id, e.person_id, sequence
-FROM _decisions d JOIN _edits e ON d.person_id = old_id WHERE kind = 'reject';
+FROM _on_faces d JOIN _edits e ON d.person_id = old_id WHERE kind = 'reject';
 
 -- An editor's last word on a face, unless the name that it gave was rejected afterwards.
 CREATE VIEW _verdicts AS
-SELECT d.sequence, kind, face_id, photo_id, e.person_id, e.person, other_id AS name_id, other AS mention
+SELECT d.sequence, kind, face_id, photo_id, e.person_id, e.person, other_id AS name_id, other AS mention,
+    decided_on, decided_at
 FROM (
-    SELECT * FROM _decisions WHERE kind IN ('name', 'nobody', 'not_a_face')
+    SELECT * FROM _on_faces WHERE kind IN ('name', 'nobody', 'not_a_face')
     QUALIFY sequence = max(sequence) OVER (PARTITION BY face_id)
 ) d
 LEFT JOIN _edits e ON d.person_id = old_id
@@ -100,7 +137,7 @@ FROM _stored_decisions WHERE kind = 'name';
 
 CREATE VIEW _faces AS
 SELECT * FROM _stored_faces
-WHERE photo_id IN (SELECT photo_id FROM _files)
+WHERE photo_id IN (SELECT photo_id FROM _photos)
     AND face_id NOT IN (SELECT face_id FROM _verdicts WHERE kind = 'not_a_face');
 
 CREATE VIEW faces AS
@@ -188,10 +225,11 @@ QUALIFY row_number() OVER (PARTITION BY face_id ORDER BY overlap DESC, name_id) 
 -- What is settled of a face, by an editor or else by its file: its person, or with no person_id, that it has none.
 -- With _barred, this is the one statement of who wins. Naming, learning, exports, erasing and the page all read it.
 CREATE VIEW _settled AS
-SELECT face_id, photo_id, 'editor' AS origin, person_id, person, name_id, coalesce(mention, person) AS mention, sequence
+SELECT face_id, photo_id, 'editor' AS origin, person_id, person, name_id, coalesce(mention, person) AS mention, sequence,
+    decided_on
 FROM _verdicts
 UNION ALL
-SELECT face_id, photo_id, 'file', person_id, person, name_id, mention, NULL
+SELECT face_id, photo_id, 'file', person_id, person, name_id, mention, NULL, NULL
 FROM _regions JOIN _mentions USING (photo_id, name_id)
 ANTI JOIN _verdicts USING (face_id) ANTI JOIN _barred USING (face_id, person_id)
 ANTI JOIN _verdicts USING (photo_id, person_id);
@@ -207,7 +245,7 @@ WHERE status <> 'settled'
 
 -- What is settled, else what the run gave. Where a merge has left one person two faces of a photo, the surer stays.
 CREATE VIEW _names AS
-SELECT face_id, photo_id, origin, 1.0::DOUBLE AS confidence, mention, person_id, person
+SELECT face_id, photo_id, origin, 1.0::DOUBLE AS confidence, mention, person_id, person, decided_on
 FROM _settled WHERE person_id IS NOT NULL
 UNION ALL BY NAME
 SELECT face_id, photo_id, 'run' AS origin, confidence, mention, person_id, person,
@@ -217,7 +255,8 @@ QUALIFY row_number() OVER (PARTITION BY photo_id, person_id ORDER BY confidence 
 
 CREATE VIEW named_faces AS
 SELECT face_id, photo_id, path, source_id, caption, date, x, y, w, h, mention, n.person_id, n.person, confidence, origin,
-    coalesce(r.person, runner_up) AS runner_up, runner_up_confidence, face_share, round(1 - face_share, 2) AS caption_share
+    coalesce(r.person, runner_up) AS runner_up, runner_up_confidence, face_share, round(1 - face_share, 2) AS caption_share,
+    decided_on
 FROM _names n JOIN _stored_faces USING (face_id, photo_id) JOIN _photos USING (photo_id)
 LEFT JOIN _people r ON r.old_id = runner_up_person_id;
 
@@ -225,7 +264,7 @@ CREATE VIEW people AS
 SELECT person_id, min(person) AS person, any_value(external_id) AS external_id
 FROM (
     SELECT person_id, person FROM _mentions
-    UNION ALL SELECT person_id, person FROM _verdicts SEMI JOIN _files USING (photo_id) WHERE kind = 'name'
+    UNION ALL SELECT person_id, person FROM _verdicts SEMI JOIN _photos USING (photo_id) WHERE kind = 'name'
 )
 LEFT JOIN (
     SELECT e.person_id, arg_max(external_id, sequence) AS external_id
@@ -238,7 +277,7 @@ SELECT run_id, face_id, photo_id, mention, coalesce(e.person_id, p.person_id) AS
     coalesce(e.person, p.person) AS person, confidence,
     coalesce(r.person, runner_up) AS runner_up, runner_up_confidence, face_share, round(1 - face_share, 2) AS caption_share
 FROM _stored_proposals p LEFT JOIN _people e ON p.person_id = e.old_id LEFT JOIN _people r ON runner_up_person_id = r.old_id
-WHERE status IN ('given', 'settled');
+WHERE status IN ('given', 'settled') AND photo_id NOT IN (SELECT photo_id FROM _hidden);
 
 CREATE VIEW caption_conflicts AS
 SELECT photo_id, path, caption, m.mention, m.person, place, face_id
@@ -257,11 +296,36 @@ QUALIFY row_number() OVER (PARTITION BY photo_id, p.person_id ORDER BY confidenc
 CREATE VIEW lookalikes AS
 SELECT face_id, photo_id, path, person_id, person, confidence FROM _lookalikes JOIN _photos USING (photo_id);
 
-CREATE VIEW doubted_captions AS
+CREATE VIEW _doubted AS
 SELECT l.photo_id, path, caption, face_id, mention, l.person_id, l.person, confidence
 FROM _lookalikes l JOIN _mentions m ON (m.photo_id, m.name_id) = (l.photo_id, instead_of)
 JOIN _photos p ON p.photo_id = l.photo_id
 WHERE confidence >= 0.9 AND face_id NOT IN (SELECT face_id FROM _settled);
+
+CREATE VIEW doubted_captions AS
+FROM _doubted;
+
+-- What needs a human first. A notice that is itself a copy of another photo has found what it is about.
+CREATE VIEW inbox AS
+FROM (
+    SELECT 'notice' AS kind, 'notice ' || item_key || ' ' || epoch_ms(since) AS key, photo_id, NULL AS face_id, path,
+        'Notice for ' || item_id || ', but ' || doubt || ': ' || reason AS text
+    FROM _stored_items i
+    WHERE doubt IS NOT NULL AND (status = 'usable' OR photo_id IS NULL OR (
+        item_key IN (SELECT item_key FROM _hidden) AND photo_id NOT IN (SELECT photo_id FROM _stored_copies)
+    ))
+    UNION ALL
+    SELECT 'second look', 'second look ' || face_id || ' ' || wording, photo_id, face_id, path,
+        'An editor named ' || person || ', whom the corrected caption does not: ' || coalesce(caption, '')
+    FROM _verdicts v JOIN _photos USING (photo_id)
+    WHERE kind = 'name' AND notice = 'correction' AND decided_at < worded_at
+        AND NOT EXISTS (SELECT 1 FROM _mentions m WHERE m.photo_id = v.photo_id AND m.person_id = v.person_id)
+    UNION ALL
+    SELECT 'doubted caption', 'doubted caption ' || face_id || ' ' || mention, photo_id, face_id, path,
+        'The caption has ' || mention || ', and the face looks like ' || person || '.'
+    FROM _doubted
+)
+WHERE key NOT IN (SELECT other FROM _decisions WHERE kind = 'dismiss');
 
 -- Runs, metrics and keywords
 

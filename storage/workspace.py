@@ -18,13 +18,17 @@ _FROM_JOBS = (
     "_current_lookalikes",
     "_current_groups",
     "_files",
+    "_worded",
     "_photos",
+    "_stored_copies",
+    "_stored_twins",
+    "_stored_items",
     "_regions",
     "_spellings",
     "_erased",
     "_stored_respellings",
 )
-_FROM_EDITORS = ("_stored_decisions", "_edits", "_barred", "_verdicts", "_meanings")
+_FROM_EDITORS = ("_stored_decisions", "_edits", "_on_faces", "_barred", "_verdicts", "_meanings")
 _FROM_BOTH = ("_mentions", "_settled", "_proposals", "_names")
 STALE_SECONDS = 60  # an ingest commits every few seconds, and its photos have no names to review yet
 
@@ -49,11 +53,14 @@ class Workspace(Archive):
     def _refresh(self) -> None:
         catalogue = self.catalogue()
         settings, files = catalogue.settings, catalogue.files_of("deliveries")
-        jobs = settings.current_run, settings.models, catalogue.rows("suppressions")
+        jobs = settings.current_run, settings.models, catalogue.rows("suppressions"), settings.followed
         everything = jobs != self._jobs or (files != self._files and time.monotonic() - self._loaded > STALE_SECONDS)
         decisions = settings.decisions_made
         if not everything and decisions == self._decisions:
             return
+        new = f"SELECT coalesce(undoes, action_id) FROM _stored_decisions WHERE sequence > {self._decisions}"
+        restored = f"SELECT 1 FROM _stored_decisions WHERE kind = 'restore' AND action_id IN ({new})"
+        everything = everything or bool(catalogue.rows("items") and Archive(self.folder).values(restored))
         self._jobs = None  # until it is whole again
         if everything:
             self._db = database(memory=None)
@@ -71,8 +78,9 @@ class Workspace(Archive):
         """Replace the rows that new decisions bear on: their photos', or all, after one about a person."""
         new = f"FROM _stored_decisions WHERE sequence > {self._decisions}"
         decided = self._db.sql(
-            f"""SELECT DISTINCT photo_id FROM _stored_decisions WHERE kind <> 'undo'
-            AND action_id IN (SELECT coalesce(undoes, action_id) {new})"""
+            f"""SELECT DISTINCT coalesce(other.photo_id, d.photo_id) FROM _stored_decisions d
+            LEFT JOIN _stored_copies own USING (photo_id) LEFT JOIN _stored_copies other USING (frame_id)
+            WHERE kind <> 'undo' AND action_id IN (SELECT coalesce(undoes, action_id) {new})"""
         )
         photos = [photo_id for (photo_id,) in decided.fetchall()]
         rows = f"photo_id IN ({', '.join(map(views.literal, photos))})" if photos and all(photos) else "true"

@@ -45,6 +45,8 @@ def describe(entry: Entry, count: int) -> str:
         "not_a_face": f"Marked {faces} as not a face.",
         "alias": f"{entry.other} means {entry.person}.",
         "not_a_person": f"{entry.other} is not a person.",
+        "restore": "Restored a photo.",
+        "dismiss": "Dismissed a notice.",
         "rename": f"Renamed {entry.other} to {entry.person}.",
         "merge": f"Merged {entry.other} into {entry.person}.",
     }[entry.kind]

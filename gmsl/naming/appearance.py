@@ -10,7 +10,6 @@ from typing import Protocol, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from sklearn.utils import gen_batches
 
 BLOCK = 2**19  # values in one block of edges by dimensions
@@ -164,23 +163,3 @@ class Comparisons:
         unsorted = np.empty((2, len(score)), np.float32)
         unsorted[:, self._order] = np.where(count > 1e-3, score, 0), count
         return unsorted[0], unsorted[1]
-
-
-def frames(faces: Embedded, face_photo: np.ndarray, face: np.ndarray, person: np.ndarray, photos: int) -> np.ndarray:
-    """(photos,) a number shared by re-crops of one frame: photos that name one person and have a face all but equal."""
-    z, sample = faces.positive, _sample(faces.known)
-    close = 0.06 * 2 * z[sample].var(0).sum() if len(sample) > 30 else -0.1 * faces.threshold
-    face, person = face[faces.known[face]], person[faces.known[face]]
-    # Along any one direction, equal faces of a person are near neighbours.
-    order = np.lexsort(((z @ np.cos(np.arange(z.shape[1], dtype=z.dtype)))[face], person))
-    face, person = face[order], person[order]
-    links = [np.zeros((2, 0), int)]
-    for gap in range(1, 5):
-        rows = np.flatnonzero((person[gap:] == person[:-gap]) & (face_photo[face[gap:]] != face_photo[face[:-gap]]))
-        for some in np.array_split(rows, len(rows) * z.shape[1] // BLOCK + 1):
-            a, b = face[some], face[some + gap]
-            links.append(face_photo[np.array([a, b])[:, ((z[a] - z[b]) ** 2).sum(1) < close]])
-    ends = np.hstack(links)
-    return connected_components(
-        sparse.coo_array((np.ones(ends.shape[1]), ends), shape=(photos, photos)), directed=False
-    )[1]

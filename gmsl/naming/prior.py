@@ -50,6 +50,7 @@ class Layout:
     height: np.ndarray
     turn: np.ndarray  # 0 for a frontal face, 1 for a profile
     quality: np.ndarray  # from 0 to 1
+    frame: np.ndarray  # of its photo: equal for copies of one exposure
 
 
 @dataclass(frozen=True)

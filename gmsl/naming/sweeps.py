@@ -113,7 +113,7 @@ def _prepared(start: Naming | Scene, method: str, person: np.ndarray, settled: n
     scene = start if isinstance(start, Scene) else start.scene
     g, frame = scene.graph, np.arange(len(scene.graph.faces))
     if scene.parts.frames:
-        frame = appearance.frames(scene.faces, g.face_photo, g.face, person[g.slot], len(g.faces))
+        frame = scene.layout.frame[g.first_face]
     recurs = recurrence(g, scene.neighbours, person, scene.wording)
     if isinstance(start, Naming):
         return replace(start, person=person, settled=settled, frame=frame, recurs=recurs)

@@ -14,6 +14,7 @@ from storage.photos import Delivery
 from tasks import limits
 from tasks.captions.credit import credit_of
 from tasks.spelling import shortens, untitled
+from tasks.wire import notices
 
 if TYPE_CHECKING:
     from tasks.captions.reader import LearnedReader, PlainReader
@@ -52,6 +53,7 @@ def with_mentions(delivery: Delivery, briefing: Briefing, read: list[Mention] | 
     check_names([] if delivery.names else [mention.mention for mention in read])
     mentions = _combined(read, delivery.names, boxed, delivery.shown)
     check_names([mention.mention for mention in mentions])
+    mentions = _without_wrong(mentions, delivery)
     mentions = _without_erased(mentions, caption, briefing.erased_from(delivery.photo_id))
     kept = {mention.name_id for mention in mentions}
     return replace(
@@ -68,7 +70,7 @@ def read_caption(caption: str | None, briefing: Briefing, hints: Sequence[str] =
     if not caption:
         return []
     roster = briefing.roster.union(map(words, hints)) if hints else briefing.roster
-    named = briefing.reader(caption, roster)
+    named = briefing.reader(notices.without_correction(caption)[1], roster)
     return [Mention(p.name, name_id(p.name), p.pictured, p.place, p.row, p.place_in_row) for p in named]
 
 
@@ -89,6 +91,17 @@ def _combined(read: list[Mention], given: Sequence[str], boxed: Sequence[str], s
     for mention in mentions:
         by_id.setdefault(mention.name_id, mention)
     return list(by_id.values())
+
+
+def _without_wrong(mentions: list[Mention], delivery: Delivery) -> list[Mention]:
+    """Without a name that a correction quotes as the wrong one, unless the caption has them too: it may be a swap."""
+    if not (wrong := notices.wrong_names(delivery.caption, delivery.instructions)):
+        return mentions
+    notice, body = notices.without_correction(delivery.caption or "")
+    quoted, text = words(notice or delivery.instructions or ""), words(body)
+    right = [m for m in mentions if words(m.mention) not in wrong and positions(m.mention, quoted)]
+    swapped = any(positions(mention.mention, text) for mention in right) and body != notice
+    return [m for m in mentions if words(m.mention) not in wrong or (swapped and positions(m.mention, text))]
 
 
 def _without_erased(mentions: list[Mention], caption: str | None, erased: Sequence[ErasedName]) -> list[Mention]:

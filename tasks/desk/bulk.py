@@ -6,16 +6,16 @@ from pathlib import Path
 
 from storage import decisions, faces, people
 from storage.archive import Archive
-from storage.decisions import Alias, Decision, Nobody, NotAFace, NotAPerson, Reject
+from storage.decisions import Alias, Decision, Dismiss, Nobody, NotAFace, NotAPerson, Reject, Restore
 from storage.errors import CutlineError
 from storage.ids import name_id
 from tasks.desk.entries import Entries
 from tasks.faces.geometry import boxes_of, same_faces
 from tasks.sources.sheet import PhotoFinder, SheetRow, read_sheet
 
-COLUMNS = ("action", "faceid", "image", "name", "from", "context", "externalid")
+COLUMNS = ("action", "faceid", "image", "name", "from", "context", "externalid", "key")
 FACE_KINDS = ("name", "reject", "nobody", "not_a_face")
-ACTIONS = (*FACE_KINDS, "alias", "not_a_person", "rename", "merge")
+ACTIONS = (*FACE_KINDS, "alias", "not_a_person", "rename", "merge", "restore", "dismiss")
 
 
 def decide_from(archive: Archive, path: Path, editor: str | None) -> tuple[int, int]:
@@ -65,6 +65,10 @@ def _decision(entries: Entries, row: SheetRow, *, shared: bool) -> Decision:
     action, external_id = "name" if action == "confirm" else action, row["externalid"] or None
     if action not in ACTIONS:
         raise CutlineError(f"{row['action']} is not an action. Choose from {', '.join(ACTIONS)}.")
+    if action in ("restore", "dismiss"):
+        if not row["photo" if action == "restore" else "key"]:
+            raise CutlineError("`restore` needs an image, and `dismiss` a key from the view `inbox`.")
+        return Restore(row["photo"]) if action == "restore" else Dismiss(row["key"])
     if action in FACE_KINDS and not row["faceid"]:
         raise CutlineError(f"`{action}` needs a face_id, or an image with x, y, w and h.")
     if action in ("nobody", "not_a_face"):

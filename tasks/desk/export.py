@@ -10,7 +10,8 @@ from xml.etree import ElementTree as tree
 from storage import names, photos
 from storage.archive import Archive
 from tasks.sources.orientation import box_to_area
-from tasks.sources.xmp import NAMESPACES, SUGGESTION, qualified
+from tasks.sources.regions import SUGGESTION
+from tasks.sources.xmp import NAMESPACES, qualified
 
 _RESOURCE = {qualified("rdf:parseType"): "Resource"}
 

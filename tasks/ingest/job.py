@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from storage import photos, upkeep
+from storage import frames, photos, upkeep
 from storage.archive import Archive
 from storage.arrivals import Plan
 from storage.errors import CutlineError
@@ -20,6 +20,8 @@ from tasks.choices import FEATURES
 from tasks.ingest.plan import plan
 from tasks.ingest.store import Committer, Tally
 from tasks.runner import Runner
+from tasks.sources import files
+from tasks.wire.follow import erase_from_copies, follow_wire
 
 BATCH = 32  # photos: a few seconds' work, which is the most that a kill loses
 
@@ -33,7 +35,7 @@ def ingest_sources(
     embedder: str | None = None,
     redetect: bool = False,
 ) -> Tally:
-    paths, began = [Path(source).expanduser().resolve() for source in sources], datetime.now(UTC)
+    paths, began = list(map(files.resolved, sources)), datetime.now(UTC)
     with archive.job("ingest"), plan(archive, paths, _columns(column or [])) as todo:
         if redetect:
             _redetect(archive, embedder, runner)
@@ -41,10 +43,21 @@ def ingest_sources(
         tally = Tally.of(todo)
         if todo.to_read or embedder:
             _read(archive, todo, tally, began, embedder, runner)
+        follow(archive, began, runner)
         upkeep.sweep(archive)
     if tally.refused == tally.seen > tally.withdrawn:
         raise CutlineError(f"Every file was refused, so nothing was ingested.\n{tally}")
     return tally
+
+
+def follow(archive: Archive, began: datetime, runner: Runner) -> None:
+    """What the new files mean for the rest. It picks up where a killed job left off."""
+    follow_wire(archive, began, runner)
+    if frames.any_new(archive) or frames.untwinned(archive):
+        from tasks.wire.frames import find_frames
+
+        find_frames(archive, runner)
+    erase_from_copies(archive)
 
 
 def _reread(archive: Archive, began: datetime, runner: Runner) -> None:
@@ -81,7 +94,7 @@ def _redetect(archive: Archive, embedder: str | None, runner: Runner) -> None:
     redetection.switch(FEATURES)
 
 
-def _columns(settings: list[str]) -> dict[str, str]:
+def _columns(settings: Sequence[str]) -> dict[str, str]:
     pairs = [setting.partition("=") for setting in settings]
     if not all(field and header for field, _, header in pairs):
         raise CutlineError("--column takes a field and a header, as in --column image=bild.")

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
-from pathlib import Path
 
 from storage import arrivals, photos
 from storage.archive import Archive
@@ -13,12 +12,12 @@ from storage.errors import CutlineError
 from tasks.sources.listing import list_source
 
 
-def plan(archive: Archive, sources: Sequence[Path], columns: Mapping[str, str]) -> AbstractContextManager[Plan]:
+def plan(archive: Archive, sources: Sequence[str], columns: Mapping[str, str]) -> AbstractContextManager[Plan]:
     offered = chain.from_iterable(_offered(archive, source, columns) for source in sources)
     return arrivals.plan(archive, sources, offered)
 
 
-def _offered(archive: Archive, source: Path, columns: Mapping[str, str]) -> Iterator[Offered]:
+def _offered(archive: Archive, source: str, columns: Mapping[str, str]) -> Iterator[Offered]:
     items = list_source(source, columns)
     if first := next(items, None):
         return chain([first], items)

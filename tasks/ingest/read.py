@@ -1,32 +1,38 @@
 """Reading one batch of files into rows. It writes nothing, so it can run anywhere and be run again."""
 
-import hashlib
-import json
 import threading
-from dataclasses import asdict, dataclass, replace
-from datetime import UTC, date, datetime
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 
-from storage import decisions, faces, photos
+from storage import decisions, faces, frames, photos
 from storage.archive import Archive
-from storage.arrivals import WITHDRAWN, Arrival
+from storage.arrivals import MISSING, WITHDRAWN, Arrival
 from storage.catalogue import Models
 from storage.errors import Refused
 from storage.faces import Face
-from storage.ids import name_id
-from storage.photos import Batch, Delivery, Region, Reject
+from storage.photos import Batch, Bulletin, Delivery, Reject, Wording
 from tasks import limits
-from tasks.captions.mentions import Briefing, check_names, with_mentions
+from tasks.captions.mentions import Briefing, with_mentions
 from tasks.faces import finder, geometry
+from tasks.ingest import deliveries
+from tasks.ingest.regions import fitted_regions
+from tasks.sources import files
+from tasks.sources.feeds import read_feed
 from tasks.sources.listing import unreadable
-from tasks.sources.metadata import Description, read_metadata
-from tasks.sources.orientation import area_to_box
-from tasks.sources.picture import Picture, open_picture
+from tasks.sources.metadata import Description, read_metadata, too_much_metadata
+from tasks.sources.picture import Picture, open_picture, read_photo
+from tasks.wire.sketch import sketched
 
 CHIPS = 64  # held at once for the embedder
+AHEAD = 3  # files fetched while an earlier one is searched, which hides a network's delay
+
+Fetched = tuple[bytes, dict[str, bytes]]  # a file, and its sidecars
 
 
 @dataclass(frozen=True)
@@ -41,14 +47,10 @@ class Before:
 
     def __init__(self, job: Job) -> None:
         self.archive = Archive(job.archive).require()
-        self._photos = photos.ids(self.archive)
+        self.searched, self.sketched = photos.ids(self.archive, "pictures"), photos.ids(self.archive, "sketches")
         self.withdrawn = photos.withdrawn(self.archive)
         self.briefing = Briefing.of(self.archive, job.started)
         self.signatures = decisions.signatures(self.archive)
-
-    def has(self, photo_id: str) -> bool:
-        at = self._photos.searchsorted(photo_id.encode())
-        return bool(at < len(self._photos) and self._photos[at] == photo_id.encode())
 
 
 _LOOKING = threading.Lock()
@@ -58,19 +60,17 @@ _before = lru_cache(1)(Before)
 def read_batch(arrivals: list[Arrival], job: Job) -> Batch:
     with _LOOKING:
         before = _before(job)
-    batch, chips = Batch(), {}
-    for arrival in arrivals:
+    batch, chips = Batch(), dict[str, np.ndarray]()
+    for arrival, fetching in _fetched_ahead(arrivals):
         try:
-            if arrival.fault:
+            if arrival.fault == MISSING and arrival.entry and arrival.last_photo:
+                batch.deliveries.append(with_mentions(_corrected_in_absence(arrival, job, before), before.briefing))
+            elif arrival.fault:
                 raise Refused(arrival.fault)
-            with open_picture(Path(arrival.path)) as picture:
-                delivery = with_mentions(_delivery(arrival, picture, job, before), before.briefing)
-                for face, chip in _new_faces(picture, delivery, job, before):
-                    batch.faces.append(face)
-                    chips[face.face_id] = chip
-            size = picture.width, picture.height, picture.orientation
-            batch.pictures.append(photos.Picture(delivery.photo_id, *size, job.started))
-            batch.deliveries.append(delivery)
+            elif arrival.is_feed:
+                batch.bulletins += _bulletins(arrival, fetching.result()[0], job)
+            else:
+                chips |= _read_photo(arrival, *fetching.result(), job, before, batch)
         except (Refused, OSError) as error:
             stamp, reason = (arrival.stamp, str(error)) if isinstance(error, Refused) else (None, unreadable(error))
             batch.rejects.append(Reject(arrival.path, arrival.source, stamp, arrival.entry, reason, job.started))
@@ -80,91 +80,92 @@ def read_batch(arrivals: list[Arrival], job: Job) -> Batch:
     return batch
 
 
-def _new_faces(picture: Picture, delivery: Delivery, job: Job, before: Before) -> list[tuple[Face, np.ndarray]]:
-    """With their chips. A named region becomes a face where none is found, whichever file of the photo came first."""
-    photo_id, regions = delivery.photo_id, geometry.boxes_of(delivery.regions)
-    if not before.has(photo_id):
-        return finder.load(job.models).find(picture.decode(), photo_id, regions)
-    if len(regions):
-        known = [*faces.in_photos(before.archive, [photo_id]), *faces.erased_from(before.archive, photo_id)]
-        if len(missed := geometry.unmatched(regions, geometry.boxes_of(known))):
-            return finder.load(job.models).cut(picture.decode(), photo_id, missed)
-    return []
+def _fetched_ahead(arrivals: list[Arrival]) -> Iterator[tuple[Arrival, Future[Fetched]]]:
+    with ThreadPoolExecutor(AHEAD) as pool:
+        waiting: deque[tuple[Arrival, Future[Fetched]]] = deque()
+        for arrival in arrivals:
+            waiting.append((arrival, pool.submit(_fetch, arrival)))
+            large = int((arrival.stamp or "0").partition(":")[0]) > limits.METADATA_BYTES
+            while len(waiting) > (0 if large else AHEAD):
+                yield waiting.popleft()
+        yield from waiting
 
 
-def _delivery(arrival: Arrival, picture: Picture, job: Job, before: Before) -> Delivery:
-    photo_id = picture.photo_id()
-    if photo_id in before.withdrawn:
-        raise Refused(WITHDRAWN)
-    # A walk of its folder does not cost a photo what a manifest said of it.
-    stored = arrival.entry or (arrival.last_entry if arrival.last_photo == photo_id else None)
-    entry = json.loads(stored or "{}")
-    embedded, warnings = read_metadata(picture, list(map(Path, arrival.sidecars)))
-    embedded = _without_echoes(embedded, before.signatures)
-    given_date = date.fromisoformat(entry["date"]) if "date" in entry else None
-    described = Description(entry.get("caption"), entry.get("credit"), given_date, entry.get("keywords", [])) | embedded
-    regions = _regions(described, picture, warnings)
-    warnings += filter(None, [entry.get("warning")])
-    if arrival.disputed:
-        warnings.append("two rows of a manifest disagree about it, and the later one was taken: remove one")
-    delivery = Delivery(
-        path=arrival.path,
-        photo_id=photo_id,
-        stamp=arrival.stamp,
-        entry=stored,
-        source_id=entry.get("id"),
-        caption=described.caption,
-        credit=described.credit,
-        date=described.date,
-        keywords=described.keywords,
-        extra=entry.get("extra", {}),
-        names=entry.get("names", []),
-        shown=described.shown,
-        regions=regions,
-        modified_at=None if arrival.entry else datetime.fromtimestamp(picture.path.stat().st_mtime, UTC),
-        warning="; ".join(warnings) or None,
-    )
-    _check_limits(delivery)
-    wording = _wording(delivery)
-    repeated = (arrival.last_photo, arrival.last_wording) == (photo_id, wording)
-    return replace(delivery, wording=wording, worded_at=arrival.last_worded_at if repeated else job.started)
+def _fetch(arrival: Arrival) -> Fetched:
+    if arrival.fault:
+        return b"", {}
+    if arrival.is_feed:
+        return files.read(arrival.path, limits.METADATA_BYTES) or b"", {}  # anything larger is no item
+    sidecars = {path: files.read(path, limits.METADATA_BYTES) for path in arrival.sidecars}
+    if None in sidecars.values():
+        raise too_much_metadata()
+    return read_photo(arrival.path), {path: data for path, data in sidecars.items() if data}
 
 
-def _wording(delivery: Delivery) -> str | None:
-    """A hash of what a file says of its photo. It is compared with stored ones, so its form must stay."""
-    regions = [{"name": region.name, "name_id": region.name_id} | asdict(region) for region in delivery.regions]
-    said = {"caption": delivery.caption, "names": delivery.names, "shown": delivery.shown}
-    said |= {"regions": regions, "keywords": delivery.keywords}  # type: ignore[dict-item]
-    return hashlib.sha256(json.dumps(said).encode()).hexdigest()[:16] if any(said.values()) else None
+def _bulletins(arrival: Arrival, data: bytes, job: Job) -> list[Bulletin]:
+    """A file without items gives an empty one, so that it is not opened again."""
+    found = read_feed(data, arrival.path)
+    for bulletin in found:
+        deliveries.check_limits(bulletin)
+    return [replace(b, stamp=arrival.stamp, arrived_at=job.started) for b in found or [Bulletin(path=arrival.path)]]
 
 
-def _without_echoes(described: Description, signatures: set[str]) -> Description:
-    """A name that this archive exported is in its log already. Read back, it would outlive an undo."""
-    echoes = {region.name for region in described.regions if region.description in signatures}
+def _corrected_in_absence(arrival: Arrival, job: Job, before: Before) -> Delivery:
+    """A manifest's row for a file that its folder has since purged."""
+    last = [file for file in photos.files_of(before.archive, [arrival.last_photo or ""]) if file.path == arrival.path][
+        -1
+    ]
+    known = Description(**{field.name: getattr(last, field.name) for field in fields(Wording)})
+    known = replace(known, names=[], notice=None, version=None)
     return replace(
-        described,
-        regions=[region for region in described.regions if region.description not in signatures],
-        shown=[name for name in described.shown if name not in echoes],
+        deliveries.delivery_of(arrival, last.photo_id, known, last.regions, [], job.started), stamp=last.stamp
     )
 
 
-def _regions(described: Description, picture: Picture, warnings: list[str]) -> list[Region]:
-    aspect = picture.width / picture.height
-    # Programs differ on whether they state a turned picture's size as stored or as displayed.
-    shapes = (aspect, 1 / aspect) if picture.orientation > 4 else (aspect,)
-    regions = []
-    for region in described.regions:
-        if region.aspect and all(abs(region.aspect / shape - 1) > 0.03 for shape in shapes):
-            warnings.append("its face regions were drawn before it was cropped or turned, and were passed over")
-            return []
-        x, y, w, h = map(round, area_to_box(region.area, picture.orientation, picture.width, picture.height))
-        regions.append(Region(x, y, w, h, region.name, name_id(region.name)))
-    return regions
+def _read_photo(
+    arrival: Arrival, data: bytes, sidecars: dict[str, bytes], job: Job, before: Before, batch: Batch
+) -> dict[str, np.ndarray]:
+    """Add it to the batch, whole or not at all, and give its new faces' chips."""
+    with open_picture(data) as picture:
+        described, warnings = read_metadata(picture.image, sidecars)
+        described = deliveries.without_echoes(described, before.signatures)
+        photo_id = _turned(picture, described.orientation, before)
+        if photo_id in before.withdrawn:
+            raise Refused(WITHDRAWN)
+        regions = deliveries.regions_of(described, picture, warnings)
+        delivery = deliveries.delivery_of(arrival, photo_id, described, regions, warnings, job.started)
+        delivery, found = _with_faces(picture, delivery, job, before)
+        delivery = with_mentions(delivery, before.briefing)
+        if photo_id not in before.sketched:
+            batch.sketches.append(frames.Sketch(photo_id, picture.width, *sketched(picture.pixels.rgb)))
+    batch.pictures.append(photos.Picture(photo_id, picture.width, picture.height, picture.orientation, job.started))
+    batch.deliveries.append(delivery)
+    batch.faces += [face for face, _ in found]
+    return {face.face_id: chip for face, chip in found}
 
 
-def _check_limits(delivery: Delivery) -> None:
-    if len(delivery.caption or "") > limits.CAPTION_CHARACTERS:
-        raise Refused(f"its caption is over the limit of {limits.CAPTION_CHARACTERS:,} characters: shorten it")
-    if len(delivery.regions) > limits.FACES:
-        raise Refused(f"it has over the limit of {limits.FACES:,} face regions: keep only those that matter")
-    check_names([*delivery.names, *delivery.shown, *(region.name for region in delivery.regions)])
+def _turned(picture: Picture, orientation: int | None, before: Before) -> str:
+    """Turn it as its sidecar says, and give its id. A photo that has decisions as it is stays as it is."""
+    photo_id = picture.photo_id()
+    if orientation not in (None, picture.orientation) and photo_id not in before.withdrawn:
+        if photo_id in before.searched and decisions.any_on(before.archive, photo_id):
+            return photo_id
+        picture.turn(orientation or 1)
+        return picture.photo_id()
+    return photo_id
+
+
+def _with_faces(
+    picture: Picture, delivery: Delivery, job: Job, before: Before
+) -> tuple[Delivery, list[tuple[Face, np.ndarray]]]:
+    """New faces, with their chips. A named region becomes a face where none is found, whichever file came first."""
+    photo_id, new = delivery.photo_id, delivery.photo_id not in before.searched
+    if not new and not delivery.regions:
+        return delivery, []
+    searcher = finder.load(job.models)
+    found = searcher.find(picture.pixels, photo_id, np.zeros((0, 4))) if new else []
+    known = [face for face, _ in found] if new else faces.in_photos(before.archive, [photo_id])
+    erased = [] if new else faces.erased_from(before.archive, photo_id)
+    delivery = fitted_regions(delivery, picture, [face for face in known if face.score > finder.DRAWN_SCORE], erased)
+    missed = geometry.unmatched(geometry.boxes_of(delivery.regions), geometry.boxes_of([*known, *erased]))
+    return delivery, found + (searcher.cut(picture.pixels, photo_id, missed) if len(missed) else [])

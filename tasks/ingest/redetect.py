@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from storage.photos import Batch
 from storage.redetection import Searched
 from tasks.faces import finder
 from tasks.faces.geometry import SAME_FACE_OVERLAP, boxes_of, overlaps, same_faces, unmatched
+from tasks.sources import files
 from tasks.sources.picture import stored_pixels
 
 
 def check_files(paths: list[str], photos: int) -> None:
-    missing = sum(not Path(path).exists() for path in paths)
+    missing = sum(not files.exists(path) for path in paths)
     if missing > photos / 2:
         raise CutlineError(
             f"The files of {missing:,} photos are missing, so they cannot be searched again. Mount their share."

@@ -2,13 +2,14 @@
 
 import logging
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from storage import photos
 from storage.archive import Archive
 from storage.arrivals import WITHDRAWN, Plan
 from tasks.captions.reread import keep_better_readings
+from tasks.sources import files
+from tasks.sources.listing import FEEDS
 
 if TYPE_CHECKING:
     from tasks.ingest.read import Job
@@ -59,6 +60,7 @@ class Committer:
         tally.added, tally.faces = tally.added + added, tally.faces + faces
         for reject in batch.rejects:
             tally.refused += 1
+            tally.seen += reject.path.lower().endswith(FEEDS) and not reject.entry  # sound feeds are not counted
             tally.withdrawn += reject.reason == WITHDRAWN
             self._warn(f"Refused {reject.path}", reject.reason)
         for delivery in batch.deliveries:
@@ -68,11 +70,11 @@ class Committer:
 
     def finish(self) -> None:
         """Of the photos that now have several files: forget the paths they moved from, and report disputes."""
-        for twins in photos.twins_since(self._archive, self._began_after).each:
-            for twin in twins:
-                if twin.overruled:
-                    self._warn(twin.path, "a later file of the same picture disagrees with it, and was taken")
-            photos.drop_paths(self._archive, [t.path for t in twins if not t.fresh and not Path(t.path).exists()])
+        for duplicates in photos.duplicates_since(self._archive, self._began_after).each:
+            for file in duplicates:
+                if file.overruled:
+                    self._warn(file.path, "a later file of the same picture disagrees with it, and was taken")
+            photos.drop_paths(self._archive, [f.path for f in duplicates if not f.fresh and not files.exists(f.path)])
 
     def _warn(self, path: str, warning: str) -> None:
         self._said += 1

@@ -49,7 +49,7 @@ def read_problem(archive: Archive, *, decided: bool = True) -> Problem:
     return Problem(
         **vars(numbered),
         graph=Graph(face("photo").astype(int), slot("photo").astype(int)),
-        layout=Layout(face("x"), face("y"), face("height"), *quality_of(numbered.faces)),
+        layout=Layout(face("x"), face("y"), face("height"), *quality_of(numbered.faces), face("frame").astype(int)),
         wording=Wording(slot("pictured"), one_word, surname.combine_chunks().indices.to_numpy().astype(int), *places),
         person=slot("number").astype(int),
         fixed=slot("fixed"),

@@ -1,8 +1,9 @@
-"""The dates of a manifest, as people and spreadsheets spell them."""
+"""Dates, as people, spreadsheets and metadata spell them."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterable
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 
 from dateutil import parser
@@ -53,3 +54,20 @@ class DateColumn:
             raise ValueError(text)
         in_future = one > date.today() + timedelta(366) and str(one.year) not in text
         return one.replace(year=one.year - 100) if in_future else one
+
+
+def day_of(text: str | None) -> date | None:
+    """Metadata standards put the year first. Cameras write zeros for a date that was never set."""
+    if match := re.match(r"\s*(\d{4})[-:]?(\d\d)[-:]?(\d\d)", text or ""):
+        with contextlib.suppress(ValueError):
+            return date(*map(int, match.groups()))
+    return None
+
+
+def time_of(text: str | None) -> datetime | None:
+    """ISO 8601, taken as UTC where it names no zone."""
+    try:
+        time = datetime.fromisoformat((text or "").strip())
+        return (time if time.tzinfo else time.replace(tzinfo=UTC)).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None

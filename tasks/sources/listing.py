@@ -1,47 +1,84 @@
-"""The files that a source offers, with enough about each to tell that it is unchanged, unopened."""
+"""The files that a source offers, with enough about each to tell that it is unchanged, unopened.
+
+Paths are strings here: pathlib would cost more than the walk itself.
+"""
 
 import json
 import os
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 
-from storage.arrivals import Offered
+from storage.arrivals import MISSING, Offered
 from storage.errors import CutlineError, Refused
+from tasks.sources import files
+from tasks.sources.files import Entry
 from tasks.sources.manifest import Manifest
 from tasks.sources.tables import check_table
 
 SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif", ".avif")
+FEEDS = (".xml", ".json", ".ninjs", ".newsml")
 _SIDECARS = (".xmp", ".txt")
-_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
+_WANTED = SUFFIXES + FEEDS + _SIDECARS
+# What storage servers and systems keep beside one's files: waste, snapshots and thumbnails.
+_PASSED_OVER = re.compile(
+    r"(?i)\..*|[#@$~]_*(recycle|snapshot|recently-snapshot|eadir|thumb|tmp|sharebin|transcode).*"
+    r"|__MACOSX|System Volume Information|lost\+found|Network Trash Folder|RECYCLER"
+)
+Folder = dict[str, Entry]  # its sidecars, by their folded names
 
 
-def check_source(source: Path) -> Path:
-    if not source.exists():
+def check_source(source: str) -> str:
+    if files.is_remote(source):
+        return source
+    if not os.path.exists(source):
         raise CutlineError(f"{source} does not exist. Check the path, and that its share is mounted.")
-    if not source.is_dir() and not source.name.lower().endswith(SUFFIXES):
-        check_table(source)
+    if not os.path.isdir(source) and not source.lower().endswith(SUFFIXES):
+        check_table(Path(source))
     return source
 
 
-def list_source(source: Path, columns: Mapping[str, str]) -> Iterator[Offered]:
-    """`source` is a resolved folder, manifest or photo."""
+def list_source(source: str, columns: Mapping[str, str]) -> Iterator[Offered]:
+    """`source` is a resolved folder, prefix, manifest or photo."""
     check_source(source)
     try:
-        if source.is_dir():
-            yield from _walk(str(source))
-        elif source.name.lower().endswith(SUFFIXES):
-            yield _item(str(source), str(source), _sidecars_in(str(source.parent)))
+        if source.lower().endswith(SUFFIXES) and not os.path.isdir(source):
+            yield _looked_at(source, source, _sidecars_in(os.path.dirname(source)))
+        elif files.is_remote(source) or os.path.isdir(source):
+            for folder in (_prefixes if files.is_remote(source) else _walk)(source):
+                yield from _offers(folder, source)
         else:
             yield from _manifest_items(source, columns)
     except OSError as error:
-        raise CutlineError(f"{source} cannot be read ({error.strerror or error}). Check its permissions.") from None
+        remedy = "its name, and the AWS variables" if files.is_remote(source) else "its permissions"
+        raise CutlineError(f"{source} cannot be read ({error.strerror or error}). Check {remedy}.") from None
 
 
-# Paths are strings here: pathlib would cost more than the walk itself.
-def _walk(source: str) -> Iterator[Offered]:
+def _offers(folder: list[Entry | Offered], source: str) -> Iterator[Offered]:
+    sidecars = _sidecars([entry for entry in folder if isinstance(entry, Entry)])
+    for entry in folder:
+        if isinstance(entry, Offered):
+            yield entry
+        elif not entry.path.lower().endswith(_SIDECARS):
+            is_feed = entry.path.lower().endswith(FEEDS)
+            yield _offered(entry, source, {})._replace(is_feed=True) if is_feed else _offered(entry, source, sidecars)
+
+
+def _prefixes(source: str) -> Iterator[list[Entry | Offered]]:
+    folders: dict[str, list[Entry | Offered]] = defaultdict(list)
+    for entry in files.objects(source):
+        if entry.path.lower().endswith(_WANTED) and not any(
+            map(_PASSED_OVER.fullmatch, entry.path[len(source) + 1 :].split("/"))
+        ):
+            folders[os.path.dirname(entry.path)].append(entry)
+    return iter(folders.values())
+
+
+def _walk(source: str) -> Iterator[list[Entry | Offered]]:
+    """Each folder's files, and a fault in place of one that cannot be looked at."""
     folders, seen = [source], set()
     while folders:
         folder = folders.pop()
@@ -50,40 +87,57 @@ def _walk(source: str) -> Iterator[Offered]:
             if (identity := (status.st_dev, status.st_ino)) in seen:
                 continue  # a loop of links
             seen.add(identity)
-            sidecars, inner = _sidecars_in(folder), []
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
-                        continue
-                    linked = entry.is_symlink()
-                    if os.path.isdir(entry) if linked else entry.is_dir():
-                        inner.append((linked, entry.path))
-                    elif entry.name.lower().endswith(SUFFIXES) and (not linked or os.path.exists(entry)):
-                        yield _item(entry.path, source, sidecars)
-            # Links go last, so that a folder is known by its real path.
-            folders[:0] = [path for linked, path in inner if linked]
-            folders += [path for linked, path in inner if not linked]
+            with os.scandir(folder) as listed:
+                entries = [entry for entry in listed if not _PASSED_OVER.fullmatch(entry.name)]
         except OSError as error:
             if folder == source:
                 raise
-            fault = f"the folder cannot be read ({error.strerror}): check its permissions"
-            yield Offered(_printable(folder), source, fault=fault)
+            yield [
+                Offered(
+                    _printable(folder),
+                    source,
+                    fault=f"the folder cannot be read ({error.strerror}): check its permissions",
+                )
+            ]
+            continue
+        found: list[Entry | Offered] = []
+        for entry in entries:
+            linked = entry.is_symlink()
+            if os.path.isdir(entry) if linked else entry.is_dir():
+                folders.insert(0 if linked else len(folders), entry.path)  # links go last: a folder has its real path
+            elif entry.name.lower().endswith(_WANTED) and (not linked or os.path.exists(entry)):
+                try:
+                    found.append(files.look_at(entry.path))
+                except OSError as error:
+                    found.append(Offered(_printable(entry.path), source, fault=unreadable(error)))
+        yield found
 
 
-def _manifest_items(source: Path, columns: Mapping[str, str]) -> Iterator[Offered]:
-    home, sidecars_in, names_in = str(source.parent), cache(_sidecars_in), lru_cache(64)(_names_in)
-    for number, image, entry in Manifest(source, columns):
+def _manifest_items(source: str, columns: Mapping[str, str]) -> Iterator[Offered]:
+    home, sidecars_in, names_in = os.path.dirname(source), cache(_sidecars_in), lru_cache(64)(_names_in)
+    listed = lru_cache(64)(lambda prefix: {entry.path: entry for entry in files.objects(prefix, deep=False)})
+    for number, image, entry in Manifest(Path(source), columns):
         if image is None or isinstance(entry, Refused):
-            yield Offered(f"{source}#row={number}", str(source), fault=f"row {number} was not read, as {entry}")
+            yield Offered(f"{source}#row={number}", source, fault=f"row {number} was not read, as {entry}")
             continue
         path = os.path.normpath(os.path.join(home, image.replace("\\", "/")))
-        if not os.path.exists(path):
-            if re.match(r"[A-Za-z]:[\\/]|\\\\|\w+://", image):
-                fault = f"{image} is not on this machine: give a path from the manifest's folder"
-                yield Offered(f"{source}#row={number}", str(source), fault=fault)
-                continue
-            path = _as_on_disk(path, names_in)
-        item = _item(path, str(source), sidecars_in(os.path.dirname(path)))
+        if files.is_remote(image):  # one listing of a prefix costs less than a request for each row
+            beside = listed(os.path.dirname(files.resolved(image)))
+            item = (
+                _offered(beside[image], source, sidecars_in(os.path.dirname(image)))
+                if image in beside
+                else Offered(image, source, fault=MISSING)
+            )
+        elif not os.path.exists(path) and re.match(r"[A-Za-z]:[\\/]|\\\\|\w+://", image):
+            yield Offered(
+                f"{source}#row={number}",
+                source,
+                fault=f"{image} is not on this machine: give a path from the manifest's folder",
+            )
+            continue
+        else:
+            path = path if os.path.exists(path) else _as_on_disk(path, names_in)
+            item = _looked_at(path, source, sidecars_in(os.path.dirname(path)))
         yield item._replace(entry=json.dumps(entry, sort_keys=True))
 
 
@@ -96,36 +150,46 @@ def _as_on_disk(path: str, names_in: Callable[[str], dict[str, str | None]]) -> 
     return found
 
 
-def _item(path: str, source: str, sidecars: dict[str, str]) -> Offered:
-    if not path.isascii() and path != _printable(path):
-        return Offered(_printable(path), source, fault="its name is not UTF-8: rename it")
-    beside: tuple[str, ...] = ()
-    if sidecars:
-        name = _folded(os.path.basename(path))
-        wanted = (stem + suffix for suffix in _SIDECARS for stem in (name, name.rpartition(".")[0]))
-        beside = tuple(sidecars[name] for name in wanted if name in sidecars)
+def _looked_at(path: str, source: str, sidecars: Folder) -> Offered:
     try:
-        status = os.stat(path)
-        stamp = f"{status.st_size}:{status.st_mtime_ns}"
-        for status in map(os.stat, beside):
-            stamp += f" {status.st_size}:{status.st_mtime_ns}"
+        return _offered(files.look_at(path), source, sidecars)
     except OSError as error:
-        return Offered(path, source, fault=unreadable(error))
-    return Offered(path, source, stamp, beside)
+        return Offered(_printable(path), source, fault=unreadable(error))
+
+
+def _offered(entry: Entry, source: str, sidecars: Folder) -> Offered:
+    if not entry.path.isascii() and entry.path != _printable(entry.path):
+        return Offered(_printable(entry.path), source, fault="its name is not UTF-8: rename it")
+    stamp, beside = f"{entry.size}:{entry.modified}", []
+    if sidecars:
+        name = _folded(os.path.basename(entry.path))
+        wanted = (stem + suffix for suffix in _SIDECARS for stem in (name, name.rpartition(".")[0]))
+        beside = [sidecars[name] for name in wanted if name in sidecars]
+        stamp += "".join(f" {sidecar.size}:{sidecar.modified}" for sidecar in beside)
+    return Offered(entry.path, source, stamp, tuple(sidecar.path for sidecar in beside))
 
 
 def unreadable(error: OSError) -> str:
     if isinstance(error, FileNotFoundError):
-        return "the file is missing: deliver it, or correct its path"
-    return f"{Path(error.filename or 'the file').name} cannot be read ({error.strerror}): it is tried again next time"
+        return MISSING
+    name = os.path.basename(error.filename or "the file")
+    return f"{name} cannot be read ({error.strerror or error}): it is tried again next time"
 
 
-def _sidecars_in(folder: str) -> dict[str, str]:
+def _sidecars_in(folder: str) -> Folder:
+    if files.is_remote(folder):
+        return _sidecars(list(files.objects(folder, deep=False)))
     try:
-        with os.scandir(folder) as entries:
-            return {_folded(e.name): e.path for e in entries if e.name.lower().endswith(_SIDECARS) and e.is_file()}
+        with os.scandir(folder) as listed:
+            return _sidecars(
+                [files.look_at(e.path) for e in listed if e.name.lower().endswith(_SIDECARS) and e.is_file()]
+            )
     except OSError:
         return {}  # its photos will report the fault
+
+
+def _sidecars(entries: list[Entry]) -> Folder:
+    return {_folded(os.path.basename(e.path)): e for e in entries if e.path.lower().endswith(_SIDECARS) and e.size >= 0}
 
 
 def _names_in(folder: str) -> dict[str, str | None]:

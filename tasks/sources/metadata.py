@@ -1,134 +1,178 @@
 """What a photo's sidecars and its own XMP, IPTC and EXIF say of it."""
 
-import contextlib
-import datetime
+import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from pathlib import Path
+from os.path import basename
 
-from PIL import ExifTags, Image, IptcImagePlugin
+from PIL import ExifTags, Image
 
 from storage.errors import Refused
+from storage.photos import Wording
 from tasks import limits
 from tasks.sources import xmp
-from tasks.sources.picture import Picture
+from tasks.sources.dates import day_of, time_of
+from tasks.sources.iim import read_iim
+from tasks.sources.regions import Region, people_in, read_regions
 from tasks.sources.text import clean, clean_list, decode
+from tasks.wire.items import embedded_key
 
 _XMP = re.compile(rb"(?:http|XMP\x00)://ns\.adobe\.com/xap/1\.0/\x00")
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\x00"
-_SOFTWARE_STAMP = re.compile(r"Created with GIMP|CREATOR: gd-jpeg.*|[A-Z ]+ (DIGITAL CAMERA|DSC)|default", re.DOTALL)
+# What cameras and programs write where a caption belongs.
+_STAMP = re.compile(
+    r"(?is)(?:\S+ ){0,3}(?:digital|dig\.) ?(?:still )?(?:camera|image|photo)|\S+ (?:dsc|csc|camera|camera pictures)"
+    r"|(?:created|processed|edited|taken|shot) (?:with|by|on) (?:the )?(?:gimp|vsco|snapseed|\w+cam)\b.{0,40}"
+    r"|creator: gd-jpeg.*|default|untitled|exif_jpeg\w*"
+    r"|(?:dsc[fn]?|img|dcim|gopr|dji)[\w\\]*\d(?:\.\w+)?|sdr|hdr|dav|mde|cof|oznor|rhdr|<.{1,40}>|\W*"
+)
 
 
-@dataclass(frozen=True)
-class Description:
-    caption: str | None = None
-    credit: str | None = None
-    date: datetime.date | None = None
-    keywords: list[str] = field(default_factory=list)
-    shown: list[str] = field(default_factory=list)  # IPTC's PersonInImage
-    regions: list[xmp.Region] = field(default_factory=list)
+@dataclass(frozen=True, kw_only=True)
+class Description(Wording):
+    regions: list[Region] = field(default_factory=list)
+    orientation: int | None = None  # a sidecar's
+    late: bool = False  # it only repeats what Cutline knew, so anything else comes first
 
     def __or__(self, fallback: "Description") -> "Description":
         """Field by field, so that a sidecar with no caption does not hide the file's own."""
-        return Description(**{f.name: getattr(self, f.name) or getattr(fallback, f.name) for f in fields(self)})
+        own = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) not in (None, [], False)}
+        return replace(fallback, **own)
 
 
-def read_metadata(picture: Picture, sidecars: Sequence[Path]) -> tuple[Description, list[str]]:
+def echo_of(caption: str | None, credit: str | None, keywords: list[str]) -> str:
+    """What Cutline's own sidecars carry beside the words that they copy, to know them while they are unchanged."""
+    return hashlib.sha256("\n".join([caption or "", credit or "", *keywords]).encode()).hexdigest()[:16]
+
+
+def read_metadata(image: Image.Image, sidecars: Mapping[str, bytes]) -> tuple[Description, list[str]]:
     """The description, and a warning for each part that could not be read."""
-    description, warnings = Description(), []
-    for name, read in _parts(picture.image, sidecars):
+    parts, warnings = [], list[str]()
+    for name, read in _parts(image, sidecars, warnings):
         try:
-            description |= read()
+            parts += read()
         except Refused:
             raise
         except Exception as error:  # parsers raise every kind on damaged data
-            if isinstance(error, OSError) and error.errno:
-                raise  # a sidecar that is unreadable now may hold the caption: try again later
             warnings.append(f"{name} is broken and was passed over ({error}): save it again")
+    description = Description()
+    for part in sorted(parts, key=lambda part: part.late):
+        description |= part
     return description, warnings
 
 
-def _parts(image: Image.Image, sidecars: Sequence[Path]) -> Iterator[tuple[str, Callable[[], Description]]]:
+def _parts(
+    image: Image.Image, sidecars: Mapping[str, bytes], warnings: list[str]
+) -> Iterator[tuple[str, Callable[[], list[Description]]]]:
     """Each source of metadata, the most trusted first."""
-    for path in sidecars:
-        yield f"the sidecar {path.name}", partial(_from_sidecar, path)
+    from_xmp = partial(_from_xmp, image.size, warnings)
+    for path, data in sidecars.items():
+        is_xmp = path.lower().endswith(".xmp")
+        yield (
+            f"the sidecar {basename(path)}",
+            partial(from_xmp, data, sidecar=True) if is_xmp else partial(_from_text, data),
+        )
     segments = [data for _, data in getattr(image, "applist", ())]
     whole = image.info.get("xmp") or b""
+    if max(len(whole), sum(map(len, segments))) > limits.METADATA_BYTES:
+        raise too_much_metadata()
+    yield "the IPTC block", partial(_from_iim, image, only_if_newer=True)
     # A JPEG may hold several packets. As in ExifTool, the last is read first.
     packets = [data[match.end() :] for data in reversed(segments) if (match := _XMP.match(data))]
-    _within_limit(max(len(whole), sum(map(len, segments))))
     for packet in packets or [whole if isinstance(whole, bytes) else whole.encode()]:
         if packet.strip(b"\x00 \n"):
-            yield "the XMP", partial(_from_xmp, packet)
+            yield "the XMP", partial(from_xmp, packet)
     # After the namespace come a 32-byte id, the total length and this piece's offset.
     if pieces := sorted(data[len(_EXTENDED_XMP) :] for data in segments if data.startswith(_EXTENDED_XMP)):
-        yield ("the extended XMP", partial(_from_xmp, b"".join(p[40:] for p in pieces if p[:32] == pieces[0][:32])))
+        yield "the extended XMP", partial(from_xmp, b"".join(p[40:] for p in pieces if p[:32] == pieces[0][:32]))
     yield "the IPTC block", partial(_from_iim, image)
     yield "the EXIF", partial(_from_exif, image)
 
 
-def _within_limit(size: int) -> None:
-    if size > limits.METADATA_BYTES:
-        raise Refused(f"its metadata is over the limit of {limits.METADATA_BYTES >> 20} MB: strip its edit history")
+def too_much_metadata() -> Refused:
+    return Refused(f"its metadata is over the limit of {limits.METADATA_BYTES >> 20} MB: strip its edit history")
 
 
-def _from_sidecar(path: Path) -> Description:
-    _within_limit(path.stat().st_size)
-    data = path.read_bytes()
-    return _from_xmp(data) if path.suffix.lower() == ".xmp" else Description(caption=clean(decode(data)))
+def _from_text(data: bytes) -> list[Description]:
+    return [Description(caption=clean(decode(data)))]
 
 
-def _from_xmp(packet: bytes) -> Description:
+def _from_xmp(size: tuple[int, int], warnings: list[str], packet: bytes, *, sidecar: bool = False) -> list[Description]:
     node = xmp.parse(packet)
-    return Description(
+    photographer, agency = clean(", ".join(node.texts("dc:creator"))), clean(node.text("photoshop:Credit"))
+    words = Description(
         caption=_caption(node.text("dc:description")),
-        credit=clean(", ".join(node.texts("dc:creator")) or node.text("photoshop:Credit")),
-        date=_date(node.text("photoshop:DateCreated", "exif:DateTimeOriginal")),
+        credit=photographer or agency,
         keywords=clean_list(node.texts("dc:subject")),
-        shown=clean_list(node.texts("Iptc4xmpExt:PersonInImage")),
-        regions=xmp.regions(node),
     )
-
-
-def _from_iim(image: Image.Image) -> Description:
-    records = IptcImagePlugin.getiptcinfo(image) or {}  # type: ignore[arg-type]
-
-    def texts(dataset: int) -> list[str]:
-        values = records.get((2, dataset)) or []
-        return [decode(value) for value in ([values] if isinstance(values, bytes) else values) if value]
-
-    return Description(
-        caption=_caption("\n".join(texts(120))),
-        credit=clean(", ".join(texts(80) or texts(110))),
-        date=_date("".join(texts(55))),
-        keywords=clean_list(texts(25)),
+    supplier = next((item.text("plus:ImageSupplierName") for item in node.items("plus:ImageSupplier")), None)
+    getty = node.text("GettyImagesGIFT:AssetID", "GettyImagesGIFT:AssetId")
+    supplied = node.text("plus:ImageSupplierImageID", "plus:ImageSupplierImageId")
+    rest = Description(
+        headline=clean(node.text("photoshop:Headline")),
+        instructions=clean(node.text("photoshop:Instructions")),
+        city=clean(node.text("photoshop:City")),
+        country=clean(node.text("photoshop:Country")),
+        date=day_of(node.text("photoshop:DateCreated")) or day_of(node.text("exif:DateTimeOriginal")),
+        issued_at=time_of(node.text("xmp:MetadataDate", "xmp:ModifyDate")),
+        shown=people_in(node),
+        regions=read_regions(node, size, warnings),
+        orientation=int(turn)
+        if sidecar and (turn := (node.text("tiff:Orientation") or "").strip()) in set("12345678")
+        else None,
     )
+    rest = _with_item(rest, "Getty Images", getty) if getty else _with_item(rest, clean(supplier) or agency, supplied)
+    if node.text("cutline:Echo") == echo_of(words.caption, words.credit, words.keywords):
+        return [rest, replace(words, late=True)]
+    return [words | rest | Description(photographer=photographer, agency=agency)]
 
 
-def _from_exif(image: Image.Image) -> Description:
+def _from_iim(image: Image.Image, *, only_if_newer: bool = False) -> list[Description]:
+    iim = read_iim(image)
+    if only_if_newer and not iim.is_newer:
+        return []
+    described = Description(
+        caption=_caption("\n".join(iim.texts(120))),
+        credit=clean(iim.text(80) or iim.text(110)),
+        date=day_of(iim.text(55)),
+        keywords=clean_list(iim.texts(25)),
+        headline=clean(iim.text(105)),
+        instructions=clean(iim.text(40)),
+        photographer=clean(iim.text(80)),
+        agency=clean(iim.text(110)),
+        city=clean(iim.text(90)),
+        country=clean(iim.text(101)),
+    )
+    if only_if_newer:  # it has no say on what IIM has only in short, or not at all
+        return [replace(described, agency=None)]
+    return [_with_item(described, described.agency, iim.text(187))]
+
+
+def _with_item(described: Description, agency: str | None, item_id: str | None) -> Description:
+    """An id means something only with its agency."""
+    if not (agency and (item_id := clean(item_id)) and item_id.strip("0")):
+        return described
+    agency = "AP" if re.search(r"\bAP\b|(?i:associated press)", agency) else re.sub(r"^EPA\b.*", "EPA", agency)
+    return replace(described, agency=agency, item_id=item_id, item_key=embedded_key(agency, item_id))
+
+
+def _from_exif(image: Image.Image) -> list[Description]:
     exif = image.getexif()
 
     def text(value: str | bytes | None) -> str:
         # Pillow reads EXIF's bytes as Latin-1, whatever they are.
         return decode(value.encode("latin-1") if isinstance(value, str) else value or b"")
 
-    return Description(
-        caption=_caption(text(exif.get(ExifTags.Base.ImageDescription))),
-        credit=clean(text(exif.get(ExifTags.Base.Artist))),
-        date=_date(text(exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal))),
+    artist, taken = (
+        clean(text(exif.get(ExifTags.Base.Artist))),
+        exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal),
     )
+    caption = _caption(text(exif.get(ExifTags.Base.ImageDescription)))
+    return [Description(caption=caption, credit=artist, photographer=artist, date=day_of(text(taken)))]
 
 
 def _caption(text: str | None) -> str | None:
     text = clean(text)
-    return None if text and _SOFTWARE_STAMP.fullmatch(text) else text
-
-
-def _date(text: str | None) -> datetime.date | None:
-    """All three standards put the year first. Cameras write zeros for a date that was never set."""
-    if match := re.match(r"\s*(\d{4})[-:]?(\d\d)[-:]?(\d\d)", text or ""):
-        with contextlib.suppress(ValueError):
-            return datetime.date(*map(int, match.groups()))
-    return None
+    return None if text and len(text) < 200 and _STAMP.fullmatch(text) else text

@@ -1,12 +1,11 @@
 """A photo's pixels and its identity, apart from its metadata."""
 
 import contextlib
-import mmap
+import io
 import threading
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -16,6 +15,7 @@ from PIL import ExifTags, Image, ImageFile, PngImagePlugin, UnidentifiedImageErr
 from storage import ids
 from storage.errors import Refused
 from tasks import limits
+from tasks.sources import files
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "BMP", "GIF", "PPM")
 WORKING_SIDE = 1280  # larger pictures are reduced by whole factors, to no less than this
@@ -50,8 +50,9 @@ class Pixels:
 class Picture:
     """An open photo. `width` and `height` are as displayed, after `orientation`."""
 
-    def __init__(self, path: Path, image: Image.Image) -> None:
-        self.path, self.image = path, image
+    def __init__(self, data: bytes, image: Image.Image) -> None:
+        self._data, self.image = data, image
+        self._pixels: Pixels | None = None
         try:
             stated = image.getexif().get(ExifTags.Base.Orientation)
         except (OSError, SyntaxError, ValueError):
@@ -62,14 +63,25 @@ class Picture:
         self.orientation = int(stated) if stated in _UPRIGHT else 1
         self.width, self.height = image.size[::-1] if self._turn > 4 else image.size
 
+    def turn(self, orientation: int) -> None:
+        """As a sidecar says, unless the decoder has turned it already."""
+        if self._turn == self.orientation:
+            self._turn = self.orientation = orientation
+            self.width, self.height = self.image.size[::-1] if orientation > 4 else self.image.size
+
+    @property
+    def pixels(self) -> Pixels:
+        """Decoded once. Before Python 3.12, `cached_property` would let only one thread decode at a time."""
+        self._pixels = self._pixels or self.decode()
+        return self._pixels
+
     def photo_id(self) -> str:
         with _decoding():
             return ids.photo_id(self.width, self.height, self._turn, self._content())
 
     def _content(self) -> Iterator[bytes]:
         if self.image.format in ("JPEG", "MPO"):
-            with self.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                yield from _jpeg_picture_segments(data)
+            yield from _jpeg_picture_segments(self._data)
             return
         self.image.load()
         yield bytes(self.image.getpalette() or ())
@@ -92,17 +104,23 @@ class Picture:
         return Pixels(rgb, max(rgb.shape[:2]) / max(self.width, self.height))
 
 
-@contextlib.contextmanager
-def open_picture(path: Path) -> Iterator[Picture]:
-    """Open a photo by its content, whatever its extension says. Raises `Refused` or `OSError`."""
-    size = path.stat().st_size
-    if not path.is_file():
-        raise Refused("it is not a file: give the path of a photo")
-    if size == 0:
-        raise Refused("the file is empty: deliver it again")
-    if size > limits.FILE_BYTES:
+def read_photo(path: str) -> bytes:
+    """Raises `Refused` or `OSError`."""
+    try:
+        data = files.read(path, limits.FILE_BYTES)
+    except IsADirectoryError:
+        raise Refused("it is not a file: give the path of a photo") from None
+    if data is None:
         raise Refused(f"the file is over the limit of {limits.FILE_BYTES >> 20} MB: save a smaller copy")
-    with path.open("rb") as file:
+    if not data:
+        raise Refused("the file is empty: deliver it again")
+    return data
+
+
+@contextlib.contextmanager
+def open_picture(data: bytes) -> Iterator[Picture]:
+    """Open a photo by its content, whatever its extension says. Raises `Refused`."""
+    with io.BytesIO(data) as file:
         with _decoding():
             image = _opened(file)
         pixels = image.width * image.height
@@ -112,7 +130,7 @@ def open_picture(path: Path) -> Iterator[Picture]:
                 f"{limits.PIXELS // 10**6} megapixels: save a smaller copy"
             )
         with _ONE_LARGE_PICTURE if pixels > LARGE_PIXELS else contextlib.nullcontext(), image:
-            yield Picture(path, image)
+            yield Picture(data, image)
 
 
 def _opened(file: BinaryIO) -> ImageFile.ImageFile:
@@ -128,9 +146,11 @@ def _opened(file: BinaryIO) -> ImageFile.ImageFile:
 
 def stored_pixels(path: str | None, photo_id: str, side: int = WORKING_SIDE) -> Pixels | None:
     """A photo of the archive; None if its file has gone, or now holds another picture."""
-    with contextlib.suppress(OSError, Refused), open_picture(Path(path or "")) as picture:
-        if picture.photo_id() == photo_id:
-            return picture.decode(side)
+    with contextlib.suppress(OSError, Refused), open_picture(read_photo(path or "")) as picture:
+        for orientation in (picture.orientation, *range(1, 9)):  # a sidecar may have turned it
+            picture.turn(orientation)
+            if picture.photo_id() == photo_id:
+                return picture.decode(side)
     return None
 
 
@@ -145,12 +165,10 @@ def _decoding() -> Iterator[None]:
     except UnidentifiedImageError:
         raise Refused("not a readable JPEG, PNG, TIFF, WebP, HEIC or AVIF picture: export it again") from None
     except Exception as error:  # decoders raise every kind on damaged data
-        if isinstance(error, OSError) and error.errno:
-            raise  # the disk's fault, not the picture's
         raise Refused(f"the picture is damaged or truncated ({error}): deliver it again") from None
 
 
-def _jpeg_picture_segments(data: mmap.mmap) -> Iterator[bytes]:
+def _jpeg_picture_segments(data: bytes) -> Iterator[bytes]:
     """A JPEG's tables and scans, without its APPn and comment segments or anything after its end."""
     at = 2
     while 0 <= (at := data.find(b"\xff", at)) < len(data) - 4:
@@ -172,7 +190,9 @@ def _jpeg_picture_segments(data: mmap.mmap) -> Iterator[bytes]:
 
 def _eight_bit(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):  # Pillow's own conversion clips at 255
-        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        values = np.asarray(image)
+        bits = max(int(values.max()).bit_length() + 1, 8) // 2 * 2  # 10, 12 or 14 may be stored as 16
+        return Image.fromarray((values.clip(0) >> (bits - 8)).astype(np.uint8))
     if image.mode == "F":
         return image.point(lambda value: value * 255).convert("L")
     return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")

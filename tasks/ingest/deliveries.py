@@ -1,0 +1,116 @@
+"""What a file says of its photo, with its sidecars and its row of a manifest."""
+
+import hashlib
+import json
+from dataclasses import asdict, fields, replace
+from datetime import UTC, date, datetime
+
+from storage.arrivals import REVISION, Arrival
+from storage.errors import Refused
+from storage.ids import name_id
+from storage.photos import Delivery, Region, Wording
+from tasks import limits
+from tasks.captions.mentions import check_names
+from tasks.sources.metadata import Description
+from tasks.sources.orientation import area_to_box
+from tasks.sources.picture import Picture
+from tasks.wire import items
+
+SHAPE = 0.03  # by which a picture's shape may differ from that which its regions were drawn on
+
+
+def delivery_of(
+    arrival: Arrival, photo_id: str, described: Description, regions: list[Region], warnings: list[str], now: datetime
+) -> Delivery:
+    # A walk of its folder does not cost a photo what a manifest said of it.
+    stored = arrival.entry or (arrival.last_entry if arrival.last_photo == photo_id else None)
+    entry = json.loads(stored or "{}")
+    words = items.with_notice(
+        _of_entry(entry) | (replace(described, issued_at=None) if "caption" in entry else described)
+    )
+    warnings = [*warnings, *filter(None, [entry.get("warning")])]
+    if arrival.disputed:
+        warnings.append("two rows of a manifest disagree about it, and the later one was taken: remove one")
+    modified = None if arrival.entry else int((arrival.stamp or "").split()[0].partition(":")[2]) / 1e9
+    delivery = Delivery(
+        **{field.name: getattr(words, field.name) for field in fields(Wording)},
+        path=arrival.path,
+        photo_id=photo_id,
+        stamp=arrival.stamp,
+        revision=REVISION,
+        entry=stored,
+        source_id=entry.get("id"),
+        extra=entry.get("extra", {}),
+        regions=regions,
+        modified_at=None if modified is None else datetime.fromtimestamp(modified, UTC),
+        warning="; ".join(dict.fromkeys(warnings)) or None,
+    )
+    check_limits(delivery)
+    if len(regions) > limits.FACES:
+        raise Refused(f"it has over the limit of {limits.FACES:,} face regions: keep only those that matter")
+    check_names([*delivery.names, *delivery.shown, *(region.name for region in regions)])
+    return replace(delivery, wording=_wording(delivery), worded_at=now)
+
+
+def check_limits(words: Wording) -> None:
+    if max(len(words.caption or ""), len(words.instructions or "")) > limits.CAPTION_CHARACTERS:
+        raise Refused(f"its caption is over the limit of {limits.CAPTION_CHARACTERS:,} characters: shorten it")
+
+
+def _of_entry(entry: dict) -> Description:
+    """A manifest's ids name items only where it gives versions or statuses: two manifests may both count from 1."""
+    extra = {header.strip().lower(): text for header, text in entry.get("extra", {}).items()}
+    status, version = extra.get("status") or extra.get("pubstatus"), items.version_of(extra.get("version"))
+    item_id = entry.get("id") if version is not None or items.status_notice(status) or status == "usable" else None
+    told = ("headline", "instructions", "photographer", "agency", "city", "country")
+    return Description(
+        caption=entry.get("caption"),
+        credit=entry.get("credit"),
+        date=date.fromisoformat(entry["date"]) if "date" in entry else None,
+        keywords=entry.get("keywords", []),
+        names=entry.get("names", []),
+        **{name: extra[name] for name in told if name in extra},
+        version=version,
+        notice=items.status_notice(status),
+        item_id=item_id,
+        item_key=item_id and items.embedded_key(extra.get("agency", ""), item_id),
+    )
+
+
+def _wording(delivery: Delivery) -> str | None:
+    """A hash of what a file says of its photo. It is compared with stored ones, so its form must stay."""
+    regions = [{"name": region.name, "name_id": region.name_id} | asdict(region) for region in delivery.regions]
+    said: dict[str, object] = {"caption": delivery.caption, "names": delivery.names, "shown": delivery.shown}
+    said |= {"regions": regions, "keywords": delivery.keywords}
+    return hashlib.sha256(json.dumps(said).encode()).hexdigest()[:16] if any(said.values()) else None
+
+
+def without_echoes(described: Description, signatures: set[str]) -> Description:
+    """A name that this archive exported is in its log already. Read back, it would outlive an undo."""
+    echoes = {region.name for region in described.regions if region.description in signatures}
+    return replace(
+        described,
+        regions=[region for region in described.regions if region.description not in signatures],
+        shown=[name for name in described.shown if name not in echoes],
+    )
+
+
+def regions_of(described: Description, picture: Picture, warnings: list[str]) -> list[Region]:
+    """In the photo's own pixels."""
+    aspect = picture.width / picture.height
+    # Programs differ on whether they state a turned picture's size as stored or as displayed.
+    shapes = (aspect, 1 / aspect) if picture.orientation > 4 else (aspect,)
+    regions = []
+    for region in described.regions:
+        if region.drawn_on and all(
+            abs(region.drawn_on[0] / region.drawn_on[1] / shape - 1) > SHAPE for shape in shapes
+        ):
+            warnings.append(STALE)
+            return []
+        turn = 1 if region.upright else picture.orientation
+        x, y, w, h = map(round, area_to_box(region.area, turn, picture.width, picture.height))
+        regions.append(Region(x, y, w, h, region.name, name_id(region.name)))
+    return regions
+
+
+STALE = "its face regions were drawn before it was cropped, mirrored or turned, and were passed over"
