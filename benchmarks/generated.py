@@ -21,7 +21,8 @@ MODELS = Models("hog", "dlib")
 FAMOUS = 0.05  # the share of the faces that person 0 has
 _SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 # About as far apart as dlib's ResNet puts two people, and two faces of one.
-_BETWEEN, _WITHIN = 0.05, 0.03
+_BETWEEN, _WITHIN = 0.045, 0.028
+_COMMON = 0.113  # in every face, which gives the vectors the ResNet's length too
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,7 @@ def batch(some: list[Photo]) -> tuple[Batch, dict[str, str]]:
             box = 1000 * (2 * n + 1) // (2 * len(photo.faces)) - side // 2, 150, side, side
             points = frontal_points(np.array([box], float)).ravel().tolist()
             made.faces.append(Face(*box, face_id, photo_id, points, 0.92))
-            made.deep[face_id] = np.random.default_rng([2, person]).normal(0, _BETWEEN, 128) + rng.normal(
-                0, _WITHIN, 128
-            )
+            made.deep[face_id] = rng.normal(np.random.default_rng([2, person]).normal(_COMMON, _BETWEEN, 128), _WITHIN)
             truth[face_id] = name_of(person)
         made.pictures.append(Picture(photo_id, 1000, 600, 1, now))
         mentions = [Mention(name, name_id(name)) for name in photo.names]

@@ -5,7 +5,7 @@ import sys
 
 import duckdb
 
-from cutline import captions, desk, features, jobs, queries, runs  # noqa: F401 (importing them registers their commands)
+from cutline import captions, desk, export, features, jobs, queries, runs  # noqa: F401 (they register commands)
 from cutline.app import app
 from cutline.output import complain
 from storage.errors import CutlineError

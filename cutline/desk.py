@@ -14,9 +14,6 @@ from storage.errors import CutlineError
 PANEL = "Picture desk"
 Editor = Annotated[str | None, typer.Option(metavar="NAME", help="Who decides. Else your user name.")]
 
-export = typer.Typer(no_args_is_help=True, help="Write names back. Example: `cutline export xmp sidecars/`")
-app.add_typer(export, name="export", rich_help_panel=PANEL)
-
 
 @app.command(rich_help_panel=PANEL)
 def review(
@@ -63,31 +60,6 @@ def decide(
         output.say(f"Action {undo} is undone.")
     else:
         raise CutlineError("Give either a file of decisions or --undo ACTION.")
-
-
-@export.command()
-def xmp(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The photos' own folder, or another.")],
-    min_confidence: Annotated[
-        float | None,
-        typer.Option(min=0, max=1, metavar="P", help="Add the run's names from this confidence, as suggestions."),
-    ] = None,
-    archive: ArchiveOption = None,
-) -> None:
-    """Write an XMP sidecar for each photo with names that an editor confirmed.
-
-    Example: `cutline export xmp sidecars/ --min-confidence 0.95`
-    """
-    from tasks.desk.export import export_xmp
-
-    done = export_xmp(Archive(archive).require(), folder, min_confidence)
-    for path in done.foreign:
-        output.note(
-            f"{path} is another program's sidecar, and was left alone. Export to another folder to get those names."
-        )
-    output.say(
-        f"{done.written:,} sidecars written, {done.removed:,} outdated ones removed, {len(done.foreign):,} left alone."
-    )
 
 
 @app.command(rich_help_panel=PANEL)

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import os
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,12 @@ NightMetric = Annotated[
     str | None, typer.Option(metavar="KIND", help="Else the current run's. A module:Class must be named.")
 ]
 WithKeywords = Annotated[bool, typer.Option("--keywords", help="Suggest keywords too.")]
+ExportXmp = Annotated[Path | None, typer.Option(metavar="DIR", help="End with `export xmp` to this folder.")]
+ExportChanges = Annotated[Path | None, typer.Option(metavar="DIR", help="End with `export changes` to this folder.")]
+RunsNames = Annotated[
+    float | None, typer.Option(min=0, max=1, metavar="P", help="Export the run's names too, from this confidence.")
+]
+Lightroom = Annotated[bool, typer.Option("--lightroom", help="Call a sidecar a.xmp, not a.jpg.xmp.")]
 
 
 @contextlib.contextmanager
@@ -57,6 +64,22 @@ def _checked(sources: Sequence[Path], archive: Archive) -> list[str | Path]:
     return [check_source(resolved(source)) for source in sources]
 
 
+def _folder(folder: Path | None) -> str | None:
+    from tasks.export.folder import target
+
+    return None if folder is None else str(target(folder))
+
+
+def _say_the_wire(archive: Archive, since: datetime) -> None:
+    from storage import wire
+
+    if (news := wire.since(archive, since)).stopped or news.corrected or news.waiting:
+        output.say(
+            f"{len(news.stopped):,} items killed or withheld, {len(news.corrected):,} captions corrected, "
+            f'{len(news.waiting):,} for an editor: cutline sql "FROM inbox"'
+        )
+
+
 @app.command(rich_help_panel=PANEL)
 def demo(archive: ArchiveOption = None, verbose: Verbose = False) -> None:
     """Compose a small labelled collection, name its faces and score the result.
@@ -79,6 +102,10 @@ def run(
     dask: Dask = None,
     keywords: WithKeywords = False,
     metric: NightMetric = None,
+    export_xmp: ExportXmp = None,
+    export_changes: ExportChanges = None,
+    export_confidence: RunsNames = None,
+    lightroom: Lightroom = False,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -87,13 +114,17 @@ def run(
     It is one night's work, done now. Example: `cutline run photos/manifest.csv`
     """
     store = Archive(archive)
-    paths = _checked(sources, store)
+    paths, began = _checked(sources, store), datetime.now(UTC)
+    exports = _folder(export_xmp), _folder(export_changes), export_confidence, lightroom
     with flows_ready(verbose, *READING, "tasks.naming.name"):
         from flows.nightly import nightly
         from storage.names import summary
 
-        night = nightly(paths, str(store.folder), column, embedder, dask, keywords, metric)
+        night = nightly(paths, str(store.folder), column, embedder, dask, keywords, metric, *exports)
     output.say(night.photos)
+    _say_the_wire(store, began)
+    for done in night.exports:
+        output.say(done)
     output.say(f"{summary(store)} ({night.run_id or 'nothing changed, so no new run'})")
 
 
@@ -118,12 +149,13 @@ def ingest(
     if not sources and not redetect:
         raise CutlineError("There is nothing to ingest. Give a folder of photos or a manifest.")
     store = Archive(archive) if sources else Archive(archive).require()
-    paths = _checked(sources or [], store)
+    paths, began = _checked(sources or [], store), datetime.now(UTC)
     with flows_ready(verbose, *READING):
         from flows.ingest import ingest
 
         tally = ingest(paths, str(store.folder), column, embedder, redetect, dask)
     output.say(tally if sources else f"{store.catalogue().rows('faces'):,} faces in the archive")
+    _say_the_wire(store, began)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -210,6 +242,10 @@ def schedule(
     dask: Dask = None,
     keywords: WithKeywords = False,
     metric: NightMetric = None,
+    export_xmp: ExportXmp = None,
+    export_changes: ExportChanges = None,
+    export_confidence: RunsNames = None,
+    lightroom: Lightroom = False,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -226,6 +262,10 @@ def schedule(
         "dask": dask,
         "keywords": keywords,
         "metric": metric,
+        "export_xmp": _folder(export_xmp),
+        "export_changes": _folder(export_changes),
+        "export_confidence": export_confidence,
+        "lightroom": lightroom,
     }
     _prefect_log("INFO" if verbose else "WARNING")  # a failed night must show
     from flows.schedule import read_cron, serve_nightly, ui_address

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from prefect import flow
 
-from flows import report
+from flows import export, report
 from flows.keywords import suggest_keywords
 from flows.runner import PrefectRunner
 from storage import runs, upkeep
@@ -21,6 +21,7 @@ from tasks.naming.job import make_nightly_run
 class Night:
     photos: Tally
     run_id: str | None  # None if nothing had changed
+    exports: tuple[object, ...] = ()
 
 
 @flow(name="nightly", persist_result=False)
@@ -32,8 +33,12 @@ def nightly(
     dask: str | None = None,
     keywords: bool = False,
     metric: str | None = None,
+    export_xmp: str | Path | None = None,
+    export_changes: str | Path | None = None,
+    export_confidence: float | None = None,
+    lightroom: bool = False,
 ) -> Night:
-    """Ingest what is new, relearn the metric if that is due, name as the current run did, and compact."""
+    """Ingest what is new, relearn the metric if that is due, name as the current run did, compact and export."""
     store, began = Archive(archive), datetime.now(UTC)
     with store.job("nightly"):
         photos = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=embedder)
@@ -53,4 +58,9 @@ def nightly(
             report.ingested(store, photos),
             report.named(store, before.run_id if before else None, run_id),
         )
-    return Night(photos, run_id)
+    exports: list[object] = []
+    if export_changes:
+        exports.append(export.changes(export_changes, store.folder, export_confidence))
+    if export_xmp:
+        exports.append(export.xmp(export_xmp, store.folder, export_confidence, lightroom))
+    return Night(photos, run_id, tuple(exports))

@@ -18,24 +18,13 @@ def report(key: str, *sections: str) -> None:
 
 
 def the_wire(archive: Archive, since: datetime) -> str:
-    stopped, corrected = wire.stopped_since(archive, since), wire.corrected_since(archive, since)
-    waiting = (
-        [row for row in wire.inbox(archive) if row.kind != "doubted caption"]
-        if archive.catalogue().rows("items")
-        else []
-    )
-    return "\n\n".join(
-        [
-            _table(
-                "Killed or withheld",
-                ("Item", "Status", "Reason"),
-                [(i.item_id, i.status, i.reason) for i in stopped[:ROWS]],
-                len(stopped),
-            ),
-            _table("Corrections", ("File", "Caption"), [(d.path, d.caption) for d in corrected[:ROWS]], len(corrected)),
-            _table("For an editor", ("File", "Why"), [(row.path, row.text) for row in waiting[:ROWS]], len(waiting)),
-        ]
-    )
+    news = wire.since(archive, since)
+    tables: list[tuple[str, Sequence[str], Sequence[Sequence[object]]]] = [
+        ("Killed or withheld", ("Item", "Status", "Reason"), [(i.item_id, i.status, i.reason) for i in news.stopped]),
+        ("Corrections", ("File", "Caption"), [(file.path, file.caption) for file in news.corrected]),
+        ("For an editor", ("File", "Why"), [(row.path, row.text) for row in news.waiting]),
+    ]
+    return "\n\n".join(_table(title, headers, rows[:ROWS], len(rows)) for title, headers, rows in tables)
 
 
 def ingested(archive: Archive, tally: Tally) -> str:
@@ -62,6 +51,10 @@ def named(archive: Archive, before: str | None, after: str | None) -> str:
             _table("Names that changed", ("Photo", "Before", "After"), some, len(changes)),
         ]
     )
+
+
+def exported(done: object) -> str:
+    return f"## Export\n\n{_as_text(done)}"
 
 
 def _table(title: str, headers: Sequence[str], rows: Sequence[Sequence[object]], total: int | None) -> str:

@@ -18,6 +18,9 @@ class NamedFace(Box):
 
 @dataclass(frozen=True)
 class Standing(NamedFace):
+    path: str
+    source_id: str | None
+    external_id: str | None
     origin: str
     signature: str | None  # of an editor's name
 
@@ -36,8 +39,9 @@ def standing(archive: Archive, min_confidence: float | None) -> list[Standing]:
     """The settled names, and the run's from `min_confidence`, from left to right."""
     return archive.records(
         Standing,
-        """SELECT n.*, signature
+        """SELECT n.*, signature, external_id
         FROM named_faces n LEFT JOIN _settled USING (face_id) LEFT JOIN _signatures USING (sequence)
+        LEFT JOIN _external_ids e ON e.person_id = n.person_id
         WHERE n.origin <> 'run' OR confidence >= ? ORDER BY x, face_id""",
         min_confidence,
     )

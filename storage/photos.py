@@ -109,6 +109,7 @@ class Photo(Picture):
     source_id: str | None
     headline: str | None
     instructions: str | None
+    photographer: str | None
     agency: str | None
     item_id: str | None
 
@@ -288,6 +289,11 @@ def any_from(archive: Archive, folder: object, *, elsewhere: bool = False) -> bo
 
 def first(archive: Archive, count: int | None = None) -> list[Photo]:
     return archive.records(Photo, f"{_PHOTOS} SEMI JOIN _photos USING (photo_id) ORDER BY photo_id LIMIT ?", count)
+
+
+def paths(archive: Archive) -> list[str]:
+    """Of every file, hidden photos' too."""
+    return archive.values("SELECT path FROM _files")
 
 
 def by_id(archive: Archive, photo_id: str) -> Photo | None:

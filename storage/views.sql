@@ -260,16 +260,17 @@ SELECT face_id, photo_id, path, source_id, caption, date, x, y, w, h, mention, n
 FROM _names n JOIN _stored_faces USING (face_id, photo_id) JOIN _photos USING (photo_id)
 LEFT JOIN _people r ON r.old_id = runner_up_person_id;
 
+CREATE VIEW _external_ids AS
+SELECT e.person_id, arg_max(external_id, sequence) AS external_id
+FROM _decisions d JOIN _edits e ON d.person_id = old_id GROUP BY 1;
+
 CREATE VIEW people AS
 SELECT person_id, min(person) AS person, any_value(external_id) AS external_id
 FROM (
     SELECT person_id, person FROM _mentions
     UNION ALL SELECT person_id, person FROM _verdicts SEMI JOIN _photos USING (photo_id) WHERE kind = 'name'
 )
-LEFT JOIN (
-    SELECT e.person_id, arg_max(external_id, sequence) AS external_id
-    FROM _decisions d JOIN _edits e ON d.person_id = old_id GROUP BY 1
-) USING (person_id)
+LEFT JOIN _external_ids USING (person_id)
 GROUP BY person_id;
 
 CREATE VIEW assignments AS

@@ -39,6 +39,13 @@ class Attention:
 
 
 @dataclass(frozen=True)
+class News:
+    stopped: list[Item]
+    corrected: list[Delivery]
+    waiting: list[Attention]
+
+
+@dataclass(frozen=True)
 class Naming:
     """A file that a bulletin may be about."""
 
@@ -85,7 +92,7 @@ def is_behind(archive: Archive) -> bool:
     return settings.followed < (settings.deliveries_made or 0)
 
 
-def news(archive: Archive) -> tuple[list[Bulletin], list[Naming], list[Delivery]]:
+def unsettled(archive: Archive) -> tuple[list[Bulletin], list[Naming], list[Delivery]]:
     """Of the items that anything has come for since the last `settle`: bulletins, files that those may be about, and
     every delivery of their photos."""
     since = archive.settings().followed
@@ -109,12 +116,15 @@ def settle(archive: Archive, items: Sequence[Item], replaced: Sequence[str]) -> 
         change.set(followed=archive.settings().deliveries_made or 0)
 
 
-def stopped_since(archive: Archive, time: datetime) -> list[Item]:
-    return archive.records(Item, "FROM _stored_items WHERE status <> 'usable' AND since >= ? ORDER BY item_id", time)
-
-
-def corrected_since(archive: Archive, time: datetime) -> list[Delivery]:
-    return archive.records(Delivery, "FROM _photos WHERE notice = 'correction' AND worded_at >= ? ORDER BY path", time)
+def since(archive: Archive, time: datetime) -> News:
+    corrected = "FROM _photos WHERE notice = 'correction' AND worded_at >= ? ORDER BY path"
+    if not archive.catalogue().rows("items"):
+        return News([], [], [])
+    return News(
+        archive.records(Item, "FROM _stored_items WHERE status <> 'usable' AND since >= ? ORDER BY item_id", time),
+        archive.records(Delivery, corrected, time),
+        [row for row in inbox(archive) if row.kind != "doubted caption"],
+    )
 
 
 def inbox(archive: Archive, skip: int = 0, count: int | None = None) -> list[Attention]:

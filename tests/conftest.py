@@ -14,7 +14,7 @@ import pytest
 from hypothesis import settings
 
 SHARED = Path(__file__).parents[2] / "shared"
-FLOW_COMMANDS = ("run", "ingest", "learn", "name", "keywords", "demo")
+FLOW_COMMANDS = ("run", "ingest", "learn", "name", "keywords", "demo", "export")
 
 # Before Prefect is imported, so that a developer's own server and archive are never touched.
 for variable in [name for name in os.environ if name.startswith("PREFECT_") or name == "CUTLINE_ARCHIVE"]:
@@ -47,7 +47,8 @@ def _without_prefect(patch):
     from flows.runner import PrefectRunner
     from tasks.runner import Runner
 
-    patch.setattr("cutline.jobs.flows_ready", lambda *_: contextlib.nullcontext(output.show_warnings()))
+    for module in ("jobs", "export"):
+        patch.setattr(f"cutline.{module}.flows_ready", lambda *_: contextlib.nullcontext(output.show_warnings()))
     patch.setattr(Flow, "__call__", lambda flow, *arguments, **options: flow.fn(*arguments, **options))
     patch.setattr(PrefectRunner, "step", Runner.step)
     patch.setattr(PrefectRunner, "in_batches", Runner.in_batches)

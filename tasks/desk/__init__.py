@@ -1,1 +1,1 @@
-"""The picture desk's work: deciding, reviewing, exporting and erasing."""
+"""The picture desk's work: deciding, reviewing and erasing."""

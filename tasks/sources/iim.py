@@ -49,7 +49,7 @@ def read_iim(image: Image.Image) -> Iim:
 def _block(image: Image.Image) -> bytes:
     """Photoshop's resources. A JPEG splits them over as many segments as they need."""
     if profile := image.info.get("Raw profile type iptc") or image.info.get("Raw profile type 8bim"):
-        block = bytes.fromhex("".join(profile.split()[2:]))  # after its name and its length
+        block = bytes.fromhex(profile.lstrip().split("\n", 2)[2])  # after its name and its length
         return block if block.startswith(b"8BIM") else b"8BIM\x04\x04\x00\x00" + len(block).to_bytes(4) + block
     if tags := getattr(image, "tag_v2", None):
         return bytes(tags.get(_TIFF_RESOURCES) or b"")

@@ -22,7 +22,7 @@ BATCH = 64
 def follow_wire(archive: Archive, began: datetime, runner: Runner) -> None:
     if not wire.is_behind(archive):
         return
-    bulletins, namings, deliveries = wire.news(archive)
+    bulletins, namings, deliveries = wire.unsettled(archive)
     key_of, doubts = _items_of_photos(bulletins, namings, deliveries)
     versions = _versions(bulletins, deliveries, key_of)
     reworded = list(_reworded(archive, deliveries, key_of, versions))

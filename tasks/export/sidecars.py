@@ -1,0 +1,121 @@
+"""Keeping a folder's XMP sidecars in step with the names that stand."""
+
+import json
+import logging
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from storage import decisions, erasure, names, photos
+from storage.archive import Archive
+from storage.ids import name_id, words
+from storage.photos import Photo
+from tasks.export.folder import ledger_of, replacing
+from tasks.export.packet import is_sealed, packet
+
+log = logging.getLogger("cutline")
+LONGEST_NAME = 7  # words
+
+
+@dataclass
+class Exported:
+    written: int = 0
+    unchanged: int = 0
+    removed: int = 0  # Cutline's own, whose names no longer stand
+    foreign: int = 0
+
+    def __str__(self) -> str:
+        return (
+            f"{self.written:,} sidecars written, {self.unchanged:,} unchanged, "
+            f"{self.removed:,} outdated ones removed, {self.foreign:,} left alone."
+        )
+
+
+def export_sidecars(archive: Archive, folder: Path, min_confidence: float | None, lightroom: bool) -> Exported:
+    with ledger_of(archive, folder, ".json") as ledger:
+        paths = [_as_folders(path) for path in photos.paths(archive)]
+        known = json.loads(ledger.read_bytes()) if ledger.exists() else {"root": None, "written": None}
+        root = Path(known["root"] or os.path.commonpath([path.parent for path in paths] or ["/"]))
+        stems = Counter(str(path.with_suffix("")).casefold() for path in paths)
+
+        def sidecar_of(path: Path, short: bool = False) -> Path:
+            """Beside a photo that is in the folder. Any other's is in a mirror, whose root never changes."""
+            inside = next(path.relative_to(top) for top in (folder, root, "/") if path.is_relative_to(top))
+            alone = stems[str(path.with_suffix("")).casefold()] == 1  # else `a.xmp` would name two photos' faces
+            return folder / (inside.with_suffix(".xmp") if short and alone else f"{inside}.xmp")
+
+        def remember(sidecars: set[Path]) -> None:
+            with replacing(ledger) as partial:
+                written = sorted(map(str, sidecars))
+                partial.write_text(json.dumps({"root": str(root) if paths else None, "written": written}))
+
+        ours = set(map(sidecar_of, paths))
+        ours |= set(_signed(archive, folder) if known["written"] is None else map(Path, known["written"]))
+        due = {sidecar_of(_as_folders(p.path), lightroom): (p, faces) for p, faces in _named(archive, min_confidence)}
+        ours = {sidecar for sidecar in ours if _is_cutlines(sidecar)}
+        remember(ours | due.keys())  # first, so that an export which fails halfway leaves nothing unknown
+        done = Exported()
+        for sidecar in ours - due.keys():
+            sidecar.unlink()
+            done.removed += 1
+        for sidecar, (photo, faces) in due.items():
+            _write(sidecar, photo, faces, done)
+        remember(set(due))
+    return done
+
+
+def _write(sidecar: Path, photo: Photo, faces: list[names.Standing], done: Exported) -> None:
+    existing = sidecar.read_bytes() if sidecar.is_file() else None
+    is_news = any(face.origin != "file" for face in faces)
+    if existing is not None and not is_sealed(existing):
+        if is_news:
+            log.warning("%s is another program's sidecar, and was left alone. Export to another folder.", sidecar)
+            done.foreign += 1
+    elif is_news or existing:  # the file's names may be those that a lost archive exported
+        if (content := packet(photo, faces)) == existing:
+            done.unchanged += 1
+            return
+        with replacing(sidecar) as partial:
+            partial.write_bytes(content)
+        done.written += 1
+
+
+def _named(archive: Archive, min_confidence: float | None) -> Iterator[tuple[Photo, list[names.Standing]]]:
+    of_photo, erased = defaultdict(list), erasure.erased_names(archive)
+    for face in names.standing(archive, min_confidence):
+        of_photo[face.photo_id].append(face)
+    for photo in photos.first(archive):
+        if faces := of_photo.get(photo.photo_id):
+            yield _without(photo, erased[None] | erased[photo.photo_id]), faces
+
+
+def _without(photo: Photo, erased: set[str]) -> Photo:
+    """Less each text that has a forgotten name in it."""
+
+    def kept(text: str | None) -> str | None:
+        said = words(re.sub(r"['’]s\b", "", text or "")) if erased else ()
+        spans = (said[start : start + n + 1] for start in range(len(said)) for n in range(LONGEST_NAME))
+        return None if any(name_id(" ".join(span)) in erased for span in spans) else text
+
+    photo = replace(photo, caption=kept(photo.caption), keywords=list(filter(kept, photo.keywords)))
+    return replace(photo, credit=kept(photo.credit), photographer=kept(photo.photographer))
+
+
+def _signed(archive: Archive, folder: Path) -> Iterator[Path]:
+    """Without a ledger, this archive's sidecars are known by its editors' signatures."""
+    signatures = decisions.signatures(archive)
+    for sidecar in filter(_is_cutlines, folder.rglob("*.xmp")):
+        if not signatures.isdisjoint(re.findall(r">([^<>]+)<", sidecar.read_text("utf-8"))):
+            yield sidecar
+
+
+def _is_cutlines(sidecar: Path) -> bool:
+    return os.path.isfile(sidecar) and is_sealed(sidecar.read_bytes())
+
+
+def _as_folders(path: str) -> Path:
+    """s3://bucket/key is as /s3/bucket/key. No key leads out of the mirror."""
+    return Path("/", *("__" if part == ".." else part for part in path.replace("s3://", "s3/", 1).split("/")))
