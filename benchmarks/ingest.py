@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import cycle, islice
 from pathlib import Path
@@ -21,8 +20,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks import recipe, report
 from cutline.jobs import READING, flows_ready
 from storage.archive import Archive
+from storage.catalogue import Models
 from storage.commit import commit
-from tasks.faces.finder import Choice
 from tasks.ingest.plan import plan
 from tasks.ingest.read import Job, read_batch
 from tasks.ingest.store import Committer, Tally
@@ -63,10 +62,10 @@ def bare_loop(manifest: Path, archive: Archive) -> float:
     for module in READING:  # as the command does while Prefect starts
         importlib.import_module(module)
     start = time.perf_counter()
-    with plan(archive, [manifest], {}) as todo, ThreadPoolExecutor(cpu_count()) as pool, threadpool_limits(1):
-        job = Job(str(archive.folder), Choice("yunet", "dlib"), datetime.now(UTC))
+    with plan(archive, [str(manifest)], {}) as todo, ThreadPoolExecutor(cpu_count()) as pool, threadpool_limits(1):
+        job = Job(str(archive.folder), Models("yunet", "dlib"), datetime.now(UTC))
         committer = Committer(archive, job, Tally.of(todo))
-        for batch in pool.map(lambda items: read_batch(items, job), todo.batches(32)):
+        for batch in pool.map(lambda items: read_batch(items, job), todo.arrivals(32)):
             committer.add(batch)
     return time.perf_counter() - start
 
@@ -90,7 +89,7 @@ def main() -> None:
         manifest = write_variants(report.data_folder(__doc__), scratch)
         whole, hog = Archive(scratch / "whole"), Archive(scratch / "hog")
         with commit(hog) as change:
-            change.settings["models"] = asdict(Choice("hog", "dlib"))
+            change.set(models=Models("hog", "dlib"))
         command(*CUTLINE, "ingest", scratch / "0.jpg", "--archive", scratch / "warm-up")
         start = time.perf_counter()
         found = recipe.count_faces(sorted(scratch.glob("*.jpg")))

@@ -9,10 +9,10 @@ from PIL import Image
 
 from benchmarks import generated, report
 from cutline.jobs import flows_ready
-from storage import upkeep
+from storage import runs, upkeep
 from storage.archive import Archive
 from tasks.learning.learn import learn_metric
-from tasks.naming import runs
+from tasks.learning.register import recipe
 from tasks.naming.name import name_archive
 
 
@@ -45,7 +45,7 @@ def quiet_night(source: Path, archive: Path) -> tuple[float, float, float, int]:
         nightly([source], archive)
         night = report.seconds(lambda: nightly([source], archive), repeats=5)
     bare = report.seconds(lambda: walk(source), repeats=5)
-    return night, bare, night / bare, len(Archive(archive).rows("FROM runs")) - 1
+    return night, bare, night / bare, Archive(archive).catalogue().rows("runs") - 1
 
 
 def query_after(nights: int, folder: Path) -> tuple[int, float]:
@@ -55,7 +55,7 @@ def query_after(nights: int, folder: Path) -> tuple[int, float]:
         generated.add(archive, photos[len(photos) * night // nights : len(photos) * (night + 1) // nights])
         upkeep.compact(archive)
         if night >= nights - runs.NIGHTS_KEPT:  # an earlier night's run would be gone by now
-            name_archive(archive, runs.Settings(), learn_metric(archive, "euclidean", "deep"), nightly=True)
+            name_archive(archive, recipe(archive), learn_metric(archive, "euclidean", "deep"), nightly=True)
         upkeep.compact(archive, fan_in=upkeep.NIGHTLY_FAN_IN)
     query = "SELECT path, confidence FROM named_faces WHERE person = ?"
     return len(archive.catalogue().files), report.seconds(lambda: archive.table(query, generated.name_of(11)), 15)

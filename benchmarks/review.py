@@ -4,13 +4,13 @@ import re
 import tempfile
 
 from fastapi.testclient import TestClient
-from tasks.naming.runs import Settings
 
 from benchmarks import generated, report
 from cutline.review.app import create_app
 from storage.archive import Archive
 from storage.ids import name_id
 from tasks.learning.learn import learn_metric
+from tasks.learning.register import recipe
 from tasks.naming.name import name_archive
 
 HOME = "http://127.0.0.1"
@@ -43,7 +43,7 @@ def measure(client: TestClient) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         generated.fill(archive := Archive(scratch), 100_000)
-        name_archive(archive, Settings(), learn_metric(archive, "euclidean", "deep"), nightly=False)
+        name_archive(archive, recipe(archive), learn_metric(archive, "euclidean", "deep"), nightly=False)
         measure(TestClient(create_app(archive), base_url=HOME))
 
 

@@ -4,12 +4,12 @@ import tempfile
 from collections.abc import Iterator
 
 import numpy as np
-from tasks.naming.runs import Settings
 
 import gmsl
 from benchmarks import generated, report
 from storage.archive import Archive
 from tasks.learning.learn import learn_metric
+from tasks.learning.register import recipe
 from tasks.naming.name import name_archive
 
 
@@ -19,7 +19,7 @@ def learn(archive: Archive, kind: str) -> float:
 
 def name(archive: Archive, method: str, kind: str) -> float:
     [metric_id] = archive.values("SELECT metric_id FROM metrics WHERE kind = ?", kind)
-    return report.seconds(lambda: name_archive(archive, Settings(method), metric_id, nightly=False))
+    return report.seconds(lambda: name_archive(archive, recipe(archive, method), metric_id, nightly=False))
 
 
 def jobs(faces: int) -> Iterator[tuple[str, tuple[float, float]]]:

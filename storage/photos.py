@@ -291,11 +291,6 @@ def first(archive: Archive, count: int | None = None) -> list[Photo]:
     return archive.records(Photo, f"{_PHOTOS} SEMI JOIN _photos USING (photo_id) ORDER BY photo_id LIMIT ?", count)
 
 
-def paths(archive: Archive) -> list[str]:
-    """Of every file, hidden photos' too."""
-    return archive.values("SELECT path FROM _files")
-
-
 def by_id(archive: Archive, photo_id: str) -> Photo | None:
     return archive.record(Photo, f"{_PHOTOS} WHERE photo_id = ?", photo_id)
 

@@ -87,3 +87,60 @@ def test_a_rebuilt_archive_keeps_the_sidecars_of_the_lost_one(confirmed):
     (rebuilt := Cutline("rebuilt"))("ingest", "wire")
     rebuilt("export", "xmp", "wire")
     assert "Zoë" in Path("wire/a.jpg.xmp").read_text(encoding="utf-8")
+
+
+def test_exiftool_reads_every_field(cutline, exiftool):
+    row = studio.photo("a.jpg", 1), "Ann Weller & <b>.", "Jo Berg/AP", "talks;Bern"
+    cutline("ingest", studio.sheet("list.csv", "image caption credit keywords", row))
+    cutline.decide("face_id name external_id", (*cutline.values("SELECT face_id FROM faces"), "Ann Weller", "Q1"))
+    cutline("export", "xmp", "out", "--lightroom")
+    [tags] = json.loads(subprocess.check_output([exiftool, "-json", "-struct", "out/a.xmp"]))
+    assert (tags["Description"], tags["Credit"], tags["Subject"]) == (*row[1:3], ["talks", "Bern"])
+    assert tags["PersonInImageWDetails"] == [{"PersonName": "Ann Weller", "PersonId": ["Q1"]}]
+    [iptc], [mwg] = tags["ImageRegion"], tags["RegionInfo"]["RegionList"]
+    assert iptc["PersonInImage"] == ["Ann Weller"]
+    outline = iptc["RegionBoundary"]
+    assert outline["RbX"] + outline["RbW"] / 2 == pytest.approx(mwg["Area"]["X"], abs=1e-5)
+
+
+def test_a_suggestion_that_lost_its_description_is_still_no_name(confirmed):
+    confirmed("export", "xmp", "wire", "--min-confidence", "0.5")
+    sidecar = Path("wire/a.jpg.xmp")
+    sidecar.write_bytes(sidecar.read_bytes().replace(b"Suggested by Cutline", b""))
+    (again := Cutline("again"))("ingest", "wire")
+    assert again.values("SELECT person FROM named_faces") == [NAME]
+
+
+def test_a_sidecars_copy_of_a_caption_never_hides_its_correction(confirmed):
+    confirmed("export", "xmp", "wire")
+    studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller greets Jo Berg.")
+    confirmed("ingest", "wire")
+    assert confirmed.values("SELECT caption FROM photos") == ["Ann Weller greets Jo Berg."]
+
+
+def test_a_mirror_keeps_its_layout_and_follows_its_photos(confirmed):
+    def mirror():
+        return confirmed("export", "xmp", "out").out, [str(path) for path in Path("out").rglob("*.xmp")]
+
+    mirror()
+    confirmed("ingest", studio.blank("second/b.jpg").parent)
+    assert mirror() == ("0 sidecars written, 1 unchanged, 0 outdated ones removed, 0 left alone.\n", ["out/a.jpg.xmp"])
+    Path("wire/a.jpg").rename("wire/c.jpg")
+    confirmed("ingest", "wire")
+    assert mirror()[1] == ["out/c.jpg.xmp"]
+    confirmed("withdraw", "wire/c.jpg", "--yes")
+    assert mirror()[1] == []
+
+
+def test_a_forgotten_name_leaves_the_caption_of_a_sidecar_too(confirmed):
+    confirmed("run", "wire", "--export-xmp", "out")
+    assert "Reyes" in Path("out/a.jpg.xmp").read_text(encoding="utf-8")
+    confirmed("forget", "Tom Reyes", "--yes")
+    confirmed("export", "xmp", "out")
+    assert "Reyes" not in Path("out/a.jpg.xmp").read_text(encoding="utf-8")
+
+
+def test_a_failed_write_names_its_file_and_leaves_no_part(confirmed):
+    Path("out/a.jpg.xmp").mkdir(parents=True)
+    assert "out/a.jpg.xmp cannot be written" in confirmed.error("export", "xmp", "out")
+    assert [path.name for path in Path("out").iterdir()] == ["a.jpg.xmp"]

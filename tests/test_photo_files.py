@@ -18,7 +18,7 @@ BOXES = "SELECT list([x, y, w, h] ORDER BY x) FROM faces JOIN files USING (photo
 
 
 def decoded(path):
-    with open_picture(Path(path)) as picture:
+    with open_picture(Path(path).read_bytes()) as picture:
         return picture, picture.decode()
 
 
@@ -65,7 +65,7 @@ def test_boxes_are_in_displayed_pixels_of_the_full_size(cutline):
 
 def test_a_photos_id_ignores_its_metadata_and_never_changes():
     def photo_id(path):
-        with open_picture(path) as picture:
+        with open_picture(Path(path).read_bytes()) as picture:
             return picture.photo_id()
 
     plain = photo_id(studio.photo("a.jpg", 1))

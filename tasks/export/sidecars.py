@@ -38,7 +38,7 @@ def export_sidecars(archive: Archive, folder: Path, min_confidence: float | None
     with ledger_of(archive, folder, ".json") as ledger:
         paths = [_as_folders(path) for path in photos.paths(archive)]
         known = json.loads(ledger.read_bytes()) if ledger.exists() else {"root": None, "written": None}
-        root = Path(known["root"] or os.path.commonpath([path.parent for path in paths] or ["/"]))
+        root = Path(known["root"] or os.path.commonpath([path.parent for path in paths] or [Path("/")]))
         stems = Counter(str(path.with_suffix("")).casefold() for path in paths)
 
         def sidecar_of(path: Path, short: bool = False) -> Path:
@@ -113,7 +113,7 @@ def _signed(archive: Archive, folder: Path) -> Iterator[Path]:
 
 
 def _is_cutlines(sidecar: Path) -> bool:
-    return os.path.isfile(sidecar) and is_sealed(sidecar.read_bytes())
+    return sidecar.is_file() and is_sealed(sidecar.read_bytes())
 
 
 def _as_folders(path: str) -> Path:

@@ -1,0 +1,98 @@
+"""The numbered files of changed names."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from conftest import Cutline
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks import generated
+from benchmarks.generated import Photo
+from storage import wire
+
+NAMES = ["Ann Weller", "Tom Reyes", "Jo Berg"]
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    cutline = Cutline(tmp_path_factory.mktemp("changes") / "archive")
+    generated.add(cutline.archive, [Photo(n, [n % 3], [NAMES[n % 3]]) for n in range(9)])
+    cutline("name", "--metric", "euclidean")
+    cutline("name", "--metric", "euclidean", "--min-confidence", 1)
+    cutline("use", "run-1")
+    return cutline
+
+
+def export(cutline, folder="out"):
+    return cutline("export", "changes", folder, "--min-confidence", 0.5).out
+
+
+def lines(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def night(cutline):
+    generated.add(cutline.archive, [Photo(20 + cutline.archive.settings().runs_made, [1], [NAMES[1]])])
+    cutline("name", "--metric", "euclidean")
+
+
+def undo(cutline):
+    for action in cutline.values("SELECT action_id FROM decisions WHERE kind <> 'undo' AND NOT undone LIMIT 1"):
+        cutline("decide", "--undo", action)
+
+
+def merge(cutline):
+    if {*NAMES[1:]} <= {*cutline.values("SELECT person FROM people")}:
+        cutline.decide("action name other", ("merge", *NAMES[1:]))
+
+
+def forget(cutline):
+    if NAMES[0] in cutline.values("SELECT person FROM people"):
+        cutline("forget", NAMES[0], "--yes")
+
+
+def kill(cutline):
+    item = wire.Item("1", "1", None, 1, "killed", f"{4:020}", photos=[f"{4:020}"])
+    wire.settle(cutline.archive, [item], ["1"])
+
+
+def correct(cutline):
+    cutline.decide("face_id name", (f"{1:014}00", "Ida Brandt"))
+
+
+def use(cutline):
+    cutline("use", "run-2")
+
+
+@settings(max_examples=4)
+@given(st.permutations([night, undo, merge, forget, kill, correct, use]))
+def test_replaying_gives_the_names_that_stand(original, steps):
+    with tempfile.TemporaryDirectory() as scratch:
+        cutline, library = original.copy_to(Path(scratch, "archive")), {}
+        for step in [lambda _: None, *steps]:
+            step(cutline)
+            export(cutline, scratch)
+            for path in sorted(Path(scratch).glob("*.jsonl")):
+                for line in lines(path):
+                    assert (line["change"] == "named") == (library.get(line["face_id"]) is None)
+                    library[line["face_id"]] = line["person"]
+                path.unlink()
+            standing = cutline.values("SELECT [face_id, person] FROM named_faces WHERE confidence >= 0.5")
+            assert {face: person for face, person in library.items() if person} == dict(standing)
+
+
+def test_only_changes_are_written_and_a_removal_has_no_name(original):
+    cutline = original.copy_to(Path("archive").resolve())
+    assert "9 named" in export(cutline)
+    shutil.rmtree("archive/exports")  # as after a restore: the files tell what was said
+    assert "nothing was written" in export(cutline)
+    forget(cutline)
+    export(cutline)
+    assert sorted(path.name for path in Path("out").iterdir()) == ["00000001.jsonl", "00000002.jsonl"]
+    assert [(line["change"], line["person"], line["person_id"]) for line in lines("out/00000002.jsonl")] == [
+        ("unnamed", None, None)
+    ] * 3

@@ -1,0 +1,148 @@
+"""Metadata as other programs write it."""
+
+import hashlib
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+import studio
+from PIL import Image, ImageOps, PngImagePlugin
+from studio import described, listed, packet
+
+from tasks.sources.metadata import read_metadata
+from tasks.sources.picture import open_picture
+
+CAPTION = "Ann Weller speaks."
+RESOURCE = 'rdf:parseType="Resource"'
+
+
+def read(path):
+    with open_picture(Path(path).read_bytes()) as picture:
+        return read_metadata(picture.image, {})
+
+
+def dataset(record, number, value):
+    return bytes([0x1C, record, number]) + len(value).to_bytes(2) + value
+
+
+def resource(number, data):
+    return b"8BIM" + number.to_bytes(2) + b"\0\0" + len(data).to_bytes(4) + data + b"\0" * (len(data) % 2)
+
+
+def with_resources(*pieces, **options):
+    data = (path := studio.blank("a.jpg", **options)).read_bytes()
+    segments = (b"\xff\xed" + (len(piece) + 16).to_bytes(2) + b"Photoshop 3.0\0" + piece for piece in pieces)
+    path.write_bytes(data[:2] + b"".join(segments) + data[2:])
+    return path
+
+
+def mwg(*regions):
+    items = (
+        f'<rdf:Description mwg-rs:Name="{name}" mwg-rs:Type="Face"><mwg-rs:Area '
+        + " ".join(f'stArea:{side}="{value}"' for side, value in area.items())
+        + "/></rdf:Description>"
+        for name, area in regions
+    )
+    return f"<mwg-rs:Regions {RESOURCE}>{listed('mwg-rs:RegionList', *items)}</mwg-rs:Regions>"
+
+
+@pytest.mark.parametrize(
+    ("records", "caption"),
+    [
+        (dataset(1, 90, b"\x1b-L") + dataset(2, 120, "Анна".encode("iso8859-5")), "Анна"),
+        (dataset(2, 120, "Zoë in Köln, café".encode()[:-1]), "Zoë in Köln, caf"),
+        (dataset(2, 120, "café".encode("latin-1")), "café"),
+    ],
+)
+def test_iim_in_its_character_set_and_over_two_segments(records, caption):
+    block = resource(0x404, records)
+    assert read(with_resources(block[:18], block[18:]))[0].caption == caption
+
+
+@pytest.mark.parametrize(("digested", "caption"), [(b"as it was", "From IIM."), (None, CAPTION)])
+def test_the_digest_says_which_is_newer(digested, caption):
+    records = dataset(2, 120, b"From IIM.")
+    block = resource(0x404, records) + resource(0x425, hashlib.md5(digested or records).digest())
+    assert read(with_resources(block, xmp=described(CAPTION)))[0].caption == caption
+
+
+@pytest.mark.parametrize("stamp", ["OLYMPUS DIGITAL CAMERA", "Digital Camera", "DCIM\\100GOPRO\\GOPR0412.JPG"])
+def test_a_stamp_and_a_bare_year_hide_nothing(stamp):
+    xmp = packet(listed("dc:description", stamp) + "<photoshop:DateCreated>2011</photoshop:DateCreated>")
+    found, _ = read(studio.with_iptc(studio.blank("a.jpg", xmp=xmp), {120: CAPTION.encode(), 55: b"20110501"}))
+    assert (found.caption, str(found.date)) == (CAPTION, "2011-05-01")
+
+
+@pytest.mark.parametrize("name", ["iptc", "IPTC profile"])
+def test_iim_in_a_png(name):
+    block, chunks = resource(0x404, dataset(2, 120, CAPTION.encode())), PngImagePlugin.PngInfo()
+    chunks.add_text("Raw profile type iptc", f"\n{name}\n{len(block):8}\n{block.hex()}\n", zip=True)
+    assert read(studio.blank("a.png", pnginfo=chunks))[0].caption == CAPTION
+
+
+def test_odd_regions_cost_only_themselves():
+    middle = {"x": 0.5, "y": 0.5}
+    regions = ("Ann", middle), ("Ida", middle | {"d": 0.5}), ("Tom", {"x": "left"}), ("Unknown 3", middle)
+    found, warnings = read(studio.blank("a.jpg", xmp=packet(listed("dc:description", CAPTION) + mwg(*regions))))
+    assert (found.caption, [region.name for region in found.regions]) == (CAPTION, ["Ann", "Ida"])
+    assert len(warnings) == 1 and "Tom" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    "properties",
+    [
+        f"<MP:RegionInfo {RESOURCE}>"
+        + listed(
+            "MPRI:Regions", '<rdf:Description MPReg:Rectangle="0.1, 0.2, 0.2, 0.4" MPReg:PersonDisplayName="Ann"/>'
+        )
+        + "</MP:RegionInfo>",
+        listed(
+            "Iptc4xmpExt:ImageRegion",
+            '<rdf:Description><Iptc4xmpExt:RegionBoundary Iptc4xmpExt:rbX="0.1" Iptc4xmpExt:rbY="0.2" '
+            f'Iptc4xmpExt:rbW="0.2" Iptc4xmpExt:rbH="0.4"/>'
+            f"{listed('Iptc4xmpExt:PersonInImage', 'Ann')}</rdf:Description>",
+        ),
+    ],
+    ids=["Microsoft", "IPTC"],
+)
+def test_regions_of_other_standards(properties):
+    [region] = read(studio.blank("a.jpg", xmp=packet(properties)))[0].regions
+    assert region.name == "Ann" and region.area == pytest.approx((0.2, 0.4, 0.2, 0.4))
+
+
+def test_regions_meet_the_faces_that_are_there(cutline):
+    image = Image.new("RGB", (1400, 600), "grey")
+    image.paste(ImageOps.contain(studio.picture(1), (700, 600)))
+    image.save("plain.jpg")
+    cutline("ingest", "plain.jpg")
+    [area] = cutline.rows(
+        "SELECT (x + w / 2) / 1400 AS x, (y + h / 2) / 600 AS y, w / 1400 AS w, h / 600 AS h FROM faces"
+    )
+    missed = {"x": 0.9, "y": 0.2, "w": 0.05, "h": 0.1}
+    Path("plain.jpg.xmp").write_bytes(packet(mwg(("Ann Weller", area), ("Ann Weller", area), ("Olive Trent", missed))))
+    ImageOps.mirror(image).save("mirrored.jpg", xmp=packet(mwg(("Tom Reyes", area))))
+    assert "passed over" in cutline("ingest", "plain.jpg", "mirrored.jpg").err
+    assert cutline.values("SELECT person FROM named_faces ORDER BY x") == ["Ann Weller", "Olive Trent"]
+    assert cutline.values("SELECT count(*) FROM faces") == [3]
+
+
+def test_a_sidecar_turns_its_photo_and_waste_is_passed_over(cutline):
+    for folder in ("wire", "wire/#recycle", "wire/@Recently-Snapshot"):
+        studio.blank(f"{folder}/a.jpg")
+    Path("wire/a.xmp").write_bytes(packet("<tiff:Orientation>6</tiff:Orientation>"))
+    assert "1 photos seen" in cutline("ingest", "wire").out
+    assert cutline.values("SELECT [width, height] FROM photos") == [[32, 48]]
+
+
+def test_twelve_bits_in_sixteen_are_not_black():
+    Image.fromarray(np.linspace(0, 4095, 1024).reshape(32, 32).astype(np.uint16)).save(file := io.BytesIO(), "TIFF")
+    with open_picture(file.getvalue()) as picture:
+        assert picture.pixels.rgb.mean() == pytest.approx(127, abs=2)
+
+
+def test_real_troubles(shared):
+    found = {path.stem: read(path)[0] for path in (shared / "troubles/files").glob("*.[jp][pn]g")}
+    for stem in ("one_bad_region", "iim_corrected_later", "two_languages", "camera_stamp", "iim_in"):
+        assert found[stem].caption == "Ann Weller, left, and Ida Brandt watch the launch."
+    assert found["getty_personality"].shown == ["Ann Weller"]

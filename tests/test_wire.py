@@ -1,0 +1,149 @@
+"""Items, their versions, kills and corrections."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+import studio
+from conftest import Cutline
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from studio import listed, packet
+
+from tasks.sources.feeds import read_feed
+from tasks.wire.notices import CORRECTION, DOUBTFUL_KILL, KILL, notice_in
+
+ANN, TOM = "Ann Weller speaks.", "Tom Reyes speaks."
+STATE = "SELECT item_id, version, status, caption FROM items LEFT JOIN photos USING (photo_id)"
+
+
+def ninjs(path, version=1, status="usable", caption=ANN, picture="a.jpg", **more):
+    item = {"uri": "urn:agency:1", "type": "picture", "version": str(version), "pubstatus": status}
+    item |= {"description_text": caption, "renditions": {"main": {"href": f"https://agency.example/{picture}?key=1"}}}
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(json.dumps(item | more))
+
+
+def agencys(caption, instructions=""):
+    said = f"<photoshop:Instructions>{instructions}</photoshop:Instructions>"
+    return packet(listed("dc:description", caption) + said + "<GettyImagesGIFT:AssetID>7</GettyImagesGIFT:AssetID>")
+
+
+def state(cutline, *sources):
+    cutline("ingest", *sources or ["wire"])
+    return [tuple(row.values()) for row in cutline.rows(STATE)]
+
+
+@pytest.mark.parametrize(
+    ("caption", "instructions", "notice"),
+    [
+        ("PICTURE KILL - the event was staged.", None, KILL),
+        (ANN, "MANDATORY KILL: remove from all systems", KILL),
+        ("Attention editors: Photo kill. Do not use.", None, KILL),
+        ("The agency ordered a photo kill on Monday.", None, DOUBTFUL_KILL),
+        ("A scene of the Eliminator Final.", None, None),
+        ('"KILLERS OF THE FLOWER MOON" opens. Kill Bill too.', None, None),
+        ("CORRECTS NAME TO TOM REYES - Tom Reyes speaks.", None, CORRECTION),
+        ("Corrections officers march.", None, None),
+    ],
+)
+def test_notices(caption, instructions, notice):
+    assert notice_in(caption, instructions) == notice
+
+
+def test_an_item_waits_for_its_picture_and_later_ones_come_alone(cutline):
+    ninjs("wire/item.json", headline="Talks", person=[{"name": "Ida Brandt"}])
+    assert state(cutline) == [("urn:agency:1", 1, "usable", None)]
+    studio.blank("wire/A.jpg")
+    assert state(cutline) == [("urn:agency:1", 1, "usable", ANN)]
+    assert set(cutline.values("SELECT person FROM mentions")) == {"Ann Weller", "Ida Brandt"}
+    assert cutline.values("SELECT headline FROM photos") == ["Talks"]
+    shutil.rmtree("wire")
+    ninjs("late/2.json", 2, "withheld", picture="")
+    assert state(cutline, "late") == [("urn:agency:1", 2, "withheld", None)]
+    ninjs("late/3.json", 3, caption=TOM, picture="")
+    assert state(cutline, "late") == [("urn:agency:1", 3, "usable", TOM)]
+
+
+def test_newsml_belongs_to_the_picture_with_its_stem(cutline):
+    studio.blank("wire/a.jpg")
+    Path("wire/a.xml").write_text(
+        """<newsItem xmlns="http://iptc.org/std/nar/2006-10-01/" guid="urn:agency:2" version="4">
+        <itemMeta><itemClass qcode="ninat:picture"/><pubStatus qcode="stat:usable"/></itemMeta>
+        <contentMeta><description role="drol:caption">Ann Weller speaks.</description></contentMeta></newsItem>""",
+        encoding="utf-16",
+    )
+    Path("wire/other.xml").write_text("<rss><item>")
+    ninjs("wire/text.json", type="text", uri="urn:agency:3")
+    assert state(cutline) == [("urn:agency:2", 4, "usable", ANN)]
+    assert cutline.rows("FROM rejects") == []
+
+
+@settings(max_examples=5)
+@given(st.permutations(range(4)), st.integers(0, 3))
+def test_any_order_of_deliveries_gives_the_same_rows(order, repeated):
+    with tempfile.TemporaryDirectory() as scratch:
+        cutline, wire = Cutline(Path(scratch, "archive")), Path(scratch, "0")
+        for night, n in enumerate([*order, repeated]):
+            wire = wire.rename(wire.with_name(str(night))) if wire.exists() else wire
+            if n:
+                ninjs(wire / f"{night}.json", n, "withheld" if n == 2 else "usable", TOM if n == 3 else ANN)
+            else:
+                studio.blank(wire / "a.jpg", xmp=studio.described("Jo Berg speaks."))
+            cutline("ingest", wire)
+        assert state(cutline, wire) == [("urn:agency:1", 3, "usable", TOM)]
+        assert cutline.values("SELECT person FROM mentions") == ["Tom Reyes"]
+
+
+def test_a_kill_hides_until_an_editor_restores(cutline):
+    studio.photo("wire/a.jpg", 1, xmp=agencys(ANN))
+    cutline("run", "wire")
+    studio.blank("wire/notice.jpg", xmp=agencys("PICTURE KILL"))
+    assert "1 items killed" in cutline("run", "wire").out
+    counts = "SELECT [(SELECT count(*) FROM faces), (SELECT count(*) FROM named_faces)]"
+    assert cutline.values("SELECT status FROM items") == ["killed"] and cutline.values(counts) == [[0, 0]]
+    cutline.decide("action image", ("restore", "wire/a.jpg"))
+    cutline("run", "wire")
+    assert cutline.values("SELECT status FROM items") == ["usable"] and cutline.values(counts) == [[1, 1]]
+
+
+def test_a_notice_without_a_photo_waits_for_an_editor(cutline):
+    ninjs("wire/kill.json", status="canceled")
+    cutline("ingest", "wire")
+    [key] = cutline.values("SELECT key FROM inbox WHERE kind = 'notice'")
+    cutline.decide("action key", ("dismiss", key))
+    assert cutline.rows("FROM inbox") == []
+
+
+def test_a_correction_outlasts_a_move_and_yields_to_an_editor(cutline):
+    studio.photo("wire/a.jpg", 1, xmp=agencys(ANN))
+    cutline("ingest", "wire")
+    cutline.decide("face_id name", (*cutline.values("SELECT face_id FROM faces"), "Ann Weller"))
+    studio.photo("wire/b.jpg", 1, xmp=agencys(f"CORRECTS NAME TO TOM REYES, NOT ANN WELLER - {TOM}"))
+    cutline("ingest", "wire")
+    Path("wire/a.jpg").rename("wire/z.jpg")
+    cutline("ingest", "wire")
+    assert cutline.values("SELECT person FROM mentions") == ["Tom Reyes"]
+    assert cutline.values("SELECT person FROM named_faces") == ["Ann Weller"]
+    assert cutline.values("SELECT kind FROM inbox") == ["second look"]
+
+
+def test_a_manifest_corrects_and_kills_a_purged_file(cutline):
+    def deliver(*row):
+        return state(cutline, studio.sheet("list.csv", "image id version status caption", ("a.jpg", "P1", *row)))
+
+    studio.blank("a.jpg")
+    deliver(2, "usable", ANN)
+    Path("a.jpg").unlink()
+    assert deliver(3, "usable", TOM) == deliver(1, "usable", ANN) == [("P1", 3, "usable", TOM)]
+    assert deliver(4, "canceled", "") == [("P1", 4, "killed", None)]
+
+
+def test_real_items(shared):
+    items = {path.name: read_feed(path.read_bytes(), path.name) for path in (shared / "feeds").iterdir()}
+    [item] = items["superdesk-core_tag_reuters.com_2014_newsml_LYNXMPEA6F0MS_version_2.xml"]
+    assert (item.version, item.notice) == (2, None) and item.caption.startswith("A still image taken from video")
+    assert [item.notice for item in items["newsinjson_1.0_023_pubstatus_canceled.json"]] == [KILL]
+    assert items["newsml-g2_LISTING_6_Simple_NewsML-G2_Package.xml"] == []
