@@ -5,7 +5,7 @@ import os
 import socket
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -27,12 +27,34 @@ JOB_MEMORY = "1GB"  # past this, a job's queries spill to disk
 
 
 def database(memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
-    """An empty database in memory, which downloads nothing."""
-    spill = Path(tempfile.gettempdir(), f"cutline-{uuid.uuid4().hex}")
-    config: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": str(spill)}
-    db = duckdb.connect(config=config | ({"memory_limit": memory} if memory else {}))
+    """A connection to an empty database in memory, which downloads nothing.
+
+    Starting one costs as much as a small query, so jobs' queries share one. They make only temporary tables.
+    """
+    db = _shared().cursor() if memory == JOB_MEMORY else _started(memory)
     db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
     return db
+
+
+def _started(memory: str | None, **config: Any) -> duckdb.DuckDBPyConnection:
+    spill = Path(tempfile.gettempdir(), f"cutline-{uuid.uuid4().hex}")
+    config |= {"autoinstall_known_extensions": False, "temp_directory": str(spill)}
+    return duckdb.connect(config=config | ({"memory_limit": memory} if memory else {}))
+
+
+@cache
+def _shared() -> duckdb.DuckDBPyConnection:
+    return _started(JOB_MEMORY, enable_external_file_cache=False)  # a cache would keep what `forget` erases
+
+
+def result(
+    db: duckdb.DuckDBPyConnection, query: str, parameters: Sequence[Any], tables: Mapping[str, "pa.Table"]
+) -> "pa.Table":
+    for name, table in tables.items():
+        db.register(name, table)
+    # `sql` would bind the query twice, which is a third of a small one's time.
+    db.execute(f"CREATE OR REPLACE TEMP TABLE answer AS {query}", parameters)
+    return db.sql("FROM answer").to_arrow_table()
 
 
 def records(kind: type[T], rows: "pa.Table | pa.RecordBatch") -> list[T]:
@@ -97,11 +119,11 @@ class Archive:
     def table(self, query: str, *parameters: Any, **tables: "pa.Table") -> "pa.Table":
         """A query's result. It may read `tables` by their names, beside the views."""
 
+        whole = views.with_sources(query)
+
         def attempt() -> "pa.Table":
-            with self.connect(query) as db:
-                for name, table in tables.items():
-                    db.register(name, table)
-                return db.sql(query, params=parameters).to_arrow_table()
+            with self.connect(views.stored_in(whole)) as db:
+                return result(db, whole, parameters, tables)
 
         return self.read(attempt)
 

@@ -60,21 +60,31 @@ def standalone(catalogue: Catalogue, folder: Path | None, wanted: Iterable[str] 
     return {name: select for name, select in views.items() if name in names}
 
 
+def stored_in(query: str) -> str:
+    """The names of the stored tables' views that a query reads."""
+    return " ".join(named_in(query) - set(_derived()))
+
+
 def named_in(query: str) -> set[str]:
     """Every word that could be a view's name."""
     return set(re.findall(r"\w+", query.lower()))
 
 
+def with_sources(query: str, *, public: bool = True) -> str:
+    """The query, with the derived views that it reads, and those that they read, written into it."""
+    sources: dict[str, str] = {}
+    needed = {name for name in named_in(query) if public or name.startswith("_")}
+    for name, select in reversed(_derived().items()):
+        if name in needed:
+            sources = {name: select} | sources
+            needed |= {source for source in named_in(select) if source.startswith("_")}
+    ctes = ",\n".join(f"{name} AS (\n{select}\n)" for name, select in sources.items())
+    return f"WITH {ctes}\nFROM (\n{query}\n)" if sources else query
+
+
 @cache
 def _with_its_sources(view: str) -> str:
-    sources: dict[str, str] = {}
-    needed = named_in(_derived()[view])
-    for name, select in reversed(_derived().items()):
-        if name in needed and name.startswith("_"):
-            sources = {name: select} | sources
-            needed |= named_in(select)
-    ctes = ",\n".join(f"{name} AS (\n{select}\n)" for name, select in sources.items())
-    return f"WITH {ctes}\nFROM (\n{_derived()[view]}\n)" if sources else _derived()[view]
+    return with_sources(_derived()[view], public=False)
 
 
 def public() -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from storage import views
-from storage.archive import Archive, database
+from storage.archive import Archive, database, result
 
 _FROM_JOBS = (
     "_stored_pictures",
@@ -46,9 +46,7 @@ class Workspace(Archive):
     def table(self, query: str, *parameters: Any, **tables: pa.Table) -> pa.Table:
         with self._busy:
             self.read(self._refresh)
-            for name, table in tables.items():
-                self._db.register(name, table)
-            return self._db.sql(query, params=parameters).to_arrow_table()
+            return result(self._db, query, parameters, tables)
 
     def _refresh(self) -> None:
         catalogue = self.catalogue()

@@ -52,6 +52,7 @@ def _without_prefect(patch):
     patch.setattr(Flow, "__call__", lambda flow, *arguments, **options: flow.fn(*arguments, **options))
     patch.setattr(PrefectRunner, "step", Runner.step)
     patch.setattr(PrefectRunner, "in_batches", Runner.in_batches)
+    patch.setattr("flows.report.named", lambda *_: "")
     patch.setattr("flows.report.create_markdown_artifact", lambda *_, **__: None)
 
 

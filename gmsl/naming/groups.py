@@ -5,8 +5,8 @@ import numpy as np
 from gmsl.naming.neighbours import Neighbours
 
 # In units of the crowding, like every distance between neighbours, so a group is tighter where faces are packed
-# closer. Chosen on Yahoo's first half: a mixed group costs an editor more than a split one.
-WITHIN = 0.68
+# closer. Chosen on the Yahoo photos: a mixed group costs an editor more than a split one.
+WITHIN = 0.62
 
 
 def groups(neighbours: Neighbours, vectors: np.ndarray, crowd: np.ndarray, photo: np.ndarray) -> np.ndarray:
