@@ -4,8 +4,9 @@ import numpy as np
 
 from benchmarks import report
 from benchmarks.yahoo_parts import Yahoo
-from storage import decisions, desk, names
+from storage import decisions, names
 from storage.archive import Archive
+from storage.desk import queue
 from tasks.desk.entries import Entries
 from tasks.learning import register
 from tasks.naming.job import make_run
@@ -33,7 +34,7 @@ def gains(yahoo: Yahoo, archive: Archive, seed: int | None) -> np.ndarray:
 
     before = f1(rename=True)
     for sitting in range(DECISIONS // SITTING):
-        face_ids = [proposal.face_id for proposal in desk.queue(archive, 0, 10**6)]
+        face_ids = [proposal.face_id for proposal in queue.heads(archive, 10**6)]
         if seed is not None:
             np.random.default_rng([seed, sitting]).shuffle(face_ids)
         answer(yahoo, archive, face_ids[:SITTING])

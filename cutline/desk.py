@@ -18,7 +18,9 @@ Editor = Annotated[str | None, typer.Option(metavar="NAME", help="Who decides. E
 @app.command(rich_help_panel=PANEL)
 def review(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
-    editor: Editor = None,
+    editor: Annotated[str | None, typer.Option(metavar="NAME", help="Who decides. Else each browser is asked.")] = None,
+    public_url: Annotated[str | None, typer.Option(metavar="URL", help="The address of a sign-in proxy.")] = None,
+    editor_header: Annotated[str | None, typer.Option(metavar="HEADER", help="In which it names the editor.")] = None,
     archive: ArchiveOption = None,
 ) -> None:
     """Serve the review page on this machine, until stopped.
@@ -28,8 +30,9 @@ def review(
     import uvicorn
 
     from cutline.review.app import create_app
+    from cutline.review.guard import Proxy
 
-    page = create_app(Archive(archive).require(), editor)
+    page = create_app(Archive(archive).require(), editor, Proxy.of(public_url, editor_header))
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:

@@ -63,6 +63,14 @@ def by_id(archive: Archive, person_id: str) -> Listed | None:
     return archive.record(Listed, query, person_id)
 
 
+def photo_of(archive: Archive, person_id: str) -> str:
+    """Some photo that has them."""
+    both = " UNION ALL ".join(
+        f"SELECT photo_id FROM {view} WHERE person_id = $1" for view in ("_mentions", "_verdicts")
+    )
+    return str(archive.values(f"{both} LIMIT 1", person_id)[0])
+
+
 def other_names(archive: Archive) -> dict[str, Person]:
     """By name_id: the spellings that editors have given to someone, everywhere. Of two such, the later."""
     rows = archive.table(

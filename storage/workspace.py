@@ -19,6 +19,7 @@ _FROM_JOBS = (
     "_current_groups",
     "_files",
     "_worded",
+    "_hidden",
     "_photos",
     "_stored_copies",
     "_stored_twins",
@@ -47,6 +48,9 @@ class Workspace(Archive):
         with self._busy:
             self.read(self._refresh)
             return result(self._db, query, parameters, tables)
+
+    def reload(self) -> None:
+        self._jobs = None
 
     def _refresh(self) -> None:
         catalogue = self.catalogue()

@@ -10,8 +10,9 @@ from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from gmsl.naming.groups import groups
 from gmsl.naming.neighbours import Neighbours
-from storage import desk, index, photos
+from storage import index, photos
 from storage.archive import Archive
+from storage.desk import queue
 from storage.index import FaceIndex
 
 ANN, TOM = "Ann Weller", "Tom Reyes"
@@ -71,7 +72,7 @@ def test_a_lookalike_is_a_question_until_an_editor_answers(cutline):
 def test_groups_hold_one_person_and_one_face_of_a_photo(cutline):
     drawn.add(cutline.archive, [Photo(0, [1, 1], []), *(Photo(n, [1, 2], []) for n in range(1, 4))])
     cutline("name")
-    first, second = (group.faces for group in desk.groups(cutline.archive, 0, 9))
+    first, second = (group.faces for group in queue.groups(cutline.archive, 9))
     assert first[1:] == [face(n) for n in (1, 2, 3)] and first[0] in (face(0), face(0, 1))
     assert second == [face(n, 1) for n in (1, 2, 3)]
 

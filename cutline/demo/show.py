@@ -65,7 +65,7 @@ def _contact_sheet(archive: Archive) -> Image.Image:
         left, top = 12 + n // rows * width, 6 + n % rows * height
         draw.text((left, top + 3), faces[0].person, "black", font)
         for k, face in enumerate(faces[:PER_PERSON]):
-            if crop := face_crop(photo_of[face.photo_id], face):
+            if crop := face_crop(archive, photo_of[face.photo_id], face):
                 sheet.paste(crop.resize((TILE - 2, TILE - 2)), (left + k * TILE, top + 22))
                 draw.text(
                     (left + k * TILE + 2, top + TILE + 6),

@@ -4,20 +4,40 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from storage import decisions, people
+from cutline.review.wording import describe, told
+from storage import decisions, erasure, faces, people, photos
 from storage.archive import Archive
-from storage.decisions import Decision, Entry, Nobody, NotAFace, Reject
+from storage.decisions import Alias, Decision, Dismiss, Nobody, NotAFace, NotAPerson, Reject, Restore
+from storage.desk import history
+from storage.desk.people import spellings_of, would_be_twice
 from storage.errors import CutlineError
+from storage.faces import Box, Face
+from storage.ids import name_id, words
 from storage.people import Person
+from storage.workspace import Workspace
+from tasks import limits
 from tasks.desk.entries import Entries
+
+Kind = Literal[
+    "name", "reject", "nobody", "not_a_face", "split",
+    "rename", "merge", "identify", "not_a_person",
+    "draw", "withdraw", "restore", "dismiss", "undo", "undo_own",
+]  # fmt: skip
 
 
 class Action(BaseModel):
-    kind: Literal["name", "reject", "nobody", "not_a_face", "split", "rename", "merge", "undo"]
+    kind: Kind
     faces: list[str] = Field(default=[], max_length=5000)
     person_id: str = ""  # whom it is about
-    name: str = ""  # as typed
+    chosen_id: str = ""  # whom the editor chose among known people
+    name: str = ""  # as typed: a new person, where none was chosen
+    photo_id: str = ""
+    box: Box | None = None
+    key: str = ""  # of a row of the inbox
     action_id: int = Field(default=0, lt=2**62, ge=0)
+    seen: int | None = Field(default=None, lt=2**62, ge=0)  # the last decision that the page showed
+    sure: bool = False  # a question has been answered with yes
+    once: str = ""  # by which an action that is sent again is known
 
 
 class Done(BaseModel):
@@ -25,51 +45,112 @@ class Done(BaseModel):
     action_id: int | None = None
 
 
-def apply(action: Action, archive: Archive, editor: str | None) -> Done:
-    if action.kind == "undo":
-        decisions.undo(archive, action.action_id, editor)
-        return Done(message="Undone.")
-    made = _decisions(action, archive)
-    if not made:
-        raise CutlineError("Select some faces first.")
-    action_id = decisions.record(archive, made, editor)
+class Question(CutlineError):
+    """The editor may have meant it, and is asked."""
+
+
+class Outdated(CutlineError):
+    """The page no longer shows how things are."""
+
+
+def apply(action: Action, archive: Workspace, editor: str | None) -> Done:
+    if action.kind in ("draw", "withdraw"):
+        return _on_photo(action, archive)
+    with archive.commit_lock():  # nothing changes between the checks and the record
+        if action.kind in ("undo", "undo_own"):
+            return _undo(action, archive, editor)
+        made = _decisions(action, archive)
+        action_id = decisions.record(archive, made, editor)
     return Done(message=describe(decisions.entry_of(made[0]), len(made)), action_id=action_id)
 
 
-def describe(entry: Entry, count: int) -> str:
-    faces = "1 face" if count == 1 else f"{count:,} faces"
-    return {
-        "name": f"Named {faces} {entry.person}.",
-        "reject": f"Marked {faces} as not {entry.person}.",
-        "nobody": f"Marked {faces} as none of the photo’s names.",
-        "not_a_face": f"Marked {faces} as not a face.",
-        "alias": f"{entry.other} means {entry.person}.",
-        "not_a_person": f"{entry.other} is not a person.",
-        "restore": "Restored a photo.",
-        "dismiss": "Dismissed a notice.",
-        "rename": f"Renamed {entry.other} to {entry.person}.",
-        "merge": f"Merged {entry.other} into {entry.person}.",
-    }[entry.kind]
+def _undo(action: Action, archive: Archive, editor: str | None) -> Done:
+    done = history.by_id(archive, action.action_id)
+    if not done or done.undone_by:
+        raise Outdated(f"{done.undone_by} has undone that already." if done else "There is nothing to undo.")
+    if action.kind == "undo_own" and done.editor != editor:
+        raise CutlineError(f"That was decided by {done.editor}. Undo it in the history, if it is wrong.")
+    decisions.undo(archive, action.action_id, editor)
+    return Done(message=f"Undone: {told(done)}")
+
+
+def _on_photo(action: Action, archive: Workspace) -> Done:
+    if not (photo := photos.by_id(archive, action.photo_id)):
+        raise Outdated("That photo has just been withdrawn.")
+    if action.kind == "withdraw":
+        _ask(action, "Withdraw this photo and its copies for good? It cannot be undone.")
+        erasure.withdraw(Archive(archive.folder), photo.photo_id)
+        return Done(message="The photo is withdrawn.")
+    from tasks.desk.draw import draw_face
+
+    draw_face(Archive(archive.folder), photo, action.box or Box(0, 0, 0, 0))
+    archive.reload()
+    return Done(message="The face is added, and can be named.")
 
 
 def _decisions(action: Action, archive: Archive) -> list[Decision]:
-    entries = Entries(archive, action.faces)
-    faces = list(map(entries.face, action.faces))
+    if action.kind == "dismiss":
+        return [Dismiss(action.key)]
+    if action.kind == "restore":
+        return [Restore(action.photo_id)]
+    if action.kind in ("rename", "merge", "identify", "not_a_person"):
+        return _on_person(action, archive, _person(archive, action.person_id))
+    shown, entries = _unchanged_faces(action, archive), Entries(archive, action.faces)
     if action.kind in ("nobody", "not_a_face"):
-        return list(map(Nobody if action.kind == "nobody" else NotAFace, faces))
-    if action.kind == "name" and not action.person_id:
-        return [entries.name(face, entries.meant(face, action.name)) for face in faces]
-    found = people.by_id(archive, action.person_id)
-    if not found or found.person_id != action.person_id:
-        raise CutlineError("That person has just been merged or erased. Load the page again.")
-    person = Person(found.person_id, found.person)
-    if action.kind in ("name", "reject"):
-        return [entries.name(face, person) if action.kind == "name" else Reject(face, person) for face in faces]
-    if action.kind == "rename":
-        return [entries.rename(person, action.name)]
+        return list(map(Nobody if action.kind == "nobody" else NotAFace, shown))
+    if action.kind == "reject":
+        person = _person(archive, action.person_id)
+        return [Reject(face, person) for face in shown]
+    if action.chosen_id or not action.name:
+        person = _person(archive, action.chosen_id or action.person_id)
+    else:
+        person = entries.person(action.name, namesake=entries.knows(action.name))
+    if would_be_twice(archive, person.person_id, action.faces):
+        _ask(action, f"{person.person} would have two faces in one photo. Is that right, as with a mirror or a poster?")
+    former = _person(archive, action.person_id) if action.kind == "split" else None
+    # A namesake takes the caption's name along. Anyone else leaves it, for another face of the photo.
+    is_namesake = former and set(words(former.person)) <= set(words(person.person))
+    return [entries.name(face, person, instead_of=former if is_namesake else None) for face in shown]
+
+
+def _unchanged_faces(action: Action, archive: Archive) -> list[Face]:
+    if not action.faces:
+        raise CutlineError("Select some faces first.")
+    if len(found := faces.by_ids(archive, action.faces)) < len(set(action.faces)):
+        raise Outdated("That face has just been erased or withdrawn, so nothing was stored.")
+    if action.seen is not None and (editors := history.who_changed(archive, action.faces, action.seen)):
+        raise Outdated(f"{' and '.join(editors)} changed this after it was shown to you, so nothing was stored.")
+    return found
+
+
+def _on_person(action: Action, archive: Archive, person: Person) -> list[Decision]:
+    entries = Entries(archive)
     if action.kind == "merge":
-        return [entries.merge(person, entries.require(action.name))]
-    other = entries.person(action.name)
-    other = entries.person(action.name, namesake=True) if other.person_id == person.person_id else other
-    # The faces take their mentions with them, or a later run would give those to someone else in the photo.
-    return [entries.name(face, other, instead_of=person) for face in faces]
+        return [entries.merge(person, _person(archive, action.chosen_id))]
+    if action.kind == "not_a_person":
+        _ask(action, f"Take {person.person} out of every caption’s names?")
+        spellings = {name_id(text): text for text in [*spellings_of(archive, person.person_id), person.person]}
+        return [NotAPerson(text) for text in spellings.values()]
+    if action.kind == "identify":
+        if not 0 < len(external_id := action.name.strip()) <= limits.NAME_CHARACTERS:
+            raise CutlineError(f"Give an id, of at most {limits.NAME_CHARACTERS} characters.")
+        if (owner := entries.find(external_id)) and owner != person:
+            raise CutlineError(f"{owner.person} has that id already. If they are one person, merge them.")
+        # Only where the name means them already: it may be a namesake's too.
+        return [Alias(person.person, person, people.photo_of(archive, person.person_id), external_id=external_id)]
+    if (other := entries.find(action.name)) and other.person_id != person.person_id:
+        _ask(action, f"“{action.name}” means {other.person} already. Merge {person.person} into them?")
+        return [entries.merge(person, other)]
+    return [entries.rename(person, action.name)]
+
+
+def _person(archive: Archive, person_id: str) -> Person:
+    found = people.by_id(archive, person_id)
+    if not found or found.person_id != person_id:
+        raise Outdated("That person has just been merged or erased, so nothing was stored.")
+    return Person(found.person_id, found.person)
+
+
+def _ask(action: Action, question: str) -> None:
+    if not action.sure:
+        raise Question(question)

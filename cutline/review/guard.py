@@ -1,9 +1,16 @@
-"""Keeping other sites from reading the page or posting to it."""
+"""Keeping other sites from reading the page or posting to it, and knowing who asks."""
 
+import uuid
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from urllib.parse import unquote, urlsplit
 
 from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
+
+from storage.errors import CutlineError
+from tasks import limits
+from tasks.sources.text import decode
 
 LOOPBACK = ("127.0.0.1", "localhost")
 HEADERS = {
@@ -15,13 +22,56 @@ HEADERS = {
 }
 
 
-async def guard(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
-    host, origin = request.headers.get("host", ""), request.headers.get("origin")
-    # A site can point its own name at this machine, and its requests then carry that name as their host.
-    foreign_host = host.rsplit(":", 1)[0] not in LOOPBACK
-    foreign_origin = origin != f"http://{host}" and (origin is not None or request.method not in ("GET", "HEAD"))
-    if foreign_host or foreign_origin:
-        return PlainTextResponse("Cutline's review page answers only to itself, on this machine.", 403)
-    response = await respond(request)
-    response.headers.update(HEADERS)
-    return response
+@dataclass(frozen=True)
+class Proxy:
+    """The desk's own sign-in proxy."""
+
+    origin: str
+    header: str  # which carries the editor's name
+
+    @classmethod
+    def of(cls, url: str | None, header: str | None) -> "Proxy | None":
+        if not url and not header:
+            return None
+        parts = urlsplit((url or "").lower())
+        if not header or parts.scheme not in ("http", "https") or not parts.netloc or parts.path.strip("/"):
+            raise CutlineError(
+                "Behind a proxy, give both --editor-header and --public-url, the latter as in https://desk.example.org."
+            )
+        return cls(
+            f"{parts.scheme}://{parts.netloc.removesuffix(':443' if parts.scheme == 'https' else ':80')}", header
+        )
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Sets `editor`, which may be empty, and `browser` in the request's state."""
+
+    editor: str | None  # for a browser that has given no name
+    proxy: Proxy | None
+
+    async def __call__(self, request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
+        if self._is_foreign(request):
+            return PlainTextResponse("Cutline's review page answers only to itself, at its own address.", 403)
+        if self.proxy:
+            editor = decode(request.headers.get(self.proxy.header, "").encode("latin-1")).strip()
+            if not editor:
+                return PlainTextResponse(f"Sign in at {self.proxy.origin}: the request names no editor.", 403)
+        else:
+            editor = unquote(request.cookies.get("cutline-editor", "")).strip() or self.editor or ""
+        request.state.editor = editor[: limits.NAME_CHARACTERS]
+        request.state.browser = request.cookies.get("cutline-browser") or uuid.uuid4().hex
+        response = await respond(request)
+        response.headers.update(HEADERS)
+        if "cutline-browser" not in request.cookies:
+            response.set_cookie("cutline-browser", request.state.browser, httponly=True)
+        return response
+
+    def _is_foreign(self, request: Request) -> bool:
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        own = self.proxy.origin if self.proxy else f"http://{host}"
+        # A site can point its own name at this machine, and its requests then carry that name as their host.
+        hosts = (*LOOPBACK, urlsplit(self.proxy.origin).hostname) if self.proxy else LOOPBACK
+        if host.rsplit(":", 1)[0] not in hosts:
+            return True
+        return origin != own and (origin is not None or request.method not in ("GET", "HEAD"))

@@ -39,6 +39,9 @@ class Entries:
             raise CutlineError(f"{len(found)} people are called {name}. Give one's person_id instead: {ids}.")
         return next(iter(found), None)
 
+    def knows(self, name: str) -> bool:
+        return bool(self._known.get(name_id(name)))
+
     def require(self, name: str) -> Person:
         if person := self.find(name):
             return person

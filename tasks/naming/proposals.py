@@ -37,9 +37,10 @@ def rows(problem: Problem, solution: Solution, threshold: float) -> pa.Table:
     confidence = chances[edges]
     if len(decided := np.r_[problem.pins[:, 0], problem.nobody]):
         unasked = g.marginals(np.where(repeat[g.slot], -np.inf, prior - naming.anchors + naming.evidence))
-        fallbacks = np.flatnonzero(np.isin(g.face, decided) & (unasked >= max(threshold, 0.5)))
+        fallbacks = first_best(g.face, unasked)[np.unique(decided)]
         fallbacks = fallbacks[problem.slots["name_id"].take(g.slot[fallbacks]).is_valid().to_numpy()]
-        edges, status = np.r_[edges, fallbacks], np.r_[status, ["fallback"] * len(fallbacks)]
+        unanswered = np.where(unasked[fallbacks] >= max(threshold, 0.5), "fallback", "doubtful")
+        edges, status = np.r_[edges, fallbacks], np.r_[status, unanswered]
         confidence = np.r_[confidence, unasked[fallbacks]]
     others = chances.copy()
     others[edges] = 0
@@ -94,8 +95,9 @@ def _usefulness(
 ) -> np.ndarray:
     """The chance that the face's present state is wrong, times what an answer would settle besides."""
     g = problem.graph
+    is_open = ~np.isin(np.arange(len(g.face_photo)), np.r_[problem.pins[:, 0], problem.nobody])
     wrong = np.where(status == "given", 1 - chances[edges], g.per_face(chances)[g.face[edges]])
-    wrong *= np.isin(status, ["given", "doubtful"])
+    wrong *= is_open[g.face[edges]]
     photo, person = g.photo[edges], naming.person[g.slot[edges]]
     in_photo, of_person = (np.bincount(of, wrong)[of] - wrong for of in (photo, person))
     usefulness = (
@@ -105,7 +107,8 @@ def _usefulness(
     order = np.argsort(photo, kind="stable")
     leading = np.zeros(len(edges), bool)
     leading[order[first_best(photo[order], usefulness[order])]] = True
-    return np.where(leading, usefulness, usefulness / 3)
+    # A face whose answer is undone is asked about first.
+    return np.where(is_open[g.face[edges]], np.where(leading, usefulness, usefulness / 3), 100)
 
 
 def _people(problem: Problem, rows: np.ndarray) -> pa.Table:

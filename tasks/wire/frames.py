@@ -16,7 +16,7 @@ from tasks.wire import sketch
 
 BY_LAYOUT, BY_FACE = 5, 3  # photos proposed for each new one, and for each of its faces
 LIKE_LAYOUT, LIKE_FACE = 0.6, 0.3  # the least cosine of two layouts; the most distance between two faces
-BATCH = 256
+BATCH = 1024  # photos: a sketch's corners are found once in each batch
 _SPANS = ((0, 1), (0, 0.8), (0.1, 0.9), (0.2, 1))
 CROPS = np.array(
     [(left, top, right, bottom) for (left, right), (top, bottom) in product(_SPANS, repeat=2)]

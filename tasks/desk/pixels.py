@@ -1,0 +1,14 @@
+"""A stored photo's pixels."""
+
+from storage import photos
+from storage.archive import Archive
+from storage.photos import Photo
+from tasks.sources.picture import WORKING_SIDE, Pixels, stored_pixels
+
+
+def pixels_of(archive: Archive, photo: Photo, side: int = WORKING_SIDE) -> Pixels | None:
+    """From whichever of its files is still there."""
+    if pixels := stored_pixels(photo.path, photo.photo_id, side):
+        return pixels
+    others = (file.path for file in photos.files_of(archive, [photo.photo_id]) if file.path != photo.path)
+    return next(filter(None, (stored_pixels(path, photo.photo_id, side) for path in others)), None)
