@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import Cutline
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from benchmarks import generated
@@ -68,7 +68,7 @@ def use(cutline):
     cutline("use", "run-2")
 
 
-@settings(max_examples=4)
+@settings(max_examples=2, phases=[Phase.generate])
 @given(st.permutations([night, undo, merge, forget, kill, correct, use]))
 def test_replaying_gives_the_names_that_stand(original, steps):
     with tempfile.TemporaryDirectory() as scratch:

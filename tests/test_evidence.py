@@ -72,9 +72,9 @@ def test_a_lookalike_is_a_question_until_an_editor_answers(cutline):
 def test_groups_hold_one_person_and_one_face_of_a_photo(cutline):
     drawn.add(cutline.archive, [Photo(0, [1, 1], []), *(Photo(n, [1, 2], []) for n in range(1, 4))])
     cutline("name")
-    first, second = (group.faces for group in queue.groups(cutline.archive, 9))
-    assert first[1:] == [face(n) for n in (1, 2, 3)] and first[0] in (face(0), face(0, 1))
-    assert second == [face(n, 1) for n in (1, 2, 3)]
+    found = [set(group.faces) for group in queue.groups(cutline.archive, 9)]
+    assert {face(n, 1) for n in (1, 2, 3)} in found and {face(n) for n in (1, 2, 3)} <= set().union(*found)
+    assert not any({face(0), face(0, 1)} <= group for group in found)
 
 
 @pytest.mark.parametrize(("crowd", "count"), [(0.5, 1), (0.4, 2)])

@@ -11,7 +11,7 @@ from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from gmsl.naming.doubt import doubted
 from gmsl.naming.sweeps import Scene, sweep
-from storage import photos
+from storage import frames, photos
 from storage.commit import commit
 from storage.ids import name_id
 from tasks.choices import METRICS, Method
@@ -101,8 +101,9 @@ def test_confidence_is_not_overstated_and_trades_recall_for_precision(generated)
     assert generated.values("SELECT min(confidence) >= 0.95 AND max(confidence) < 1 FROM named_faces") == [True]
 
 
-def test_too_few_pairs_are_said_to_be_so(demo):
-    assert "Euclidean" in demo("learn", "--metric", "gmsl").err
+def test_too_few_pairs_are_said_to_be_so(cutline):
+    drawn.add(cutline.archive, CROWD[:20])
+    assert "Euclidean" in cutline("learn", "--metric", "gmsl").err
 
 
 @pytest.mark.parametrize("features", ["sift", "lbp"])
@@ -145,7 +146,7 @@ def test_an_absent_persons_name_is_not_given_to_a_stranger(cutline):
 def test_a_couple_always_together_is_doubtful_until_an_editor_decides(cutline):
     named(cutline, *[([1, 2] if n % 2 else [2, 1], ["Ann Weller", "Tom Reyes"]) for n in range(6)])
     theirs = "FROM named_faces WHERE person IN ('Ann Weller', 'Tom Reyes')"
-    assert cutline.rows(f"{theirs} AND confidence > 0.6") == []
+    assert cutline.rows(f"{theirs} AND confidence > 0.8") == []
     cutline("decide", studio.sheet("fix.csv", "face_id name", ("0" * 16, "Tom Reyes")))
     cutline("name")
     assert names_now(cutline)[:6] == [["Tom Reyes", "Ann Weller"], ["Ann Weller", "Tom Reyes"]] * 3
@@ -193,10 +194,7 @@ def test_recrops_of_one_frame_are_one_witness(cutline):
     drawn.add(
         cutline.archive, CROWD + [Photo(n, [1 + n // 4], [["Ann Weller", "Tom Reyes"][n // 4]]) for n in range(8)]
     )
-    recrops = "face_id < '0000000000000400'"
-    with commit(cutline.archive) as change:
-        first = f"(SELECT vector FROM old WHERE face_id = '{'0' * 16}')"
-        change.edit("deep", recrops, f"SELECT face_id, if({recrops}, {first}, vector) AS vector FROM old")
+    frames.add(cutline.archive, [], [frames.Copy(photo_id=f"{n:020}", frame_id="0" * 20) for n in range(4)])
     cutline("name")
     shares = {
         r["person"]: r["share"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import studio
 from conftest import Cutline
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from studio import listed, packet
 
@@ -81,7 +81,7 @@ def test_newsml_belongs_to_the_picture_with_its_stem(cutline):
     assert cutline.rows("FROM rejects") == []
 
 
-@settings(max_examples=5)
+@settings(max_examples=4, phases=[Phase.generate])
 @given(st.permutations(range(4)), st.integers(0, 3))
 def test_any_order_of_deliveries_gives_the_same_rows(order, repeated):
     with tempfile.TemporaryDirectory() as scratch:

@@ -15,6 +15,7 @@ from gmsl.naming.neighbours import Neighbours
 from gmsl.naming.sweeps import Naming
 
 LEAST = 0.02  # a chance below this is left as it is
+WITNESSES = 2.5  # photos in which a face must surely recur, never with the name, to be taken for someone else's
 REACH = 2.0  # the most that the log-odds are corrected, so that an archive unlike those it was fitted to is safe
 
 
@@ -52,9 +53,11 @@ def _as_one_photo(naming: Naming, wanted: np.ndarray) -> np.ndarray:
 def _corrected(naming: Naming, swept: np.ndarray, doubted: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     chances, edges = doubted.copy(), np.flatnonzero(wanted)
     found = signs(naming, swept, doubted, edges)
-    chances[edges] = expit(
-        fitted.log_odds("confidence", found).clip(found["doubted"] - REACH, found["doubted"] + REACH)
-    )
+    odds = fitted.log_odds("confidence", found).clip(found["doubted"] - REACH, found["doubted"] + REACH)
+    # Such captions are too rare in any archive for the network to have learned that they are wrong.
+    surely_without, _, _, likely_with = naming.recurs[:, edges]
+    is_another = (found["neighbour is another"] > 0.9) & (surely_without > WITNESSES) & (likely_with < 0.1)
+    chances[edges] = expit(np.where(is_another, odds.clip(max=-0.5), odds))
     return chances
 
 

@@ -1,6 +1,7 @@
 """What a photo's sidecars and its own XMP, IPTC and EXIF say of it."""
 
 import hashlib
+import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -10,6 +11,7 @@ from os.path import basename
 from PIL import ExifTags, Image
 
 from storage.errors import Refused
+from storage.ids import words
 from storage.photos import Wording
 from tasks import limits
 from tasks.sources import xmp
@@ -19,6 +21,7 @@ from tasks.sources.regions import Region, people_in, read_regions
 from tasks.sources.text import clean, clean_list, decode
 from tasks.wire.items import embedded_key
 
+IIM_CAPTION = 1800  # characters: about where its limit cuts a caption
 _XMP = re.compile(rb"(?:http|XMP\x00)://ns\.adobe\.com/xap/1\.0/\x00")
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\x00"
 # What cameras and programs write where a caption belongs.
@@ -34,6 +37,7 @@ _STAMP = re.compile(
 class Description(Wording):
     regions: list[Region] = field(default_factory=list)
     orientation: int | None = None  # a sidecar's
+    by_digest: bool = False  # it is IIM, which its digest puts before the XMP
     late: bool = False  # it only repeats what Cutline knew, so anything else comes first
 
     def __or__(self, fallback: "Description") -> "Description":
@@ -58,9 +62,21 @@ def read_metadata(image: Image.Image, sidecars: Mapping[str, bytes]) -> tuple[De
         except Exception as error:  # parsers raise every kind on damaged data
             warnings.append(f"{name} is broken and was passed over ({error}): save it again")
     description = Description()
+    parts = [
+        replace(part, late=True) if _is_poorer_copy(part, parts[n + 1 :]) else part for n, part in enumerate(parts)
+    ]
     for part in sorted(parts, key=lambda part: part.late):
         description |= part
     return description, warnings
+
+
+def _is_poorer_copy(part: Description, later: list[Description]) -> bool:
+    """Programs that write both leave IIM's digest stale too. Then it has XMP's words, cut short or without accents."""
+    own = words(part.caption or "") if part.by_digest else ()
+    other = words(next((other.caption for other in later if other.caption), ""))
+    if len(part.caption or "") >= IIM_CAPTION:
+        own, other = own[:-1], other[: len(own) - 1]
+    return bool(own) and set(own) == set(other) and sum(map(operator.ne, own, other)) < 2
 
 
 def _parts(
@@ -102,7 +118,7 @@ def _from_text(data: bytes) -> list[Description]:
 def _from_xmp(size: tuple[int, int], warnings: list[str], packet: bytes, *, sidecar: bool = False) -> list[Description]:
     node = xmp.parse(packet)
     photographer, agency = clean(", ".join(node.texts("dc:creator"))), clean(node.text("photoshop:Credit"))
-    words = Description(
+    said = Description(
         caption=_caption(node.text("dc:description")),
         credit=photographer or agency,
         keywords=clean_list(node.texts("dc:subject")),
@@ -124,9 +140,9 @@ def _from_xmp(size: tuple[int, int], warnings: list[str], packet: bytes, *, side
         else None,
     )
     rest = _with_item(rest, "Getty Images", getty) if getty else _with_item(rest, clean(supplier) or agency, supplied)
-    if node.text("cutline:Echo") == echo_of(words.caption, words.credit, words.keywords):
-        return [rest, replace(words, late=True)]
-    return [words | rest | Description(photographer=photographer, agency=agency)]
+    if node.text("cutline:Echo") == echo_of(said.caption, said.credit, said.keywords):
+        return [rest, replace(said, late=True)]
+    return [said | rest | Description(photographer=photographer, agency=agency)]
 
 
 def _from_iim(image: Image.Image, *, only_if_newer: bool = False) -> list[Description]:
@@ -146,7 +162,7 @@ def _from_iim(image: Image.Image, *, only_if_newer: bool = False) -> list[Descri
         country=clean(iim.text(101)),
     )
     if only_if_newer:  # it has no say on what IIM has only in short, or not at all
-        return [replace(described, agency=None)]
+        return [replace(described, agency=None, by_digest=True)]
     return [_with_item(described, described.agency, iim.text(187))]
 
 
