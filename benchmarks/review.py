@@ -33,7 +33,8 @@ def measure(client: TestClient) -> None:
         "A decision, and the next face": decide,
         "People": lambda: get("/people"),
         "The person with 5% of the faces": lambda: get(f"/people/{name_id(generated.name_of(0))}"),
-        "Unnamed groups": lambda: get("/groups"),
+        "Groups": lambda: get("/groups"),
+        "Photos, by a word": lambda: get("/photos?q=777"),
         "History": lambda: get("/history"),
     }
     rows = [(label, report.seconds(step), report.seconds(step, repeats=9)) for label, step in steps.items()]
@@ -44,7 +45,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         generated.fill(archive := Archive(scratch), 100_000)
         name_archive(archive, recipe(archive), learn_metric(archive, "euclidean", "deep"), nightly=False)
-        measure(TestClient(create_app(archive), base_url=HOME))
+        measure(TestClient(create_app(archive, "benchmark"), base_url=HOME))
 
 
 if __name__ == "__main__":

@@ -42,6 +42,7 @@ class Sketch:
 @dataclass(frozen=True)
 class Drawn(Sketch):
     faces: list[Box]
+    erased: list[Box]
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ def any_new(archive: Archive) -> bool:
 def drawn(archive: Archive, photo_ids: Collection[str]) -> list[Drawn]:
     return archive.records(
         Drawn,
-        f"""SELECT s.*, coalesce(faces, []) AS faces FROM _stored_sketches s
+        f"""SELECT s.*, coalesce(faces, []) AS faces, coalesce(erased, []) AS erased FROM _stored_sketches s
+        LEFT JOIN (SELECT photo_id, list({{x: x, y: y, w: w, h: h}}) AS erased FROM _stored_suppressions
+            WHERE kind = 'face' GROUP BY 1) USING (photo_id)
         LEFT JOIN (SELECT photo_id, list({{x: x, y: y, w: w, h: h}}) AS faces FROM _stored_faces
             WHERE photo_id {_AMONG} GROUP BY 1)
         USING (photo_id) WHERE photo_id {_AMONG}""",

@@ -23,7 +23,7 @@ def environment(**variables):
 @contextlib.contextmanager
 def running(program, *arguments, **variables):
     """Its output goes to the file `process.log`."""
-    log = Path(f"{program}-{time.monotonic_ns()}.log").absolute()
+    log = Path(f"{Path(program).name}-{time.monotonic_ns()}.log").absolute()
     with log.open("wb") as file:
         command, env = [BIN / program, *map(str, arguments)], environment(**variables)
         process = psutil.Popen(

@@ -47,7 +47,7 @@ def undo(cutline):
 
 def merge(cutline):
     if {*NAMES[1:]} <= {*cutline.values("SELECT person FROM people")}:
-        cutline.decide("action name other", ("merge", *NAMES[1:]))
+        cutline.decide("action from name", ("merge", *NAMES[1:]))
 
 
 def forget(cutline):

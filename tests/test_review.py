@@ -1,16 +1,23 @@
-"""The review page, in Chromium, as an editor uses it."""
+"""The review page, in Chromium, as editors use it."""
 
 import contextlib
 import re
 import shutil
+import socket
+import threading
+from pathlib import Path
 
 import httpx
 import pytest
 import studio
+import uvicorn
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
-from processes import eventually, running
+from processes import eventually, free_port, listening, running
 
-expect.set_options(timeout=30_000)
+from cutline.review.app import create_app
+
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
@@ -21,26 +28,26 @@ def browser():
 
 
 @contextlib.contextmanager
-def served(cutline):
-    with running("cutline", "review", "--port", 0, "--editor", "desk", "--archive", cutline.archive.folder) as process:
-        yield eventually(lambda: re.search(r"http://[\d.:]+", process.log.read_text()))[0]
-
-
-@contextlib.contextmanager
-def opened(browser, cutline):
-    faults = []
-    with served(cutline) as address, browser.new_context(base_url=address) as context:
+def opened(browser, cutline, editor="desk"):
+    server, faults = uvicorn.Server(uvicorn.Config(create_app(cutline.archive, editor), log_level="error")), []
+    listener = socket.create_server(("127.0.0.1", 0))
+    threading.Thread(target=server.run, args=[[listener]], daemon=True).start()
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    with browser.new_context(base_url=address, viewport={"width": 1366, "height": 640}) as context:
         page = context.new_page()
+        page.set_default_timeout(20_000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
+        page.on("response", lambda response: response.status < 500 or faults.append(response.url))
         page.goto("/")
         yield page
+    server.should_exit = True
     assert faults == []
 
 
 @pytest.fixture
-def page(browser, demo):
-    with opened(browser, demo) as page:
+def page(browser, generated):
+    with opened(browser, generated) as page:
         yield page
 
 
@@ -48,118 +55,192 @@ def told(page, text):
     expect(page.locator("#notice")).to_contain_text(text)
 
 
+def asked(page):
+    return page.locator(".item").get_attribute("data-face")
+
+
 def fill(page, label, text):
     page.get_by_label(label).first.fill(text)
     page.keyboard.press("Enter")
 
 
-def test_a_correction_holds_through_a_rerun_and_is_undone(page, demo):
-    face = page.locator("[data-face]").get_attribute("data-face")
-    query = f"SELECT person, origin FROM named_faces WHERE face_id = '{face}'"
-    before = demo.rows(query)
+def new_person(page, name):
+    page.keyboard.type(f"{name}\n")
+    page.locator("[data-new]", has_text=name).click()
+
+
+def test_a_correction_holds_through_a_rerun_and_is_asked_again_once_undone(page, generated):
+    face = asked(page)
+    expect(page.locator("[data-key=s]")).to_be_in_viewport()
     page.keyboard.press("o")
-    page.keyboard.type("Jo Berg\n")
+    new_person(page, "Jo Berg")
     told(page, "Named 1 face Jo Berg")
-    assert page.locator("[data-face]").get_attribute("data-face") != face
-    demo("name", "--metric", "pca", "--method", "hungarian")
-    assert demo.rows(query) == [{"person": "Jo Berg", "origin": "editor"}]
+    generated("name")
     page.goto(f"/faces/{face}")
-    expect(page.locator("h1")).to_have_text("Jo Berg")
+    expect(page.locator(".proposal")).to_contain_text("Jo Berg")
+    expect(page.locator(".proposal")).to_contain_text("Named by desk")
     page.keyboard.press("u")
-    told(page, "Undone")
-    demo("use", "run-1")
-    assert demo.rows(query) == before
-    assert demo.values("SELECT DISTINCT editor FROM decisions") == ["desk"]
+    told(page, "Undone: Named 1 face Jo Berg")
+    page.goto("/")
+    assert asked(page) == face
 
 
-def test_one_key_answers_and_the_history_takes_it_back(page, demo):
-    before = demo.rows("FROM named_faces ORDER BY face_id")
-    for key, text in (("y", "Named"), ("n", "none of"), ("x", "not a face")):
-        page.keyboard.press(key)
-        told(page, text)
-    assert demo.values("SELECT kind FROM decisions ORDER BY action_id") == ["name", "nobody", "not_a_face"]
-    page.get_by_role("link", name="History").click()
-    for undone in (1, 2, 3):
-        page.locator(".history button").first.click()
-        expect(page.locator(".undone")).to_have_count(undone)
-    assert demo.rows("FROM named_faces ORDER BY face_id") == before
+def test_no_key_answers_for_a_face_that_is_gone_or_unseen(page, generated):
+    skipped, held = asked(page), []
+    page.route("**/skips", lambda route: held.append(route))
+    page.keyboard.type("syoJo Berg")
+    page.wait_for_timeout(200)
+    held[0].continue_()
+    expect(page.locator(".item")).not_to_have_attribute("data-face", skipped)
+    page.locator("[data-new]", has_text="Jo Berg").click()
+    told(page, "Jo Berg")
+    [decision] = generated.rows("SELECT face_id, person FROM decisions")
+    assert decision["person"] == "Jo Berg" and decision["face_id"] != skipped
 
 
-def test_people_are_searched_confirmed_renamed_split_and_merged(page, demo):
-    first, second = demo.values("SELECT person FROM named_faces GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 2")
+def test_an_answer_that_was_not_acknowledged_is_sent_again_and_stored_once(page, generated):
+    page.route("**/decisions", lambda route: (route.fetch(), route.abort()), times=1)
+    page.keyboard.press("n")
+    page.get_by_role("button", name="Send again").click()
+    told(page, "none of")
+    assert generated.values("SELECT kind FROM decisions") == ["nobody"]
 
-    def count(person):
-        return demo.values(f"SELECT count(*) FROM named_faces WHERE person = '{person}'")[0]
 
-    own, other = count(first), count(second)
+def test_two_editors_get_other_faces_and_never_overwrite_each_other(browser, generated):
+    with opened(browser, generated, None) as ann, browser.new_context(base_url=ann.url) as second:
+        (tom := second.new_page()).goto("/")
+        for page, name in ((ann, "Ann"), (tom, "Tom")):
+            fill(page, "Your name", name)
+            page.wait_for_selector(".item")
+        assert asked(ann) != asked(tom)
+        tom.goto(f"/faces/{asked(ann)}")
+        ann.keyboard.press("x")
+        told(ann, "not a face")
+        tom.keyboard.press("n")
+        told(tom, "Ann changed this")
+        tom.goto("/history?q=ann")
+        tom.locator(".history button").click()
+        expect(tom.locator(".undone")).to_contain_text("Undone by Tom")
+    assert generated.values("SELECT kind FROM decisions ORDER BY action_id") == ["not_a_face", "undo"]
+
+
+def test_people_are_found_split_renamed_and_merged(page, generated):
+    first, second = generated.values("SELECT person FROM named_faces GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 2")
+    theirs = "SELECT count(*) FROM named_faces WHERE person = '{}'".format
+    [own] = generated.values(theirs(first))
     page.goto("/people")
-    fill(page, "Search names", first.upper())
+    fill(page, "Search names", ", ".join(first.upper().split()[::-1]))
     expect(page.locator(".cards a")).to_have_count(1)
     page.locator(".cards a").click()
-    page.locator(".tiles label").first.click()
-    page.keyboard.press("n")
-    told(page, f"1 face as not {first}")
-    page.locator(".tiles label").first.click()
-    fill(page, "Someone else", "Jo Berg")
+    page.locator(".tiles label").nth(-1).click()
+    ticked = page.locator(":checked").get_attribute("value")
+    page.goto("/history")
+    page.go_back()
+    expect(page.locator(":checked")).to_have_attribute("value", ticked)
+    page.keyboard.press("o")
+    new_person(page, "Jo Berg")
     told(page, "1 face Jo Berg")
-    page.keyboard.press("a")
-    page.keyboard.press("y")
-    told(page, f"{own - 2} faces {first}")
-    fill(page, "New name", "Maria Lund")
-    expect(page.locator("h1")).to_contain_text("Maria Lund")
-    fill(page, "Same person as", second)
+    generated("name")
+    assert generated.values(theirs("Jo Berg")) == [1]
+    fill(page, "External id", "Q1")
+    told(page, "the id Q1")
+    fill(page, "New name", second)
+    told(page, "Merge")
+    assert generated.values(theirs(first))[0] >= own - 2
+    page.get_by_role("button", name="Yes").click()
     told(page, "Merged")
-    assert (count(first), count("Jo Berg"), count("Maria Lund")) == (0, 1, 0) and count(second) > other
-    page.keyboard.press("u")
-    told(page, "Undone")
-    assert (count("Maria Lund"), count(second)) == (own - 2, other)
+    assert generated.values(theirs(first)) == [0]
 
 
-def test_one_click_names_a_group_of_unnamed_faces(browser, cutline):
-    for shot in (1, 2, 3):
-        studio.photo(f"wire/{shot}.jpg", 1, 4, shot=shot)
-    cutline("run", "wire")
-    with opened(browser, cutline) as page:
-        expect(page.locator("h1")).to_have_text("Nothing to review")
-        page.goto("/groups")
-        expect(page.locator(".group")).to_have_count(2)
-        fill(page, "Who is this?", "Ann Weller")
-        expect(page.locator(".group")).to_have_count(1)
-    assert cutline.values("SELECT count(*) FROM named_faces GROUP BY x < 400") == [3]
+def test_a_double_click_discards_one_group_and_others_keep_their_ticks(page, generated):
+    page.goto("/groups")
+    page.locator(".group").nth(1).locator("label").first.click()
+    page.get_by_role("button", name="Not faces").first.dblclick(delay=150)
+    told(page, "not a face")
+    expect(page.locator(".group input:not(:checked)")).to_have_count(1)
+    assert generated.values("SELECT count(DISTINCT action_id) FROM decisions") == [1]
 
 
-def test_text_stays_text_and_a_lost_file_has_a_placeholder(browser, cutline):
+def test_a_photo_is_found_mended_and_withdrawn_and_its_text_stays_text(browser, cutline):
     name, caption = "Ann <b>Weller</b>", "Ann <b>Weller</b> {{ 7 * 7 }} x<img src=x onerror=alert(1)>"
     photo = studio.photo("a.jpg", 1)
-    cutline("run", studio.sheet("manifest.csv", "image names caption", (photo, name, caption)))
-    [stored] = cutline.values("SELECT caption FROM photos")
+    cutline("run", shutil.copy(photo, "b.jpg"), studio.sheet("list.csv", "image names caption", (photo, name, caption)))
     photo.unlink()
     with opened(browser, cutline) as page:
-        expect(page.locator("figcaption p")).to_have_text(stored)
-        assert "File missing" in page.request.get(page.locator("img.crop").get_attribute("src")).text()
-        page.keyboard.press("o")
-        page.keyboard.type("Tom <u x=1>Reyes\n")
+        page.goto("/photos?q=weller+a.jpg&person=ann&taken=")
+        page.locator(".grid a").click()
+        expect(page.locator("figcaption p")).to_have_text(*cutline.values("SELECT caption FROM photos"))
+        assert page.request.get(page.locator("img.crop").get_attribute("src")).headers["content-type"] == "image/jpeg"
+        page.get_by_role("button", name="Confirm").click()
         told(page, "Named 1 face")
-        for address in ("/people", "/history"):
-            page.goto(address)
-            expect(page.locator("main")).to_contain_text(cutline.values("SELECT person FROM named_faces")[0])
-            assert page.locator("main b, main u").count() == 0
+        page.get_by_text("Add a missed face").click()
+        box = page.locator("image").bounding_box()
+        page.mouse.move(box["x"] + 5, box["y"] + 5)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 45, box["y"] + 45)
+        page.mouse.up()
+        page.get_by_role("button", name="Add", exact=True).click()
+        page.get_by_role("button", name="Name", exact=True).click()
+        page.keyboard.type("weller\n")
+        page.locator("[data-chosen]").click()
+        told(page, "two faces in one photo")
+        assert page.locator("main b, dialog b").count() == 0
+        page.get_by_role("button", name="Withdraw").click()
+        told(page, "for good")
+        page.get_by_role("button", name="Yes").click()
+        told(page, "is withdrawn")
+    assert cutline.rows("FROM photos") == []
 
 
-def test_no_page_is_wider_than_a_phone(page, demo):
+def test_the_inbox_leads_to_a_killed_photo_which_is_restored(browser, cutline):
+    cutline("ingest", studio.blank("a.jpg", xmp=studio.described("PICTURE KILL")))
+    with opened(browser, cutline) as page:
+        page.goto("/inbox")
+        page.get_by_role("link", name="Open the photo").click()
+        page.get_by_role("button", name="Restore").click()
+        told(page, "Restored")
+    assert cutline.values("SELECT status FROM items") == ["usable"]
+
+
+def test_every_page_is_accessible_and_fits_a_phone(page, generated):
+    [face] = generated.rows("SELECT photo_id, person_id FROM named_faces LIMIT 1")
     page.set_viewport_size({"width": 375, "height": 700})
-    for address in ("/", "/people", f"/people/{demo.values('SELECT person_id FROM named_faces')[0]}", "/groups"):
-        page.goto(address)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    own = f"photos/{face['photo_id']}", f"people/{face['person_id']}"
+    for address in ("?since=2020-01-01&source=gen", "inbox", "photos?q=77", "people?q=bab", "groups", "history", *own):
+        page.goto(f"/{address}")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, address
+        found = Axe().run(page).response["violations"]
+        assert [(address, fault["id"]) for fault in found if fault["impact"] in ("serious", "critical")] == []
 
 
-def test_other_sites_can_neither_read_nor_post(demo):
-    action = {"kind": "nobody", "faces": demo.values("SELECT face_id FROM faces LIMIT 1")}
-    with served(demo) as address, httpx.Client(base_url=address, trust_env=False, timeout=30) as client:
+def test_behind_the_documented_proxy_only_its_editors_are_served(generated):
+    nginx = shutil.which("nginx", path="/usr/sbin:/usr/bin") or pytest.skip("nginx is not installed")
+    outer, inner = free_port(), free_port()
+    manual = (Path(__file__).parents[1] / "docs/review.md").read_text(encoding="utf-8")
+    location = re.search(r"(?s)```nginx\n(.*?)```", manual)[1].replace("8765", str(inner))
+    Path("editors").write_text("ann:{PLAIN}word\n")
+    paths = "".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    site = f"server {{ listen 127.0.0.1:{outer}; {location} }}"
+    Path("nginx.conf").write_text(
+        f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {paths} {site} }}"
+    )
+    public, action = f"http://127.0.0.1:{outer}", {"kind": "nobody", "faces": list(generated.truth)[:1]}
+    options = "--port", inner, "--public-url", public, "--editor-header", "X-Editor"
+    with (
+        running("cutline", "review", *options, "--archive", generated.archive.folder),
+        running(nginx, "-p", Path.cwd(), "-c", "nginx.conf", "-e", "stderr"),
+        httpx.Client(base_url=public, auth=("ann", "word"), trust_env=False, timeout=30) as client,
+    ):
+        eventually(lambda: listening(outer) and listening(inner), 30)
+        assert client.get(f"http://127.0.0.1:{inner}/").status_code == 403
         assert client.get("/", headers={"Host": "news.example"}).status_code == 403
         for headers in ({}, {"Origin": "http://news.example"}, {"Origin": "null"}):
             assert client.post("/decisions", json=action, headers=headers).status_code == 403
-        assert demo.rows("FROM decisions") == []
-        assert client.post("/decisions", json=action, headers={"Origin": address}).status_code == 200
-        assert client.get("/images/photos/..%2Fcatalogue.json").status_code == 404
-        assert client.get(f"/images/faces/{action['faces'][0]}").headers["content-type"] == "image/jpeg"
+        assert client.post("/decisions", json=action, headers={"Origin": public, "X-Editor": "tom"}).status_code == 200
+    assert generated.values("SELECT editor FROM decisions") == ["ann"]
+
+
+def test_without_a_proxy_other_sites_can_neither_read_nor_post(page):
+    assert page.request.get("/", headers={"Host": "news.example"}).status == 403
+    assert page.request.post("/decisions", data={}, headers={"Origin": "http://news.example"}).status == 403
+    assert page.request.get("/images/photos/..%2Fcatalogue.json").status == 404

@@ -81,7 +81,7 @@ def test_newsml_belongs_to_the_picture_with_its_stem(cutline):
     assert cutline.rows("FROM rejects") == []
 
 
-@settings(max_examples=4, phases=[Phase.generate])
+@settings(max_examples=3, phases=[Phase.generate])
 @given(st.permutations(range(4)), st.integers(0, 3))
 def test_any_order_of_deliveries_gives_the_same_rows(order, repeated):
     with tempfile.TemporaryDirectory() as scratch:

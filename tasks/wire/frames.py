@@ -84,7 +84,7 @@ def compare_batch(proposed: list[tuple[str, set[str]]], archive: Archive) -> tup
     """The photos that were compared, and where each lies in its copies."""
     pairs = [(min(a, b), max(a, b)) for a, others in proposed for b in others]  # the same, whichever came first
     drawn = frames.drawn(archive, {photo_id for pair in pairs for photo_id in pair})
-    sketches = {d.photo_id: sketch.Sketch(d.edges, d.width, boxes_of(d.faces)) for d in drawn}
+    sketches = {d.photo_id: sketch.Sketch(d.edges, d.width, boxes_of(d.faces), boxes_of(d.erased)) for d in drawn}
     placed = {(a, b): sketch.placement(sketches[a], sketches[b]) for a, b in sorted(pairs) if {a, b} <= sketches.keys()}
     return [photo_id for photo_id, _ in proposed], {pair: where for pair, where in placed.items() if where}
 

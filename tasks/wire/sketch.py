@@ -37,10 +37,13 @@ def sketched(rgb: np.ndarray) -> tuple[bytes, bytes]:
 
 def without_boxes(edges: bytes, width: int, boxes: np.ndarray) -> bytes:
     """With nothing left of the heads at these (n, 4) boxes, in a photo of this `width`."""
-    image = _decoded(edges)
+    return _encoded(_blanked(_decoded(edges), width, boxes, 128))
+
+
+def _blanked(image: np.ndarray, width: int, boxes: np.ndarray, shade: int) -> np.ndarray:
     for x, y, w, h in boxes * image.shape[1] / width:
-        image[max(int(y - h / 3), 0) : int(y + 1.3 * h) + 1, max(int(x - w / 3), 0) : int(x + 1.3 * w) + 1] = 128
-    return _encoded(image)
+        image[max(int(y - h / 3), 0) : int(y + 1.3 * h) + 1, max(int(x - w / 3), 0) : int(x + 1.3 * w) + 1] = shade
+    return image
 
 
 def _decoded(edges: bytes) -> np.ndarray:
@@ -71,6 +74,11 @@ class Sketch:
     edges: bytes
     width: int  # of the photo
     faces: np.ndarray  # (n, 4) boxes in it
+    erased: np.ndarray
+
+    def intact(self) -> np.ndarray:
+        """1, but where a head was blanked."""
+        return _blanked(np.ones_like(self.image), self.width, self.erased, 0)
 
     @cached_property
     def image(self) -> np.ndarray:
@@ -120,7 +128,7 @@ def _aligned(a: Sketch, b: Sketch) -> np.ndarray | None:
 def _same_exposure(a: Sketch, b: Sketch, warp: np.ndarray) -> bool:
     """The next shot of a burst aligns too. But somewhere in it, other than under a banner, something has moved."""
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, a.image.shape[::-1]
-    inside = cv2.warpAffine(np.ones_like(b.image), warp, size, flags=flags) > 0
+    inside = cv2.warpAffine(b.intact(), warp, size, flags=flags) * a.intact() > 0
     x = (a.image - np.float32(128)) * inside
     y = cv2.warpAffine(b.image - np.float32(128), warp, size, flags=flags) * inside
     if inside.mean() < 0.3 or inside.mean() * warp[0, 0] ** 2 < 0.3:
