@@ -1,4 +1,4 @@
-"""How soon the review page answers on a generated archive of 100,000 faces."""
+"""How soon the review page answers on a generated archive of a million faces."""
 
 import re
 import tempfile
@@ -43,7 +43,7 @@ def measure(client: TestClient) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        generated.fill(archive := Archive(scratch), 100_000)
+        generated.fill(archive := Archive(scratch), 1_000_000)
         name_archive(archive, recipe(archive), learn_metric(archive, "euclidean", "deep"), nightly=False)
         measure(TestClient(create_app(archive, "benchmark"), base_url=HOME))
 

@@ -8,7 +8,7 @@ export const ticked = (section) => boxesIn(section).filter((box) => box.checked)
 
 export function restore() {
   const ticks = stored();
-  for (const box of boxesIn(document)) box.checked = ticks[box.value] ?? box.defaultChecked;
+  for (const box of boxesIn(document)) box.checked = ticks[box.value] ?? box.checked;
 }
 
 export function forget(faces) {
@@ -28,4 +28,4 @@ document.addEventListener("click", ({ target, shiftKey }) => {
   } else return;
   sessionStorage[key()] = JSON.stringify({ ...stored(), ...Object.fromEntries(boxes.map((box) => [box.value, box.checked])) });
 });
-addEventListener("pageshow", restore);
+restore(); // not at `pageshow`, which waits for every crop
