@@ -54,7 +54,7 @@ def test_the_sql_runs(demo_original):
         demo_original("sql", "--", query)
 
 
-def test_the_python_runs(demo):
+def test_the_python_runs(demo, server):
     demo.archive.folder.rename("archive")
     assert len(blocks("python")) >= 2
     for code in blocks("python"):

@@ -26,7 +26,7 @@ def face(photo, n=0):
 def test_a_face_that_is_surely_someone_else_does_not_take_the_captions_name(cutline):
     names = named(cutline, ([1], [TOM]), ([1, 2], ["Jo Berg"]), *PORTRAITS)
     assert names[:3] == [[None], [None, "Jo Berg"], [ANN]]
-    doubted = cutline.rows("SELECT face_id, mention, person FROM doubted_captions")
+    doubted = cutline.rows(f"SELECT face_id, mention, person FROM doubted_captions WHERE face_id < '{face(9)}'")
     assert doubted == [{"face_id": face(0), "mention": TOM, "person": ANN}]
 
 
@@ -70,9 +70,9 @@ def test_a_lookalike_is_a_question_until_an_editor_answers(cutline):
 
 
 def test_groups_hold_one_person_and_one_face_of_a_photo(cutline):
-    drawn.add(cutline.archive, [Photo(0, [1, 1], []), *(Photo(n, [1, 2], []) for n in range(1, 4))])
+    drawn.add(cutline.archive, [*CROWD, Photo(0, [1, 1], []), *(Photo(n, [1, 2], []) for n in range(1, 4))])
     cutline("name")
-    found = [set(group.faces) for group in queue.groups(cutline.archive, 9)]
+    found = [set(group.faces) for group in queue.groups(cutline.archive, 99)]
     assert {face(n, 1) for n in (1, 2, 3)} in found and {face(n) for n in (1, 2, 3)} <= set().union(*found)
     assert not any({face(0), face(0, 1)} <= group for group in found)
 

@@ -133,7 +133,7 @@ def test_people_are_found_split_renamed_and_merged(page, generated):
     expect(page.locator(".cards a")).to_have_count(1)
     page.locator(".cards a").click()
     page.wait_for_url("**/people/*", wait_until="domcontentloaded")
-    page.locator(".tiles label").nth(-1).click()
+    page.locator("section:not(.lookalikes) label").nth(-1).click()
     ticked = page.locator(":checked").get_attribute("value")
     page.goto("/history")
     page.go_back()
