@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-all lint
 
 demo: .venv/installed
 	$(BIN)/cutline demo
 
 test: .venv/installed
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-all: .venv/installed
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed

@@ -54,6 +54,7 @@ def test_a_redetection_resumes_and_shows_the_old_faces_till_it_ends(undisturbed,
     cutline("check")
 
 
+@pytest.mark.slow
 def test_dask_with_a_worker_killed_gives_a_local_runs_result(cutline, undisturbed):
     port = free_port()
     address, local = (
@@ -72,6 +73,7 @@ def test_dask_with_a_worker_killed_gives_a_local_runs_result(cutline, undisturbe
 
 
 @pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.slow
 def test_the_temporary_server_ends_with_its_command(killed, tmp_path_factory):
     home = tmp_path_factory.getbasetemp() / "temporary-prefect"
     with running("cutline", "ingest", studio.blank("a.jpg"), PREFECT_API_URL=None, PREFECT_HOME=home) as process:

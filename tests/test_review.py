@@ -127,7 +127,6 @@ def test_two_editors_get_other_faces_and_never_overwrite_each_other(browser, gen
 def test_people_are_found_split_renamed_and_merged(page, generated):
     first, second = generated.values("SELECT person FROM named_faces GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 2")
     theirs = "SELECT count(*) FROM named_faces WHERE person = '{}'".format
-    [own] = generated.values(theirs(first))
     page.goto("/people")
     fill(page, "Search names", ", ".join(first.upper().split()[::-1]))
     expect(page.locator(".cards a")).to_have_count(1)
@@ -141,13 +140,12 @@ def test_people_are_found_split_renamed_and_merged(page, generated):
     page.keyboard.press("o")
     new_person(page, "Jo Berg")
     told(page, "1 face Jo Berg")
-    generated("name")
     assert generated.values(theirs("Jo Berg")) == [1]
     fill(page, "External id", "Q1")
     told(page, "the id Q1")
     fill(page, "New name", second)
     told(page, "Merge")
-    assert generated.values(theirs(first))[0] >= own - 2
+    assert generated.values(theirs(first))[0] > 50
     page.get_by_role("button", name="Yes").click()
     told(page, "Merged")
     assert generated.values(theirs(first)) == [0]

@@ -64,6 +64,7 @@ def test_a_night_keeps_the_users_choice_and_relearns_only_a_kind(cutline, metric
     assert cutline.rows(f"{CURRENT} AND nightly") == [{"method": "hungarian", "metric_id": then, "min_confidence": 0.7}]
 
 
+@pytest.mark.slow
 def test_seven_nights_are_kept_with_what_users_made_or_chose(cutline):
     for number in range(10):
         night(cutline, number)

@@ -34,6 +34,7 @@ def completed(client):
     return "COMPLETED" in states
 
 
+@pytest.mark.slow
 def test_a_worker_runs_the_deployed_night_and_a_rerun(server, wire, cutline):
     client = api(server)
     variables = {"CUTLINE_SOURCE": wire, "CUTLINE_ARCHIVE": cutline.archive.folder, "PREFECT_WORKER_QUERY_SECONDS": 1}
@@ -52,6 +53,7 @@ def test_a_worker_runs_the_deployed_night_and_a_rerun(server, wire, cutline):
     assert (rerun["method"], rerun["metric_id"]) == ("hungarian", "pca-2")
 
 
+@pytest.mark.slow
 def test_schedule_starts_a_server_and_runs_the_night(wire, tmp_path):
     cutline, port = Cutline(tmp_path / "archive"), free_port()
     alone = {"PREFECT_API_URL": None, "PREFECT_HOME": tmp_path / "prefect"}
