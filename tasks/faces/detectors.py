@@ -2,10 +2,9 @@
 
 import threading
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import cv2
-import dlib
 import numpy as np
 import onnx
 
@@ -114,12 +113,20 @@ class Hog:
     SIDE = 1024
 
     def __init__(self) -> None:
+        try:
+            import dlib
+        except ImportError:
+            raise models.ModelUnavailable(
+                "The HOG detector needs an extra: install Cutline as cutline[hog]. "
+                "Or get YuNet, and move an archive that began without it by `cutline ingest --redetect`."
+            ) from None
+        self._dlib = dlib
         self._predictor = dlib.shape_predictor(str(models.dlib_model(models.FIVE_POINTS)))
         self._thread = threading.local()  # a detector keeps its last picture, so threads cannot share one
 
     def __call__(self, rgb: np.ndarray) -> Detections:
         if not hasattr(self._thread, "detector"):
-            self._thread.detector = dlib.get_frontal_face_detector()
+            self._thread.detector = self._dlib.get_frontal_face_detector()
         scale = min(1, self.SIDE / max(rgb.shape[:2]))
         rgb = _resized(rgb, scale)
         boxes, margins, _ = self._thread.detector.run(rgb, 1)
@@ -129,9 +136,9 @@ class Hog:
             0.75 + 0.2 * np.tanh(margins),  # the SVM's margin, on about YuNet's scale
         ).scaled(1 / scale)
 
-    def _points(self, rgb: np.ndarray, box: dlib.rectangle) -> np.ndarray:
+    def _points(self, rgb: np.ndarray, box: Any) -> np.ndarray:
         """dlib marks eye corners and nose base; these are the five points that give its chip."""
-        details = dlib.get_face_chip_details(self._predictor(rgb, box), 150, 0.25)
+        details = self._dlib.get_face_chip_details(self._predictor(rgb, box), 150, 0.25)
         area = details.rect
         turn = np.exp(1j * details.angle) * area.width() / 150
         centre = (area.left() + area.right()) / 2 + 1j * (area.top() + area.bottom()) / 2

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
-import pi_heif
+import pillow_heif
 from PIL import ExifTags, Image, ImageFile, PngImagePlugin, UnidentifiedImageError
 
 from storage import ids
@@ -19,8 +19,9 @@ from tasks.sources import files
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "BMP", "GIF", "PPM")
 WORKING_SIDE = 1280  # larger pictures are reduced by whole factors, to no less than this
-LARGE_PIXELS = 16_000_000
+LARGE_PIXELS, LARGE_JPEG_PIXELS = 16_000_000, 64_000_000  # a JPEG is reduced as it is decoded
 
+_JPEGS = "JPEG", "MPO"
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -80,7 +81,7 @@ class Picture:
             return ids.photo_id(self.width, self.height, self._turn, self._content())
 
     def _content(self) -> Iterator[bytes]:
-        if self.image.format in ("JPEG", "MPO"):
+        if self.image.format in _JPEGS:
             yield from _jpeg_picture_segments(self._data)
             return
         self.image.load()
@@ -129,7 +130,8 @@ def open_picture(data: bytes) -> Iterator[Picture]:
                 f"{image.width} x {image.height} pixels is over the limit of "
                 f"{limits.PIXELS // 10**6} megapixels: save a smaller copy"
             )
-        with _ONE_LARGE_PICTURE if pixels > LARGE_PIXELS else contextlib.nullcontext(), image:
+        large = pixels > (LARGE_JPEG_PIXELS if image.format in _JPEGS else LARGE_PIXELS)
+        with _ONE_LARGE_PICTURE if large else contextlib.nullcontext(), image:
             yield Picture(data, image)
 
 
@@ -138,8 +140,8 @@ def _opened(file: BinaryIO) -> ImageFile.ImageFile:
     file.seek(0)
     if start.startswith(b"\x89PNG"):  # Pillow has no way to allow one file's compressed XMP more than 1 MB
         PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, limits.METADATA_BYTES)
-    heif = pi_heif.get_file_mimetype(start).startswith("image/hei") and b"avif" not in start
-    image = pi_heif.HeifImageFile(file) if heif else Image.open(file, formats=FORMATS)
+    heif = pillow_heif.get_file_mimetype(start).startswith("image/hei") and b"avif" not in start
+    image = pillow_heif.HeifImageFile(file) if heif else Image.open(file, formats=FORMATS)
     image.decodermaxblock = 8 * 2**20  # decoding in few calls is quicker
     return image
 
