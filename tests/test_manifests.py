@@ -55,6 +55,7 @@ FORMS = {
     "decomposed.csv": unicodedata.normalize("NFD", CLEAN).encode(),
     "dates.csv": CLEAN.replace("2024-03-04", "04/03/2024").replace("2024-12-25", "25/12/2024").encode(),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)).encode(),
+    "array.jsonl": json.dumps(RECORDS, indent=1).encode(),
     "envelope.json": json.dumps({"count": 2, "items": list(map(with_lists, RECORDS))}).encode("utf-8-sig"),
     "table.parquet": lambda path: pq.write_table(pa.Table.from_pylist(list(map(with_lists, RECORDS))), path),
     "book.xlsx": workbook,

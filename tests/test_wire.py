@@ -81,6 +81,7 @@ def test_newsml_belongs_to_the_picture_with_its_stem(cutline):
     assert cutline.rows("FROM rejects") == []
 
 
+@pytest.mark.slow
 @settings(max_examples=3, phases=[Phase.generate])
 @given(st.permutations(range(4)), st.integers(0, 3))
 def test_any_order_of_deliveries_gives_the_same_rows(order, repeated):
@@ -139,6 +140,12 @@ def test_a_manifest_corrects_and_kills_a_purged_file(cutline):
     Path("a.jpg").unlink()
     assert deliver(3, "usable", TOM) == deliver(1, "usable", ANN) == [("P1", 3, "usable", TOM)]
     assert deliver(4, "canceled", "") == [("P1", 4, "killed", None)]
+
+
+@pytest.mark.parametrize("kind", ["Picture", " picture ", None])
+def test_a_kill_is_read_however_its_type_is_written(kind):
+    item = json.dumps({"uri": "urn:agency:1", "type": kind, "pubstatus": "canceled"}).encode()
+    assert [bulletin.notice for bulletin in read_feed(item, "kill.json")] == [KILL]
 
 
 def test_real_items(shared):

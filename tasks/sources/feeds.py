@@ -112,9 +112,10 @@ def _ninjs(content: Any) -> Iterator[Bulletin]:
         yield from (item for inner in content for item in _ninjs(inner))
     elif isinstance(content, dict):
         item = {name.lower(): value for name, value in content.items()}
+        kind = (_text(item.get("type")) or "").lower()
         if not _text(item.get("uri") or item.get("guid")):
             yield from _ninjs([item.get(name) for name in ("data", "item", "items", "_items")])
-        elif item.get("type") == "picture" or ("type" not in item and item.keys() & {"pubstatus", "renditions"}):
+        elif kind == "picture" or (not kind and item.keys() & {"pubstatus", "renditions"}):
             yield _ninjs_item(item)
 
 

@@ -119,7 +119,10 @@ def _json(path: Path, likeness: Likeness) -> Records:
 
 
 def _json_lines(path: Path, likeness: Likeness) -> Records:
-    for number, line in enumerate(lines(decode(path.read_bytes())), 1):
+    if (text := decode(path.read_bytes())).lstrip().startswith("["):  # one array, saved under the wrong suffix
+        yield from _json(path, likeness)
+        return
+    for number, line in enumerate(lines(text), 1):
         try:
             yield number, _record(json.loads(line.strip() or "{}", parse_int=str, parse_float=str))
         except json.JSONDecodeError as error:
