@@ -2,6 +2,10 @@
 # Entry points are module paths, so a worker needs only an installed Cutline.
 name: cutline
 
+build:
+  - flows.schedule.require_paths:
+      variables: [CUTLINE_SOURCE, CUTLINE_ARCHIVE]
+
 pull:
   - prefect.deployments.steps.set_working_directory:
       directory: /

@@ -76,8 +76,8 @@ def costs(texts: list[str]) -> tuple[float, float]:
 def main() -> None:
     sets = {path.stem: list(read_labels(path)) for path in sorted(report.data_folder(__doc__).glob("*labelled.jsonl"))}
     captions = [caption for some in sets.values() for caption in some]
-    (face, caption), peak = report.alone(costs, [c.caption for c in captions[::4]], cores=1)
-    added = peak - report.alone(costs, [], cores=1)[1]
+    (face, caption), peak = report.alone(costs, [c.caption for c in captions[::4]])
+    added = peak - report.alone(costs, [])[1]
     report.table(
         ["Face, ms", "Caption, ms", "At 6 ms a face", "Added, GB"], [(face, caption, 6 * caption / face, added)]
     )

@@ -32,7 +32,7 @@ def name_examples(yahoo: Yahoo) -> Examples:
                 right.append(true == mention)
                 weight.append((face["photo_id"] in first) * judged * (1 if photo_ids else 3))
             yield (
-                confidence.signs(solution.naming, solution.swept, solution.doubted, edges),
+                confidence.signs(solution.naming, solution.swept, solution.doubted)(edges),
                 np.array(right),
                 np.array(weight),
             )

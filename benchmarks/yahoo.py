@@ -53,7 +53,7 @@ def without_names(yahoo: Yahoo) -> Iterator[tuple[str, object]]:
             )
             count.update(findable=sum(bool(identities.get(name, set()) & known) for name in true))
             members = defaultdict(list)
-            for row in named.survey.group_rows(given).to_pylist():
+            for row in named.survey.group_rows(given, named.index).to_pylist():
                 if row["photo_id"] in unnamed and (name := yahoo.true_name.get(row["face_id"])):
                     members[row["number"]].append(identities[name])
             for people in (people for people in members.values() if len(people) > 1):

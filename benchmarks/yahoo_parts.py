@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ from gmsl.naming.sweeps import Parts
 from storage import faces, frames, photos
 from storage.archive import Archive, records
 from storage.ids import name_id
+from storage.index import FaceIndex
 from storage.names import NamedFace
+from storage.snapshot import Snapshot
 from tasks.choices import MIN_CONFIDENCE
 from tasks.faces.geometry import boxes_of, same_faces
 from tasks.ingest.job import ingest_sources
@@ -32,9 +35,10 @@ class Named:
     def __init__(
         self, archive: Archive, metric_id: str | None = None, method: str = "em", parts: Parts | None = None
     ) -> None:
-        self.archive, self.survey, self.problem = archive, Survey.of(archive), read_problem(archive)
+        now, self.index = Snapshot(archive), FaceIndex(archive)
+        self.archive, self.survey, self.problem = archive, Survey.of(now, self.index), read_problem(now)
         face_ids = self.problem.faces["face_id"]
-        embedded = embed_with(archive, metric_id or learn_metric(archive, "euclidean", "deep"), face_ids)
+        embedded = partial(embed_with, archive, metric_id or learn_metric(archive, "euclidean", "deep"), face_ids)
         self.solution = solve(self.problem, embedded, self.survey.neighbours_among(face_ids), method, parts or Parts())
 
     def given(self, least: float = MIN_CONFIDENCE) -> pa.Table:
@@ -74,10 +78,10 @@ class Yahoo:
             archive, truth, photos.Batch(photos.files_of(archive, ids), [], sizes, found, deep), true_name, halves
         )
 
-    def part(self, photo_ids: Collection[str] | None = None, unnamed: Collection[str] = ()) -> Iterator[Archive]:
-        """Yields once: an archive of these photos, or of all, in which the `unnamed` ones have lost their names."""
-        kept, whole = set(photo_ids or self.halves[0] + self.halves[1]), self.batch
-        batch = photos.Batch(
+    def batch_of(self, kept: Collection[str], unnamed: Collection[str] = ()) -> photos.Batch:
+        """Of these photos, in which the `unnamed` ones have lost their names."""
+        whole = self.batch
+        return photos.Batch(
             [
                 replace(d, names=[], mentions=[]) if d.photo_id in unnamed else d
                 for d in whole.deliveries
@@ -87,8 +91,12 @@ class Yahoo:
             faces=[face for face in whole.faces if face.photo_id in kept],
             deep=whole.deep,
         )
+
+    def part(self, photo_ids: Collection[str] | None = None, unnamed: Collection[str] = ()) -> Iterator[Archive]:
+        """Yields once: an archive of these photos, or of all."""
+        kept = set(photo_ids or self.halves[0] + self.halves[1])
         with tempfile.TemporaryDirectory() as scratch:
-            photos.add(archive := Archive(scratch), batch, self.archive.settings().models)
+            photos.add(archive := Archive(scratch), self.batch_of(kept, unnamed), self.archive.settings().models)
             frames.add(archive, [], [copy for copy in frames.copies(self.archive, kept) if copy.photo_id in kept])
             yield archive
 

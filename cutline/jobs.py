@@ -1,6 +1,7 @@
 """The commands that run flows."""
 
 import contextlib
+import gc
 import importlib
 import os
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ from tasks import choices
 from tasks.choices import Method
 
 PANEL = "Jobs"
-READING = ("tasks.ingest.read", "tasks.captions.reader")
+READING = "tasks.ingest.read"
 Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders, s3:// prefixes, or manifests.")]
 Column = Annotated[list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A manifest's header for a field.")]
 Embedder = Annotated[str | None, typer.Option(metavar="FILE.onnx", help="An SFace or ArcFace-style model, or `dlib`.")]
@@ -33,6 +34,7 @@ ExportChanges = Annotated[Path | None, typer.Option(metavar="DIR", help="End wit
 RunsNames = Annotated[
     float | None, typer.Option(min=0, max=1, metavar="P", help="Export the run's names too, from this confidence.")
 ]
+Wait = Annotated[float, typer.Option(min=0, metavar="MINUTES", help="How long to wait for another job to end.")]
 Lightroom = Annotated[bool, typer.Option("--lightroom", help="Call a sidecar a.xmp, not a.jpg.xmp.")]
 
 
@@ -41,11 +43,16 @@ def flows_ready(verbose: bool, *imports: str, port: int | None = None) -> Iterat
     """A Prefect server to run flows on. `imports` are loaded while it starts."""
     from flows.server import prefect_server
 
+    output.note("Starting Prefect…")
     _prefect_log("INFO" if verbose else "CRITICAL")
-    with prefect_server(lambda: list(map(importlib.import_module, ["flows.nightly", *imports])), port=port) as url:
-        importlib.import_module("flows.nightly")  # Prefect sets up logging as it is imported
-        if READING[0] in imports:
+    gc.disable()  # importing makes no garbage, and looking for some takes a second
+    with prefect_server(port) as url:
+        for module in ("flows.nightly", *imports):  # Prefect sets up logging as it is imported
+            importlib.import_module(module)
+        if READING in imports:
             importlib.import_module("tasks.sources.picture").tune_pillow()
+        gc.freeze()
+        gc.enable()
         output.show_warnings()
         yield url
 
@@ -106,6 +113,10 @@ def run(
     export_changes: ExportChanges = None,
     export_confidence: RunsNames = None,
     lightroom: Lightroom = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Name the whole archive again, not only what has changed.")
+    ] = False,
+    wait: Wait = 0,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -113,14 +124,19 @@ def run(
 
     It is one night's work, done now. Example: `cutline run photos/manifest.csv`
     """
-    store = Archive(archive)
-    paths, began = _checked(sources, store), datetime.now(UTC)
-    exports = _folder(export_xmp), _folder(export_changes), export_confidence, lightroom
-    with flows_ready(verbose, *READING, "tasks.naming.name"):
-        from flows.nightly import nightly
-        from storage.names import summary
+    from storage import nights
 
-        night = nightly(paths, str(store.folder), column, embedder, dask, keywords, metric, *exports)
+    store, began = Archive(archive), datetime.now(UTC)
+    with nights.noting_failure(store):
+        paths, exports = (
+            _checked(sources, store),
+            (_folder(export_xmp), _folder(export_changes), export_confidence, lightroom),
+        )
+        with flows_ready(verbose, READING):
+            from flows.nightly import nightly
+            from storage.names import summary
+
+            night = nightly(paths, str(store.folder), column, embedder, dask, keywords, metric, *exports, full, wait)
     output.say(night.photos)
     _say_the_wire(store, began)
     for done in night.exports:
@@ -150,7 +166,7 @@ def ingest(
         raise CutlineError("There is nothing to ingest. Give a folder of photos or a manifest.")
     store = Archive(archive) if sources else Archive(archive).require()
     paths, began = _checked(sources or [], store), datetime.now(UTC)
-    with flows_ready(verbose, *READING):
+    with flows_ready(verbose, READING):
         from flows.ingest import ingest
 
         tally = ingest(paths, str(store.folder), column, embedder, redetect, dask)
@@ -246,6 +262,7 @@ def schedule(
     export_changes: ExportChanges = None,
     export_confidence: RunsNames = None,
     lightroom: Lightroom = False,
+    wait: Wait = choices.WAIT_MINUTES,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -266,6 +283,7 @@ def schedule(
         "export_changes": _folder(export_changes),
         "export_confidence": export_confidence,
         "lightroom": lightroom,
+        "wait": wait,
     }
     _prefect_log("INFO" if verbose else "WARNING")  # a failed night must show
     from flows.schedule import read_cron, serve_nightly, ui_address

@@ -1,5 +1,7 @@
 """The commands that ask the archive."""
 
+import json
+from dataclasses import asdict
 from typing import Annotated
 
 import duckdb
@@ -35,16 +37,34 @@ def sql(
     def attempt() -> None:
         # A statement that names no view may be asking which there are.
         with store.connect(query if views.named_in(query) & set(views.public()) else None, memory=None) as db:
-            if (result := db.sql(query)) is not None:
-                show(result)
+            try:
+                if (result := db.sql(query)) is not None:
+                    show(result)
+            except duckdb.CatalogException as error:
+                raise CutlineError(f"{error}\nThe views are {', '.join(views.public())}.") from None
+            except (duckdb.ParserException, duckdb.BinderException) as error:
+                raise CutlineError(str(error)) from None
 
-    try:
-        store.read(attempt)
-    except duckdb.Error as error:
-        if ".parquet" in str(error):
-            raise duckdb.IOException(str(error)) from None
-        hint = f"\nThe views are {', '.join(views.public())}." if isinstance(error, duckdb.CatalogException) else ""
-        raise CutlineError(f"{error}{hint}") from None
+    store.read(attempt)
+
+
+@app.command(rich_help_panel=ARCHIVE)
+def status(
+    within: Annotated[
+        float | None, typer.Option(min=0, metavar="HOURS", help="Fail too if no night ended so lately.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    archive: ArchiveOption = None,
+) -> None:
+    """Say how the last night went and what waits for an editor. The exit status is 1 if it failed.
+
+    Example: `cutline status --within 36 --json`
+    """
+    from tasks.status import Status
+
+    found = Status.of(Archive(archive).require(), within)
+    print(json.dumps(asdict(found))) if as_json else output.say(found)
+    raise typer.Exit(1 if found.trouble else 0)
 
 
 @app.command(rich_help_panel=ARCHIVE)

@@ -6,6 +6,7 @@ from pathlib import Path
 from prefect import flow
 
 from flows import report
+from flows.job import job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
 from tasks.ingest.job import ingest_sources
@@ -23,6 +24,7 @@ def ingest(
 ) -> Tally:
     """Add what is new or changed in these folders and manifests to the archive, a batch at a time."""
     store, began = Archive(archive), datetime.now(UTC)
-    tally = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=embedder, redetect=redetect)
+    with job(store, "ingest"):
+        tally = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=embedder, redetect=redetect)
     report.report("ingest", report.the_wire(store, began), report.ingested(store, tally))
     return tally

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from prefect import flow
 
+from flows.job import job
 from flows.runner import PrefectRunner
 from storage import keywords as stored
 from storage.archive import Archive
@@ -16,7 +17,7 @@ from storage.vectors import add_vectors
 def keywords(archive: str | Path | None = None) -> int:
     """Suggest keywords for the photos that have none, from those that have some. Gives how many photos."""
     store = Archive(archive).require()
-    with store.job("keywords"):
+    with job(store, "keywords"):
         return suggest_keywords(store, required=True)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from prefect import flow
 
+from flows.job import job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
 from tasks.learning import register
@@ -17,7 +18,7 @@ def learn(
 ) -> str:
     """Learn a metric from the archive's captions and decisions, store it, and give its id."""
     store = Archive(archive).require()
-    with store.job("learn"):
+    with job(store, "learn"):
         return learn_kind(
             store,
             register.check_kind(metric),

@@ -5,6 +5,7 @@ from pathlib import Path
 from prefect import flow
 
 from flows import report
+from flows.job import job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
 from tasks import choices
@@ -29,7 +30,7 @@ def name(
     `metric` is a kind or a module:Class, which is learned first, or a stored metric's id.
     """
     store = Archive(archive).require()
-    with store.job("name"):
+    with job(store, "name"):
         recipe = register.recipe(store, method, metric, features, priors, min_confidence, set)
         before = store.settings().current_run
         run_id = make_run(store, recipe, PrefectRunner(), relearn=register.is_kind(metric or ""), trial=trial)

@@ -1,19 +1,19 @@
 """The nightly flow: the main job."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from prefect import flow
 
 from flows import export, report
+from flows.job import job
 from flows.keywords import suggest_keywords
 from flows.runner import PrefectRunner
-from storage import runs, upkeep
+from storage import nights, upkeep
 from storage.archive import Archive
 from tasks.ingest.job import ingest_sources
 from tasks.ingest.store import Tally
-from tasks.learning import register
 from tasks.naming.job import make_nightly_run
 
 
@@ -37,30 +37,25 @@ def nightly(
     export_changes: str | Path | None = None,
     export_confidence: float | None = None,
     lightroom: bool = False,
+    full: bool = False,
+    wait: float | None = None,
 ) -> Night:
     """Ingest what is new, relearn the metric if that is due, name as the current run did, compact and export."""
     store, began = Archive(archive), datetime.now(UTC)
-    with store.job("nightly"):
+    with nights.noting_failure(store), job(store, "nightly", wait):
+        nights.begin(store)
         photos = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=embedder)
-        before, run_id = runs.current(store), None
-        recipe = before.recipe if before else register.recipe(store)
-        if metric and metric != recipe.metric:
-            recipe = replace(recipe, metric=register.check_kind(metric), settings={})
-        if not before or (before.inputs, before.recipe) != (runs.inputs(store), recipe):
-            run_id = make_nightly_run(store, recipe, PrefectRunner(), metric)
-            runs.retire_old_nights(store)
+        before = store.settings().current_run
+        run_id = make_nightly_run(store, PrefectRunner(), metric, full=full)
         if keywords:
             suggest_keywords(store, required=False)
         upkeep.compact(store, fan_in=upkeep.NIGHTLY_FAN_IN)
-        report.report(
-            "nightly",
-            report.the_wire(store, began),
-            report.ingested(store, photos),
-            report.named(store, before.run_id if before else None, run_id),
-        )
-    exports: list[object] = []
-    if export_changes:
-        exports.append(export.changes(export_changes, store.folder, export_confidence))
-    if export_xmp:
-        exports.append(export.xmp(export_xmp, store.folder, export_confidence, lightroom))
+        sections = report.the_wire(store, began), report.ingested(store, photos), report.named(store, before, run_id)
+        report.report("nightly", *sections)
+        exports: list[object] = []
+        if export_changes:
+            exports.append(export.changes(export_changes, store.folder, export_confidence))
+        if export_xmp:
+            exports.append(export.xmp(export_xmp, store.folder, export_confidence, lightroom))
+        nights.end(store, str(photos).splitlines()[0])
     return Night(photos, run_id, tuple(exports))

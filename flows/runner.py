@@ -11,7 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from storage.archive import Batches
-from storage.errors import CutlineError
+from storage.errors import CutlineError, is_interruption
 from tasks.progress import progress
 from tasks.runner import Runner
 
@@ -50,7 +50,7 @@ class PrefectRunner(Runner):
 
 
 def _may_pass(task: Any, run: Any, state: Any) -> bool:
-    return not isinstance(state.data, CutlineError)
+    return not isinstance(state.data, CutlineError) and not is_interruption(state.data)
 
 
 @task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_delay_seconds=2, retry_condition_fn=_may_pass)

@@ -44,3 +44,12 @@ def serve_nightly(archive: Archive, when: Schedule, parameters: dict[str, Any]) 
     archive.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(archive.folder)
     serve(*deployments, pause_on_shutdown=False, print_starting_message=False, limit=1)
+
+
+def require_paths(variables: list[str]) -> None:
+    """A step of prefect.yaml, which would take an unset variable as blank."""
+    for variable in variables:
+        if not os.environ.get(variable, "").startswith(("/", "s3://")):
+            raise SystemExit(
+                f"Error: {variable} is not set to a whole path. Set it, as docs/operations.md shows, and deploy again."
+            )

@@ -1,41 +1,49 @@
 """A Prefect server of Cutline's own, on loopback, for when none is configured.
 
 Prefect's own temporary server starts only at the first flow, can time out on a slow machine, and outlives a
-killed command. This one starts while the command is still importing, and ends when its parent does.
+killed command. This one starts while the command is still importing, and ends when its parent does. Its socket is
+open from the first, so a request simply waits for it.
 """
 
 import contextlib
-import gc
 import os
+import re
 import socket
 import subprocess
 import sys
-import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator
 
 from storage.errors import CutlineError
 
 START_SECONDS = 300
+# What only a lasting server needs, and is slow to start.
+_TEMPORARY = {
+    "PREFECT_SERVER_UI_ENABLED": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+}
 
 
 @contextlib.contextmanager
-def prefect_server(meanwhile: Callable[[], object], *, port: int | None = None) -> Iterator[str]:
-    """Make sure of a server, and give its API's address. With a `port`, a new one schedules and has a UI.
+def prefect_server(port: int | None = None) -> Iterator[str]:
+    """Make sure of a server, and give its API's address. With a `port`, a new one schedules and has a UI."""
+    with contextlib.ExitStack() as stack:
+        # Prefect takes seconds to import, and only then tells whether a profile names a server.
+        likely = port is None and not os.environ.get("PREFECT_API_URL")
+        url = stack.enter_context(_own_server(None)) if likely else None
+        from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, PREFECT_API_URL, temporary_settings
 
-    `meanwhile` is called only if there is a start to wait for.
-    """
-    from prefect.settings import PREFECT_API_URL, temporary_settings
-
-    if configured := PREFECT_API_URL.value():
-        _check(configured)
-        yield configured
-        return
-    with _own_server(meanwhile, port) as url, temporary_settings({PREFECT_API_URL: url}):
-        try:
-            yield url
-        finally:
-            _flush()
+        if configured := PREFECT_API_URL.value():
+            stack.close()
+            _check(url := configured)
+        else:
+            url = url or stack.enter_context(_own_server(port))
+            stack.enter_context(temporary_settings({PREFECT_API_URL: url, PREFECT_API_REQUEST_TIMEOUT: START_SECONDS}))
+            stack.callback(_flush)
+        yield url
 
 
 def _check(url: str) -> None:
@@ -55,66 +63,49 @@ def _flush() -> None:
 
 
 @contextlib.contextmanager
-def _own_server(meanwhile: Callable[[], object], port: int | None) -> Iterator[str]:
-    import httpx
-    from filelock import FileLock
-    from platformdirs import user_cache_path
-
+def _own_server(port: int | None) -> Iterator[str]:
     try:
         listener = socket.create_server(("127.0.0.1", port or 0))
     except OSError:
         raise CutlineError(
             f"Port {port} is in use. If a Prefect server has it, set PREFECT_API_URL; or choose a --port."
         ) from None
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
-    settings = (
-        {"PREFECT_SERVER_UI_API_URL": url}
-        if port is not None
-        else {"PREFECT_UI_ENABLED": "0", "PREFECT__SERVER_EPHEMERAL": "1"}
-    )
-    with contextlib.ExitStack() as stack:
-        # Servers share Prefect's database, and two must not create it at once.
-        with FileLock(user_cache_path("cutline", ensure_exists=True) / "server.lock"), listener:
-            log = stack.enter_context(tempfile.TemporaryFile())
-            server = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
-                env=os.environ | settings | {"PREFECT__SERVER_FINAL": "1"},
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                pass_fds=[listener.fileno()],
-                start_new_session=True,  # Ctrl-C is for the command, which still needs the server to say so
-            )
-            stack.enter_context(server)  # on leaving, closes its input and waits
-            listener.close()
-            meanwhile()
-            try:
-                httpx.get(f"{url}/health", timeout=START_SECONDS, trust_env=False).raise_for_status()
-            except httpx.HTTPError:
-                server.kill()
-                log.seek(0)
-                cause = b"".join(log.read().strip().splitlines()[-1:]).decode(errors="replace")
-                raise CutlineError(
-                    f"Prefect's server did not start ({cause}). Try `prefect server start` to see why."
-                ) from None
-        yield url
+    with listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+        origins = f"{url.removesuffix('/api')},http://localhost:{listener.getsockname()[1]}"
+        settings = _TEMPORARY if port is None else {"PREFECT_SERVER_UI_API_URL": url}
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-m", "flows.serving", str(listener.fileno()), "temporary" * (port is None)],
+            env={"PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origins} | os.environ | settings,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,  # Ctrl-C is for the command, which still needs the server to say so
+        )
+    log = deque[bytes](maxlen=200)  # not a file, as the disk may be full
+    reader = threading.Thread(target=log.extend, args=[server.stdout], daemon=True)
+    reader.start()
+    try:
+        with server.stdin or contextlib.nullcontext():  # the server ends when that closes
+            yield url
+    except Exception as error:
+        reader.join(10)
+        if not _is_from_the_server(error):
+            raise
+        causes = re.findall(r"(?m)^[\w.]+Error: (.+)", b"".join(log).decode(errors="replace")) or [str(error)]
+        home = os.environ.get("PREFECT_HOME", "~/.prefect")
+        raise CutlineError(
+            f"Prefect's server failed ({causes[-1]}). It keeps a database in {home}: check that the disk is not "
+            "full, and can be written. The archive is whole as of its last commit."
+        ) from None
+    finally:
+        server.wait()
 
 
-def _serve(descriptor: int) -> None:
-    def end_with_parent() -> None:
-        sys.stdin.read()
-        os._exit(0)  # its state is in SQLite, which needs no farewell
+def _is_from_the_server(error: BaseException | None) -> bool:
+    import httpx
 
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    gc.disable()  # importing makes no garbage, and looking for some takes a second
-    import uvicorn
-    from prefect.server.api.server import create_app
-
-    app = create_app()
-    gc.freeze()
-    gc.enable()
-    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([socket.socket(fileno=descriptor)])
-
-
-if __name__ == "__main__":
-    _serve(int(sys.argv[1]))
+    if error is None or isinstance(error, CutlineError):
+        return False
+    return isinstance(error, httpx.HTTPError) or _is_from_the_server(error.__cause__)

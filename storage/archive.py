@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import duckdb
 
 from storage import catalogue, views
-from storage.catalogue import Catalogue, Settings
-from storage.errors import CutlineError
+from storage.catalogue import Catalogue, File, Settings
+from storage.errors import CutlineError, is_interruption
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 JOB_MEMORY = "1GB"  # past this, a job's queries spill to disk
+AMONG = "IN (SELECT unnest(?::VARCHAR[]))"  # for a parameter that is a list of texts
 
 
 def database(memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
@@ -39,6 +40,7 @@ def database(memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
 def _started(memory: str | None, **config: Any) -> duckdb.DuckDBPyConnection:
     spill = Path(tempfile.gettempdir(), f"cutline-{uuid.uuid4().hex}")
     config |= {"autoinstall_known_extensions": False, "temp_directory": str(spill)}
+    config["scheduler_process_partial"] = True  # or Ctrl-C waits for the end of a task, which may be the whole query
     return duckdb.connect(config=config | ({"memory_limit": memory} if memory else {}))
 
 
@@ -114,7 +116,8 @@ class Archive:
                 return attempt()
             except duckdb.Error:
                 if all((self.folder / file.name).exists() for file in before.files) or before == self.catalogue():
-                    raise
+                    with self.naming_damage():
+                        raise
 
     def table(self, query: str, *parameters: Any, **tables: "pa.Table") -> "pa.Table":
         """A query's result. It may read `tables` by their names, beside the views."""
@@ -144,23 +147,53 @@ class Archive:
         return self._lock("commit.lock")
 
     @contextlib.contextmanager
-    def job(self, name: str) -> Iterator[None]:
-        """Be the archive's one job. A job may call others, and the lock dies with its process."""
+    def job(self, name: str, wait: float = 0) -> Iterator[None]:
+        """Be the archive's one job, within `wait` minutes. It may call others, and the lock dies with its process."""
         self.catalogue()  # a newer format is refused before anything is written
-        lock, holder = self._lock("job.lock"), self.folder / "job.txt"
+        lock = self._lock("job.lock")
         try:
-            lock.acquire(timeout=1)
+            lock.acquire(timeout=max(1, 60 * wait))
         except TimeoutError:
-            who = holder.read_text(encoding="utf-8") if holder.exists() else "another job"
-            raise CutlineError(f"The archive's job lock is held by {who}. Try again when it ends.") from None
+            held = f"was still held after {wait:g} minutes" if wait else "is held"
+            raise CutlineError(f"The archive's job lock {held} by {self._holder()}. Try again when it ends.") from None
         try:
             if lock.lock_counter == 1:
                 since = f"{datetime.now():%Y-%m-%d %H:%M:%S}"
                 who = f"`{name}` (process {os.getpid()} on {socket.gethostname()}, since {since})"
-                holder.write_text(who, encoding="utf-8")
-            yield
+                (self.folder / "job.txt").write_text(who, encoding="utf-8")
+            with self.naming_damage():
+                yield
         finally:
             lock.release()
+
+    def busy_with(self) -> str | None:
+        """The job that holds the lock, if another process or thread does."""
+        try:
+            with self._lock("job.lock").acquire(timeout=0):
+                return None
+        except TimeoutError:
+            return self._holder()
+
+    @contextlib.contextmanager
+    def naming_damage(self) -> Iterator[None]:
+        """Readers fail in many ways on a damaged file, and few of those say which file it is."""
+        try:
+            yield
+        except Exception as error:
+            explained = isinstance(error, CutlineError | BrokenPipeError) or is_interruption(error)
+            if not explained:
+                self.refuse_damaged(self.catalogue().files)
+            raise
+
+    def refuse_damaged(self, files: Iterable[File]) -> None:
+        if found := next(filter(None, (file.damage(self.folder) for file in files)), None):
+            raise CutlineError(
+                f"In {self.folder}, {found}. Restore it from a backup; `cutline check` lists any others."
+            )
+
+    def _holder(self) -> str:
+        path = self.folder / "job.txt"
+        return path.read_text(encoding="utf-8") if path.exists() else "another job"
 
     def _lock(self, name: str) -> "BaseFileLock":
         from filelock import FileLock  # a query takes no lock, and starts sooner without it

@@ -121,6 +121,12 @@ def plan(archive: Archive, sources: Sequence[object], offered: Iterator[Offered]
         yield Plan(seen, pq.read_metadata(pending).num_rows, len(standing), standing.count((WITHDRAWN,)), pending)
 
 
+def note_folder(archive: Archive, source: str, inode: int | None) -> None:
+    if inode is not None and (folders := archive.settings().folders).get(source) != inode:
+        with commit(archive) as change:
+            change.set(folders=folders | {source: inode})
+
+
 def _spool(items: Iterator[Offered], path: Path) -> None:
     with pq.ParquetWriter(path, _LISTING, use_dictionary=["source"], write_statistics=False) as writer:
         while some := list(islice(items, 16384)):

@@ -1,5 +1,6 @@
 """The list of an archive's live files: one snapshot."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,6 +12,11 @@ from storage.schema import FORMAT, holds_features
 NAME = "catalogue.json"
 
 
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 @dataclass(frozen=True)
 class File:
     table: str
@@ -19,6 +25,13 @@ class File:
     size: int
     sha256: str
     tag: str | None = None
+
+    def damage(self, folder: Path) -> str | None:
+        if not (folder / self.name).exists():
+            return f"{self.name} is missing ({self.rows:,} rows of {self.table})"
+        if sha256(folder / self.name) != self.sha256:
+            return f"{self.name} is damaged: its checksum has changed ({self.rows:,} rows of {self.table})"
+        return None
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,7 @@ class Settings:
     models: Models | None = None
     current_run: str | None = None
     chosen_runs: list[str] = field(default_factory=list)  # by `cutline use`, and so never retired
+    layers: dict[str, list[str]] = field(default_factory=dict)  # the runs that a run builds on, the full one first
     keywords_from: str | None = None  # a hash of what keywords were last suggested from
     # Counters, so that no number is given twice, even after its row is erased.
     runs_made: int = 0
@@ -43,6 +57,7 @@ class Settings:
     deliveries_made: int | None = None  # format 1 did not count them
     followed: int = 0  # the last of them that `items` accounts for
     imports: int = 0  # of features
+    folders: dict[str, int] = field(default_factory=dict)  # each source folder's inode, when it last had photos
 
 
 @dataclass(frozen=True)
@@ -76,6 +91,9 @@ class Catalogue:
 
     def files_of(self, table: str, tag: str | None = None) -> list[File]:
         return [file for file in self.files if (file.table, file.tag) == (table, tag)]
+
+    def layers_of(self, run_id: str) -> list[str]:
+        return [*self.settings.layers.get(run_id, []), run_id]
 
     def rows(self, table: str) -> int:
         return sum(file.rows for file in self.files_of(table))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from storage.archive import Archive
-from storage.commit import sha256
+from storage.schema import RUN_TABLES
 
 _UNIQUE = {
     "pictures": "photo_id",
@@ -17,8 +17,6 @@ _REFERENCES = [
     ("faces", "photo_id", "pictures"),
     ("vectors", "face_id", "faces"),
     ("proposals", "face_id", "faces"),
-    ("proposals", "run_id", "runs"),
-    ("links", "run_id", "runs"),
     ("scenes", "photo_id", "pictures"),
 ]
 
@@ -26,16 +24,8 @@ _REFERENCES = [
 def faults(archive: Archive) -> list[str]:
     """What is damaged, a line each."""
     # References cannot be followed through a damaged file.
-    return list(_file_faults(archive)) or list(_reference_faults(archive))
-
-
-def _file_faults(archive: Archive) -> Iterator[str]:
-    for file in archive.catalogue().files:
-        path = archive.folder / file.name
-        if not path.exists():
-            yield f"{file.name} is missing ({file.rows:,} rows of {file.table})"
-        elif sha256(path) != file.sha256:
-            yield f"{file.name} is damaged: its checksum has changed ({file.rows:,} rows of {file.table})"
+    damage = [found for file in archive.catalogue().files if (found := file.damage(archive.folder))]
+    return damage or list(_reference_faults(archive))
 
 
 def _reference_faults(archive: Archive) -> Iterator[str]:
@@ -49,5 +39,11 @@ def _reference_faults(archive: Archive) -> Iterator[str]:
     catalogue = archive.catalogue()
     if (run := catalogue.settings.current_run) and not catalogue.files_of("runs", run):
         yield f"the current run, {run}, is not in runs"
+    needed = {
+        layer for file in catalogue.files if file.table == "runs" for layer in catalogue.layers_of(file.tag or "")
+    }
+    for file in catalogue.files:
+        if file.table in RUN_TABLES and file.tag not in needed:
+            yield f"{file.name} belongs to {file.tag}, which is not in runs"
     if not (archive.folder / "views.sql").exists():
         yield "views.sql is missing: the next ingest writes it again"

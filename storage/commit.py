@@ -1,11 +1,11 @@
 """The one way in which an archive changes."""
 
 import contextlib
-import hashlib
+import fcntl
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from storage import catalogue, views
 from storage.archive import Archive, database
-from storage.catalogue import Catalogue, File
+from storage.catalogue import Catalogue, File, sha256
 from storage.errors import CutlineError
 from storage.schema import FORMAT, columns
 
@@ -57,6 +57,7 @@ class Change:
 
     def rewrite(self, files: Sequence[File], select: str = "FROM old", **tables: pa.Table) -> None:
         """Replace files of one table and tag by one file: `select`, over their rows as `old`."""
+        self.archive.refuse_damaged(files)  # or the damage would get a new checksum, and the backups would age away
         table, tag = files[0].table, files[0].tag
         with database() as db:
             for name, values in tables.items():
@@ -90,6 +91,7 @@ class Change:
                         schema,
                         compression="zstd" if packed else "none",
                         use_dictionary=packed,
+                        write_page_checksum=True,
                     )
                     stack.enter_context(writer)
                 writer.write_table(group.select(schema.names).cast(schema), row_group_size=len(group))
@@ -127,22 +129,19 @@ def commit(archive: Archive) -> Iterator[Change]:
 def publish(archive: Archive, snapshot: Catalogue) -> None:
     """Make `snapshot` the archive. The caller holds the commit lock."""
     snapshot = replace(snapshot, format=FORMAT)  # later formats have only added tables and columns
-    header = "-- Generated at each commit. Run it from this folder, or after SET file_search_path to this folder.\n\n"
-    texts = {
-        catalogue.NAME: snapshot.dumps(),
-        "views.sql": header + views.script(views.standalone(snapshot, None, views.public())),
-    }
+    script = views.PREAMBLE + views.script(views.standalone(snapshot, None, views.public()))
+    # If only the first is replaced, views.sql is one whole snapshot behind.
+    write_whole(archive.folder, {catalogue.NAME: snapshot.dumps(), "views.sql": script})
+
+
+def write_whole(folder: Path, texts: Mapping[str, str]) -> None:
+    """Each of these files is replaced whole or not at all. The caller holds the commit lock."""
     for name, text in texts.items():
-        (archive.folder / f"{name}.new").write_text(text, encoding="utf-8")
-        _sync(archive.folder / f"{name}.new")
-    for name in texts:  # if only the first is replaced, views.sql is one whole snapshot behind
-        (archive.folder / f"{name}.new").replace(archive.folder / name)
-    _sync(archive.folder)
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        (folder / f"{name}.new").write_text(text, encoding="utf-8")
+        _sync(folder / f"{name}.new")
+    for name in texts:
+        (folder / f"{name}.new").replace(folder / name)
+    _sync(folder)
 
 
 def _applied(change: Change, latest: Catalogue) -> Catalogue:
@@ -181,5 +180,8 @@ def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync leaves the data in the drive's own cache
+            with contextlib.suppress(OSError):  # which a network's file system does not have
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)

@@ -21,6 +21,7 @@ class Name:
     person: Person
     mention: Resolved | None = None  # the photo's own, if it has one: it then means this person
     external_id: str | None = None
+    split: bool = False  # off someone whose other faces stay theirs, however alike
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,10 @@ class Entry:
 
 def entry_of(decision: Decision) -> Entry:
     match decision:
-        case Name(face, who, mention, external_id):
+        case Name(face, who, mention, external_id, split):
             key, text = (mention.name_id, mention.mention) if mention else (None, None)
-            return Entry("name", who.person_id, who.person, key, text, face.face_id, face.photo_id, None, external_id)
+            how = "split" if split else None
+            return Entry("name", who.person_id, who.person, key, text, face.face_id, face.photo_id, how, external_id)
         case Reject(face, who, external_id):
             return Entry(
                 "reject", who.person_id, who.person, None, None, face.face_id, face.photo_id, None, external_id

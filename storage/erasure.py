@@ -1,6 +1,5 @@
 """Erasing a person, and withdrawing a photo. Each leaves an entry that keeps them from coming back."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -208,11 +207,3 @@ def _withdraw(archive: Archive, photo_ids: list[str]) -> None:
             "suppressions",
             [{"kind": "photo", "photo_id": id_, "suppressed_at": datetime.now(UTC)} for id_ in photo_ids],
         )
-
-
-def erased_names(archive: Archive) -> defaultdict[str | None, set[str]]:
-    """The ids of the forgotten spellings: of each photo, and under None, of all."""
-    found = defaultdict(set)
-    for row in archive.table("FROM _erased").to_pylist():
-        found[row["photo_id"]].add(row["name_id"])
-    return found

@@ -7,3 +7,8 @@ class CutlineError(Exception):
 
 class Refused(CutlineError):
     """One input cannot be used. It is recorded in `rejects`, and the rest goes on."""
+
+
+def is_interruption(error: BaseException) -> bool:
+    """DuckDB turns Ctrl-C into an error of its own."""
+    return isinstance(error, KeyboardInterrupt) or str(error).endswith(("Query interrupted", "Interrupted!"))

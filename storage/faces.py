@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from storage.archive import Archive, Batches
+from storage.archive import AMONG, Archive, Batches
 from storage.commit import commit
 from storage.vectors import matrix_table, read_vectors
 
@@ -42,11 +42,11 @@ def count(archive: Archive, features: str | None = None) -> int:
 
 
 def by_ids(archive: Archive, face_ids: Collection[str]) -> list[Face]:
-    return archive.records(Face, "FROM _stored_faces WHERE face_id IN (SELECT unnest(?::VARCHAR[]))", list(face_ids))
+    return archive.records(Face, f"FROM _stored_faces WHERE face_id {AMONG}", list(face_ids))
 
 
 def in_photos(archive: Archive, photo_ids: Collection[str]) -> list[Face]:
-    return archive.records(Face, "FROM _stored_faces WHERE photo_id IN (SELECT unnest(?::VARCHAR[]))", list(photo_ids))
+    return archive.records(Face, f"FROM _stored_faces WHERE photo_id {AMONG}", list(photo_ids))
 
 
 def erased_from(archive: Archive, photo_id: str) -> list[Box]:

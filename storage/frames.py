@@ -1,16 +1,14 @@
 """Frames: the photos that are copies of one exposure, and their faces that are one face."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from storage.archive import Archive
+from storage.archive import AMONG, Archive
 from storage.commit import Change, commit
 from storage.faces import Box
-
-_AMONG = "IN (SELECT unnest(?::VARCHAR[]))"
 
 
 @dataclass(frozen=True)
@@ -60,12 +58,21 @@ class Twin:
     twin_id: str  # equal for one face in all the copies
 
 
-def layouts(archive: Archive) -> pa.Table:
-    """photo_id and layout of every sketch, withdrawn photos' too, and whether it is `new`: not yet compared."""
+def sketched(archive: Archive) -> pa.Table:
+    """The photo_id of every sketch, withdrawn photos' too, and whether it is `new`: not yet compared."""
     return archive.table(
-        """SELECT photo_id, layout, photo_id NOT IN (SELECT photo_id FROM _stored_compared) AS new
+        """SELECT photo_id, photo_id NOT IN (SELECT photo_id FROM _stored_compared) AS new
         FROM _stored_sketches ORDER BY photo_id"""
     )
+
+
+def layouts(archive: Archive, photo_ids: pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Blocks of positions in `photo_ids`, with their layouts."""
+    with archive.connect("_stored_sketches") as db:
+        db.register("wanted", pa.table({"photo_id": photo_ids, "position": np.arange(len(photo_ids))}))
+        found = db.sql("SELECT position, layout FROM _stored_sketches JOIN wanted USING (photo_id)")
+        for rows in found.to_arrow_reader(1024):
+            yield rows[0].to_numpy(), np.frombuffer(b"".join(rows[1].to_pylist()), np.uint8).reshape(len(rows), -1)
 
 
 def any_new(archive: Archive) -> bool:
@@ -80,8 +87,8 @@ def drawn(archive: Archive, photo_ids: Collection[str]) -> list[Drawn]:
         LEFT JOIN (SELECT photo_id, list({{x: x, y: y, w: w, h: h}}) AS erased FROM _stored_suppressions
             WHERE kind = 'face' GROUP BY 1) USING (photo_id)
         LEFT JOIN (SELECT photo_id, list({{x: x, y: y, w: w, h: h}}) AS faces FROM _stored_faces
-            WHERE photo_id {_AMONG} GROUP BY 1)
-        USING (photo_id) WHERE photo_id {_AMONG}""",
+            WHERE photo_id {AMONG} GROUP BY 1)
+        USING (photo_id) WHERE photo_id {AMONG}""",
         list(photo_ids),
         list(photo_ids),
     )
@@ -89,7 +96,7 @@ def drawn(archive: Archive, photo_ids: Collection[str]) -> list[Drawn]:
 
 def copies(archive: Archive, photo_ids: Collection[str]) -> list[Copy]:
     """Of every photo in these photos' frames. A photo that has no copy has no row."""
-    query = f"FROM _stored_copies WHERE frame_id IN (SELECT frame_id FROM _stored_copies WHERE photo_id {_AMONG})"
+    query = f"FROM _stored_copies WHERE frame_id IN (SELECT frame_id FROM _stored_copies WHERE photo_id {AMONG})"
     return archive.records(Copy, query, list(photo_ids))
 
 

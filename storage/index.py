@@ -1,73 +1,74 @@
-"""The face index: nearest neighbours by the cosine of deep features.
+"""Indexes of nearest neighbours: of faces by the cosine of their deep features, and of anything else with a key.
 
-It is derived from the Parquet files, and built again whenever it is missing, damaged or holds a face that has gone.
+They are derived from the Parquet files, and built again when one is missing, damaged or holds something that has gone.
 """
 
 import shutil
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from storage.archive import Archive
 from storage.vectors import read_vectors
 
-EXACT_UP_TO = 30_000  # faces: to search all of them for each takes a few seconds
-CELL = 256  # faces in a cell of a larger index, when it is built
-PROBES = 4  # cells searched for each face
-BLOCK = 2**16
+EXACT_UP_TO = 30_000  # vectors: to search all of them for each takes a few seconds
+CELL = 512  # vectors in a cell of a larger index, when it is built
+PROBES = 16  # cells searched for each vector
+BLOCK = 2**14
+
+Read = Callable[[np.ndarray], Iterable[tuple[np.ndarray, np.ndarray]]]  # for some rows: places in them, and vectors
+
+
+def folder(archive: Archive) -> Path:
+    return archive.folder / "index"
 
 
 def drop(archive: Archive) -> None:
-    shutil.rmtree(archive.folder / "index", ignore_errors=True)
+    shutil.rmtree(folder(archive), ignore_errors=True)
 
 
-class FaceIndex:
-    """Over every face with deep features. A job's lock guards its file."""
+class Index:
+    """Over one vector for each of `keys`, which is then known by its row. A job's lock guards the file."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, name: str, keys: np.ndarray, read: Read) -> None:
         import faiss
 
         self._faiss: Any = faiss  # its stubs lack half of what it has
-        self._archive = archive
-        self.face_ids = archive.table("SELECT face_id FROM _stored_vectors WHERE features = 'deep' ORDER BY 1")[0]
-        self._keys = _keys(self.face_ids)  # sorted too, as the ids are hexadecimal of one length
-        models = archive.settings().models
-        self._path = archive.folder / "index" / f"{models.embedder if models else 'none'}.faiss"
-        self._index = self._brought_up_to_date() if len(self._keys) else None
-
-    def rows_of(self, face_ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
-        """Their places in `face_ids`; -1 for a face without features."""
-        return self._rows(_keys(face_ids))
+        self._path, self._keys = folder(archive) / f"{name}.faiss", pa.array(keys)
+        self._index = self._brought_up_to_date(keys, read) if len(keys) else None
+        self._row = np.append(self._rows(self._held(self._index)) if self._index else [], -1).astype(np.int32)
+        self._place = np.argsort(self._row[:-1])
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
-        """(n, d), of unit length, in half precision."""
-        found = np.zeros((len(rows), self._index.d if self._index else 0), np.float16)
-        for at, block in read_vectors(self._archive, "deep", self.face_ids.take(rows)):
-            found[at] = _unit(block)
-        return found
+        """(n, d), of unit length. A large index rounds them to 8 bits."""
+        return self._index.index.reconstruct_batch(self._place[rows]) if self._index else np.zeros((0, 1), np.float32)
 
     def nearest(self, vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """(n, count) rows, and their distances, the nearest first. Where there are too few: -1, at distance 2."""
-        rows, distances = np.full((len(vectors), count), -1, np.int32), np.full((len(vectors), count), 2, np.float32)
-        for start in range(0, len(vectors) if self._index else 0, BLOCK):
-            some = slice(start, start + BLOCK)
-            squared, keys = self._index.search(vectors[some].astype(np.float32), count)  # type: ignore[union-attr]
-            rows[some], distances[some] = self._rows(keys.view(np.uint64)), np.sqrt(squared.clip(0, 4))
-        return rows, distances
+        if not self._index:
+            return np.full((len(vectors), count), -1, np.int32), np.full((len(vectors), count), 2, np.float32)
+        squared, places = self._index.index.search(vectors, count)
+        return self._row[places], np.sqrt(squared.clip(0, 4))
 
     def _rows(self, keys: np.ndarray) -> np.ndarray:
-        rows = np.searchsorted(self._keys, keys)
-        return np.where((rows < len(self._keys)) & (np.r_[self._keys, np.uint64(0)][rows] == keys), rows, -1)
+        return pc.index_in(keys, self._keys).fill_null(-1).to_numpy()
 
-    def _brought_up_to_date(self) -> Any:
-        index = self._stored() or self._empty()
-        held = self._faiss.vector_to_array(index.id_map).view(np.uint64)
-        if len(new := np.flatnonzero(~np.isin(self._keys, held))):
-            for at, block in read_vectors(self._archive, "deep", self.face_ids.take(new)):
-                index.add_with_ids(_unit(block), self._keys[new[at]].view(np.int64))
-            self._save(index)
+    def _held(self, index: Any) -> np.ndarray:
+        return self._faiss.vector_to_array(index.id_map)
+
+    def _brought_up_to_date(self, keys: np.ndarray, read: Read) -> Any:
+        index = self._stored() or self._trained(read)
+        if len(new := np.flatnonzero(~pc.is_in(keys, pa.array(self._held(index))).to_numpy(False))):
+            for at, block in read(new):
+                index.add_with_ids(_unit(block), keys[new[at]])
+            self._path.parent.mkdir(exist_ok=True)
+            with (partial := self._path.with_suffix(".part")).open("wb") as file:
+                self._faiss.write_index(index, self._faiss.PyCallbackIOWriter(file.write))
+            partial.replace(self._path)
         return index
 
     def _stored(self) -> Any:
@@ -78,45 +79,51 @@ class FaceIndex:
             return None
         cells = self._faiss.try_extract_index_ivf(index)
         outgrown = len(self._keys) > (4 * CELL * cells.nlist if cells else EXACT_UP_TO)
-        stale = (self._rows(self._faiss.vector_to_array(index.id_map).view(np.uint64)) < 0).any()
-        return None if outgrown or stale else index
+        return None if outgrown or (self._rows(self._held(index)) < 0).any() else index
 
-    def _empty(self) -> Any:
-        sample = self.face_ids[: len(self._keys) // 8 + 1]  # ids are hashes, so the first are as good as any
-        x = _unit(np.vstack([block for _, block in read_vectors(self._archive, "deep", sample)]))
-        return _trained(x, len(self._keys))
-
-    def _save(self, index: Any) -> None:
-        drop(self._archive)
-        self._path.parent.mkdir()
-        partial = Path(f"{self._path}.part")
-        with partial.open("wb") as file:
-            self._faiss.write_index(index, self._faiss.PyCallbackIOWriter(file.write))
-        partial.replace(self._path)
-
-
-def of_vectors(x: np.ndarray) -> Any:
-    """An index in memory only, whose ids are the rows of `x`."""
-    index = _trained(x[::8], len(x))
-    index.add_with_ids(x, np.arange(len(x)))
-    return index
+    def _trained(self, read: Read) -> Any:
+        size, faiss = len(self._keys), self._faiss
+        sample = _unit(np.vstack([block for _, block in read(np.arange(0, size, 12 if size > 12 * CELL else 1))]))
+        length = sample.shape[1]
+        if size <= EXACT_UP_TO:
+            return faiss.index_factory(length, "IDMap,Flat")
+        # The cells are found through a graph, or that alone would take the square of the archive's size. Their
+        # members are ranked by codes of 4 bits, and the best of those again by 8.
+        codes = f"PQ{length if length % 4 else length // 4}x4fs"
+        cells = faiss.index_factory(length, f"IVF{size // CELL + 1}_HNSW16,{codes}")
+        cells.nprobe, cells.cp.niter, cells.cp.min_points_per_centroid = PROBES, 5, 1
+        cells.cp.spherical = True  # around the centre, or the cells near it would draw most of the vectors
+        centred = faiss.IndexPreTransform(faiss.CenteringTransform(length), cells)
+        refined = faiss.IndexRefine(centred, faiss.index_factory(length, "SQ8"))
+        refined.k_factor = 2
+        index = faiss.IndexIDMap(refined)
+        index.train(sample)
+        return index
 
 
-def _trained(sample: np.ndarray, size: int) -> Any:
-    import faiss
+class FaceIndex(Index):
+    """Over every face with deep features, in the order of their ids."""
 
-    if size <= EXACT_UP_TO:
-        return faiss.index_factory(sample.shape[1], "IDMap,Flat")
-    # The cells are found through a graph, or that alone would take the square of the archive's size.
-    index = faiss.index_factory(sample.shape[1], f"IDMap,IVF{size // CELL + 1}_HNSW16,SQ8")
-    cells = faiss.extract_index_ivf(index)
-    cells.nprobe, cells.cp.niter, cells.cp.min_points_per_centroid = PROBES, 5, 1
-    index.train(sample)
-    return index
+    def __init__(self, archive: Archive) -> None:
+        self.face_ids = archive.table("SELECT face_id FROM _stored_vectors WHERE features = 'deep' ORDER BY 1")[0]
+        models = archive.settings().models
+
+        def read(rows: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+            return read_vectors(archive, "deep", self.face_ids.take(rows))
+
+        super().__init__(archive, models.embedder if models else "none", keys_of(self.face_ids), read)
+
+    def rows_of(self, face_ids: pa.ChunkedArray) -> np.ndarray:
+        """Their places in `face_ids`; -1 for a face without features."""
+        return self._rows(keys_of(face_ids))
 
 
-def _keys(face_ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    return np.frombuffer(bytes.fromhex("".join(face_ids.to_pylist())), ">u8").astype(np.uint64)
+def keys_of(ids: pa.ChunkedArray) -> np.ndarray:
+    """The last 64 bits of hexadecimal ids."""
+    digits = pc.utf8_slice_codeunits(ids, -16).cast(pa.binary(16)).combine_chunks()
+    return np.frombuffer(bytes.fromhex(str(digits.buffers()[1] or b"", "ascii")[: 16 * len(ids)]), ">i8").astype(
+        np.int64
+    )
 
 
 def _unit(x: np.ndarray) -> np.ndarray:

@@ -47,6 +47,20 @@ def standing(archive: Archive, min_confidence: float | None) -> list[Standing]:
     )
 
 
+def totals(archive: Archive) -> dict[str, int]:
+    """How many rows the views that a monitor asks about have."""
+    of = {
+        "photos": "_photos",
+        "faces": "_faces",
+        "names": "_names",
+        "rejects": "rejects",
+        "inbox": "inbox",
+        "queue": "_queue",
+    }
+    counts = ", ".join(f"(SELECT count(*) FROM {view}) AS {name}" for name, view in of.items())
+    return archive.table(f"SELECT {counts}").to_pylist()[0]
+
+
 def summary(archive: Archive) -> Summary:
     [counts] = archive.records(
         Summary,

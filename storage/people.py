@@ -1,9 +1,10 @@
 """Mentions, and the people whom they resolve to."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from storage.archive import Archive
+from storage.archive import AMONG, Archive
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,8 @@ def everyone(archive: Archive) -> list[Listed]:
 
 def by_id(archive: Archive, person_id: str) -> Listed | None:
     """An id that was merged away gives the person that they are now."""
-    query = "FROM people WHERE person_id = coalesce((SELECT person_id FROM _edits WHERE old_id = $1), $1)"
-    return archive.record(Listed, query, person_id)
+    merged = archive.values("SELECT person_id FROM _edits WHERE old_id = ?", person_id)
+    return archive.record(Listed, "FROM people WHERE person_id = ?", *(merged or [person_id]))
 
 
 def photo_of(archive: Archive, person_id: str) -> str:
@@ -83,7 +84,7 @@ def other_names(archive: Archive) -> dict[str, Person]:
 
 
 def mentioned_in(archive: Archive, photo_ids: Collection[str]) -> list[Resolved]:
-    query = "FROM _mentions WHERE photo_id IN (SELECT unnest(?::VARCHAR[])) ORDER BY position"
+    query = f"FROM _mentions WHERE photo_id {AMONG} ORDER BY position"
     return archive.records(Resolved, query, list(photo_ids))
 
 
@@ -98,3 +99,11 @@ def roster(archive: Archive) -> list[str]:
 def erased_names(archive: Archive) -> list[ErasedName]:
     query = "SELECT DISTINCT name, name_id, photo_id FROM _stored_suppressions WHERE kind = 'name'"
     return archive.records(ErasedName, query)
+
+
+def erased_ids(archive: Archive) -> defaultdict[str | None, set[str]]:
+    """Of the forgotten spellings, and those that have followed them: in each photo, and under None, in all."""
+    found = defaultdict(set)
+    for row in archive.table("FROM _erased").to_pylist():
+        found[row["photo_id"]].add(row["name_id"])
+    return found

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from storage import upkeep
-from storage.archive import Archive, Batches
+from storage.archive import AMONG, Archive, Batches
 from storage.catalogue import Models
 from storage.commit import commit
 from storage.errors import CutlineError
@@ -180,7 +180,6 @@ class Ids:
 
 
 _PHOTOS = "FROM _worded JOIN _stored_pictures USING (photo_id)"  # killed ones too
-_AMONG = "IN (SELECT unnest(?::VARCHAR[]))"
 
 
 def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[int, int]:
@@ -226,7 +225,7 @@ def _already(archive: Archive, batch: Batch) -> _Stored:
 
 def _with_earlier(archive: Archive, new: list[Respelling]) -> list[Respelling]:
     """A spelling that follows another also follows those that came before that."""
-    query = f"FROM _stored_respellings WHERE photo_id {_AMONG}"
+    query = f"FROM _stored_respellings WHERE photo_id {AMONG}"
     old = archive.records(Respelling, query, [r.photo_id for r in new]) if new else []
     chained = [(a, b) for a in old for b in new if (a.photo_id, a.name_id) == (b.photo_id, b.former_id)]
     return list({*new, *(replace(b, former_id=a.former_id) for a, b in chained)} - set(old))
@@ -261,7 +260,7 @@ def drop_paths(archive: Archive, paths: Sequence[str]) -> None:
 
 def captioned(archive: Archive, readers: Collection[str | None], size: int) -> Batches[Delivery]:
     """The files whose captions these readers read. In order, so that to store them again changes no precedence."""
-    query = f"FROM _files WHERE caption IS NOT NULL AND coalesce(reader, '') {_AMONG} ORDER BY sequence"
+    query = f"FROM _files WHERE caption IS NOT NULL AND coalesce(reader, '') {AMONG} ORDER BY sequence"
     return archive.batches(Delivery, size, query, [reader or "" for reader in readers])
 
 
@@ -270,7 +269,7 @@ def readers(archive: Archive) -> set[str | None]:
 
 
 def files_of(archive: Archive, photo_ids: Collection[str]) -> list[Delivery]:
-    return archive.records(Delivery, f"FROM _files WHERE photo_id {_AMONG} ORDER BY sequence", list(photo_ids))
+    return archive.records(Delivery, f"FROM _files WHERE photo_id {AMONG} ORDER BY sequence", list(photo_ids))
 
 
 def ids(archive: Archive, having: Literal["pictures", "sketches"]) -> Ids:

@@ -1,13 +1,13 @@
 """Stored runs: keeping, choosing, comparing and retiring them."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 
 import pyarrow as pa
 
 from storage.archive import Archive
-from storage.commit import commit
+from storage.commit import Change, commit
 from storage.errors import CutlineError
 from storage.names import NamedFace
 from storage.schema import RUN_TABLES
@@ -36,6 +36,7 @@ class Origin:
     nightly: bool
     last_decision: int
     inputs: str
+    builds_on: str | None = field(default=None, kw_only=True)  # where it named only some photos again
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ def add(
         change.add("runs", [run], run.run_id)
         for table, rows in tables.items():
             change.add(table, rows.append_column("run_id", pa.repeat(run.run_id, len(rows))), run.run_id)
+        if origin.builds_on:
+            change.set(layers=archive.settings().layers | {run.run_id: archive.catalogue().layers_of(origin.builds_on)})
         change.set(runs_made=number, current_run=archive.settings().current_run if trial else run.run_id)
     return run.run_id
 
@@ -107,7 +110,7 @@ def delete(archive: Archive, run_id: str) -> None:
     with archive.job("delete"), commit(archive) as change:
         if by_id(archive, run_id).run_id == archive.settings().current_run:
             raise CutlineError(f"{run_id} is the current run. Choose another with `cutline use` first.")
-        change.retire(lambda file: file.table in RUN_TABLES and file.tag == run_id)
+        _retire(change, [run_id])
 
 
 def retire_old_nights(archive: Archive) -> None:
@@ -115,7 +118,17 @@ def retire_old_nights(archive: Archive) -> None:
     settings = archive.settings()
     old = set(nights) - {*settings.chosen_runs, settings.current_run}
     with commit(archive) as change:
-        change.retire(lambda file: file.table in RUN_TABLES and file.tag in old)
+        _retire(change, old)
+
+
+def _retire(change: Change, run_ids: Collection[str]) -> None:
+    """Their rows stay for as long as another run builds on them."""
+    catalogue = change.archive.catalogue()
+    kept = {file.tag or "" for file in catalogue.files if file.table == "runs"} - set(run_ids)
+    needed = {layer for run_id in kept for layer in catalogue.layers_of(run_id)}
+    change.retire(lambda file: file.table in RUN_TABLES and file.tag not in (kept if file.table == "runs" else needed))
+    if change.retired:
+        change.set(layers={run_id: below for run_id, below in catalogue.settings.layers.items() if run_id in kept})
 
 
 def names(archive: Archive, run_id: str, *, decided: bool = False) -> list[NamedFace]:
@@ -132,10 +145,11 @@ def current_names(archive: Archive) -> pa.Table:
 
 def changes(archive: Archive, before: str | None, after: str) -> pa.Table:
     """The faces that two runs name differently: face_id, before, after, confidence and path."""
+    differing = _differing(archive, before, after)
     return archive.table(
-        """SELECT face_id, a.person AS before, b.person AS after, b.confidence, path
-        FROM (FROM assignments WHERE run_id = ?) a
-        FULL JOIN (FROM assignments WHERE run_id = ?) b USING (face_id, photo_id)
+        f"""SELECT face_id, a.person AS before, b.person AS after, b.confidence, path
+        FROM (FROM assignments WHERE run_id = $1 AND {differing}) a
+        FULL JOIN (FROM assignments WHERE run_id = $2 AND {differing}) b USING (face_id, photo_id)
         LEFT JOIN _photos USING (photo_id) WHERE a.person_id IS DISTINCT FROM b.person_id
         ORDER BY before, after, path""",
         before,
@@ -145,9 +159,15 @@ def changes(archive: Archive, before: str | None, after: str) -> pa.Table:
 
 def new_people(archive: Archive, before: str | None, after: str) -> list[str]:
     return archive.values(
-        """SELECT min(person) FROM assignments
-        WHERE run_id = ? AND person_id NOT IN (SELECT person_id FROM assignments WHERE run_id = ?)
+        f"""SELECT min(person) FROM assignments WHERE run_id = $2 AND {_differing(archive, before, after)}
+            AND person_id NOT IN (SELECT person_id FROM assignments WHERE run_id = $1)
         GROUP BY person_id ORDER BY count(*) DESC, 1""",
-        after,
         before,
+        after,
     )
+
+
+def _differing(archive: Archive, before: str | None, after: str) -> str:
+    """SQL that is true of the photos in which the two may differ. The later run is $2."""
+    builds_on = archive.settings().layers.get(after, [])[-1:] == [before]
+    return "photo_id IN (SELECT photo_id FROM _stored_renamed WHERE run_id = $2)" if builds_on else "true"

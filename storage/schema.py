@@ -118,7 +118,10 @@ TABLES: dict[str, dict[str, str]] = {
         "nightly": "BOOLEAN",
         "last_decision": "BIGINT",
         "inputs": "VARCHAR",  # a hash of what it was made from
+        "builds_on": "VARCHAR",
     },
+    # A run that builds on another has rows for these photos only. For the rest, the other's hold.
+    "renamed": {"run_id": "VARCHAR", "photo_id": "VARCHAR"},
     # Who each mention is, by the faces alone. Decisions are laid over it by the views, so undo is immediate.
     "links": {
         "run_id": "VARCHAR",
@@ -186,7 +189,8 @@ TABLES: dict[str, dict[str, str]] = {
 # The files of these tables carry the id of their run or metric as a tag. In any other table, a tag marks
 # files that a redetection has staged, and the views leave them out.
 FACE_RESULTS = ("proposals", "lookalikes", "groups")
-RUN_TABLES = ("runs", "links", *FACE_RESULTS)
+RESULTS = ("links", *FACE_RESULTS)
+RUN_TABLES = ("runs", "renamed", *RESULTS)
 TAGGED_TABLES = (*RUN_TABLES, "metrics", "pairs")
 
 

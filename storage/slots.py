@@ -5,24 +5,28 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from storage.archive import Archive
+from storage.snapshot import Snapshot
 
 # How far the nose is from the middle of the eyes and mouth, along the line of the eyes.
 _NOSE = """abs((points[5] - (points[1] + points[3] + points[7] + points[9]) / 4) * (points[3] - points[1])
     + (points[6] - (points[2] + points[4] + points[8] + points[10]) / 4) * (points[4] - points[2]))
     / ((points[3] - points[1]) ** 2 + (points[4] - points[2]) ** 2 + 1e-6)"""
+# A number that is equal for names that end alike.
+_WORDS = "NOT contains(mention, ' ') AS one_word, (hash(split_part(lower(mention), ' ', -1)) >> 33)::INTEGER AS surname"
+
 _TABLES = """
-CREATE TEMP TABLE settled AS FROM _settled SEMI JOIN _faces USING (face_id) WHERE {decided} OR origin = 'file';
+CREATE TEMP TABLE settled AS
+FROM _settled SEMI JOIN _faces USING (face_id) WHERE ({decided} OR origin = 'file') AND {among};
 
 -- Without the last run's links: who a mention is gets worked out afresh.
 CREATE TEMP TABLE written AS
 SELECT m.* EXCLUDE (person_id, person), alias_id IS NOT NULL AS fixed, m.person_id AS last_id, p.person_id, p.person
-FROM _mentions m JOIN _people p ON old_id = coalesce(alias_id, name_id);
+FROM _mentions m JOIN _people p ON old_id = coalesce(alias_id, name_id) WHERE {among};
 
 -- A settled face takes a mention of its person if the photo has one to spare, and else makes a slot of its own.
 CREATE TEMP TABLE slots AS
 SELECT photo_id, coalesce(w.mention, s.mention) AS mention, coalesce(w.name_id, s.name_id) AS name_id,
-    position, pictured, place, "row", place_in_row, s.face_id AS pinned,
+    position, pictured, place, "row", place_in_row, s.face_id AS pinned, split,
     coalesce(s.face_id IS NOT NULL OR fixed, false) AS fixed,
     coalesce(s.person_id, w.person_id) AS person_id, coalesce(s.person, w.person) AS person
 FROM (SELECT *, row_number() OVER (PARTITION BY photo_id, last_id ORDER BY NOT fixed, position) AS n FROM written) w
@@ -42,33 +46,35 @@ CREATE TEMP TABLE numbered_faces AS
 SELECT (row_number() OVER (ORDER BY photo, face_id) - 1)::INTEGER AS face, face_id, photo_id, photo, frame, score,
     h AS pixels, (x + w / 2) / width AS x, (y + h / 2) / height AS y, h / height AS height,
     {nose} AS nose
-FROM _faces JOIN numbered_photos USING (photo_id);
+FROM _stored_faces JOIN numbered_photos USING (photo_id) SEMI JOIN _faces USING (face_id);
 
 CREATE TEMP TABLE numbered_slots AS
-SELECT (row_number() OVER (ORDER BY photo, position, pinned) - 1)::INTEGER AS slot, * EXCLUDE (width, height)
+SELECT (row_number() OVER (ORDER BY photo, position, pinned) - 1)::INTEGER AS slot, * EXCLUDE (width, height),
+    {words}
 FROM slots JOIN numbered_photos USING (photo_id);
 DROP TABLE slots;
 
 CREATE TEMP TABLE numbered_people AS
 SELECT (row_number() OVER (ORDER BY person_id) - 1)::INTEGER AS number, person_id, min(person) AS person,
     count(pinned) > 0 OR person_id IN (SELECT person_id FROM _edits) AS edited,
-    person_id IN (SELECT person_id FROM _current_links) AS heads
+    person_id IN (SELECT person_id FROM _current_links) AS heads, coalesce(bool_or(split), false) AS split
 FROM numbered_slots GROUP BY person_id;
 """
 
-_TEXT, _NUMBER, _REAL, _FLAG = pa.string(), pa.int32(), pa.float64(), pa.bool_()
+_TEXT, _NUMBER, _REAL, _FLAG = pa.string(), pa.int32(), pa.float32(), pa.bool_()
 # Lengths are shares of the photo's sides, but for `pixels`.
 FACES = pa.schema(
-    {"face_id": _TEXT, "photo_id": _TEXT, "photo": _NUMBER, "frame": _NUMBER, "score": pa.float32(), "pixels": _NUMBER}
+    {"face_id": _TEXT, "photo_id": _TEXT, "photo": _NUMBER, "frame": _NUMBER, "score": _REAL, "pixels": _NUMBER}
     | dict.fromkeys(("x", "y", "height", "nose"), _REAL)
 )
 # `fixed` is true where an editor has said who the mention is, and `number` is a row of the people.
 SLOTS = pa.schema(
-    {"photo_id": _TEXT, "mention": _TEXT, "name_id": _TEXT, "pictured": pa.float32(), "fixed": _FLAG}
-    | dict.fromkeys(("photo", "number", "place", "row", "place_in_row"), _NUMBER)
+    {"photo_id": _TEXT, "mention": _TEXT, "name_id": _TEXT, "pictured": _REAL, "fixed": _FLAG, "one_word": _FLAG}
+    | dict.fromkeys(("photo", "number", "surname", "place", "row", "place_in_row"), _NUMBER)
 )
-# `edited` is true where a decision or a file names them, and `heads` where the last run linked others to them.
-PEOPLE = pa.schema({"person_id": _TEXT, "person": _TEXT, "edited": _FLAG, "heads": _FLAG})
+# `edited` is true where a decision or a file names them, `heads` where the last run linked others to them, and
+# `split` where an editor has split them off someone.
+PEOPLE = pa.schema({"person_id": _TEXT, "person": _TEXT, "edited": _FLAG, "heads": _FLAG, "split": _FLAG})
 
 
 @dataclass(frozen=True)
@@ -80,45 +86,53 @@ class Numbered:
     people: pa.Table
     pins: np.ndarray  # (n, 2) faces and the slots that they must take
     nobody: np.ndarray  # faces that must take none
+    split: np.ndarray  # pinned faces that an editor has split off someone
     barred: np.ndarray  # (n, 2) faces and people whom they are not
     last_decision: int
 
 
-def read(archive: Archive, *, decided: bool = True) -> Numbered:
-    """Unless `decided`, without what editors have said of faces."""
-    with archive.connect(_TABLES + "_barred _stored_decisions") as db:
-        db.execute(_TABLES.format(nose=_NOSE, decided=decided))
+def read(now: Snapshot, photos: pa.Table | None = None, *, decided: bool = True) -> Numbered:
+    """Of these photo_ids, or of all. Unless `decided`, without what editors have said of faces."""
+    db, among = now.db, "true" if photos is None else "photo_id IN (FROM photo_ids)"
+    if photos is not None:
+        db.register("photo_ids", photos)
+    db.execute(_TABLES.format(nose=_NOSE, words=_WORDS, decided=decided, among=among))
 
-        def table(schema: pa.Schema, rows: str) -> pa.Table:
-            return db.sql(rows).to_arrow_table().select(schema.names).cast(schema)
+    def table(schema: pa.Schema, rows: str) -> pa.Table:
+        columns = ", ".join(f'"{name}"' for name in schema.names)
+        return db.sql(f"SELECT {columns} {rows}").to_arrow_table().cast(schema)
 
-        def numbers(query: str) -> np.ndarray:
-            return np.column_stack(list(db.sql(query).fetchnumpy().values())).astype(int)
+    def numbers(query: str) -> np.ndarray:
+        return np.column_stack(list(db.sql(query).fetchnumpy().values())).astype(int)
 
-        return Numbered(
-            faces=table(FACES, "FROM numbered_faces ORDER BY face"),
-            slots=table(
-                SLOTS,
-                "SELECT s.* EXCLUDE (person_id, person), number "
-                "FROM numbered_slots s JOIN numbered_people USING (person_id) ORDER BY slot",
-            ),
-            people=table(PEOPLE, "FROM numbered_people ORDER BY number"),
-            pins=numbers("SELECT face, slot FROM numbered_slots JOIN numbered_faces ON pinned = face_id"),
-            nobody=numbers(
-                "SELECT face FROM numbered_faces JOIN settled USING (face_id) WHERE person_id IS NULL"
-            ).ravel(),
-            barred=numbers(
-                "SELECT face, number FROM _barred JOIN numbered_faces USING (face_id) "
-                f"JOIN numbered_people USING (person_id) WHERE {decided}"
-            ),
-            last_decision=int(numbers("SELECT coalesce(max(sequence), 0) FROM _stored_decisions")[0, 0]),
-        )
+    numbered = Numbered(
+        faces=table(FACES, "FROM numbered_faces ORDER BY face"),
+        slots=table(SLOTS, "FROM numbered_slots JOIN numbered_people USING (person_id) ORDER BY slot"),
+        people=table(PEOPLE, "FROM numbered_people ORDER BY number"),
+        pins=numbers("SELECT face, slot FROM numbered_slots JOIN numbered_faces ON pinned = face_id"),
+        nobody=numbers("SELECT face FROM numbered_faces JOIN settled USING (face_id) WHERE person_id IS NULL").ravel(),
+        split=numbers("SELECT face FROM numbered_faces JOIN settled USING (face_id) WHERE split").ravel(),
+        barred=numbers(
+            "SELECT face, number FROM _barred JOIN numbered_faces USING (face_id) "
+            f"JOIN numbered_people USING (person_id) WHERE {decided}"
+        ),
+        last_decision=int(numbers("SELECT coalesce(max(sequence), 0) FROM _stored_decisions")[0, 0]),
+    )
+    for name in ("settled", "numbered_photos", "numbered_faces", "numbered_slots", "numbered_people"):
+        db.execute(f"DROP TABLE {name}")
+    return numbered
 
 
-def described_faces(archive: Archive) -> pa.Table:
-    """Every face with deep features, in photos with names or without: face_id, photo_id, photo, score, pixels, nose."""
-    return archive.table(
-        f"""SELECT face_id, photo_id, (dense_rank() OVER (ORDER BY photo_id))::INTEGER AS photo, score, h AS pixels,
-            {_NOSE} AS nose
-        FROM _faces SEMI JOIN (FROM _stored_vectors WHERE features = 'deep') USING (face_id) ORDER BY face_id"""
+def mentioned(now: Snapshot, photos: pa.Table) -> pa.Table:
+    """The mentions of these photo_ids: photo_id, person_id, one_word and surname."""
+    query = f"SELECT photo_id, person_id, {_WORDS} FROM _mentions SEMI JOIN photo_ids USING (photo_id)"
+    return now.table(query, photo_ids=photos)
+
+
+def described(now: Snapshot, faces: pa.Table) -> pa.Table:
+    """Those of these face_ids that are shown, in order: face_id, photo_id, score, pixels and nose."""
+    return now.table(
+        f"""SELECT face_id, photo_id, score, h AS pixels, {_NOSE} AS nose FROM _stored_faces
+        WHERE face_id IN (SELECT face_id FROM _faces SEMI JOIN face_ids USING (face_id)) ORDER BY face_id""",
+        face_ids=faces,
     )

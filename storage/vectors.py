@@ -39,7 +39,7 @@ def read_vectors(
     positions, at = np.full(len(stored), -1), 0
     positions[found["n"]] = found["position"]
     for path in files:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
             for group in range(file.num_row_groups):
                 here = positions[at : (at := at + file.metadata.row_group(group).num_rows)]
                 if (wanted := here >= 0).any():

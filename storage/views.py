@@ -3,11 +3,19 @@
 import glob
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from storage.catalogue import Catalogue, File
-from storage.schema import RUN_TABLES, TABLES, TAGGED_TABLES, columns
+from storage.schema import RESULTS, TABLES, TAGGED_TABLES, columns
+
+# For any client. A path is taken as a pattern, so the marks of one are put in brackets.
+PREAMBLE = r"""-- Generated at each commit. Run it from this folder, or after SET VARIABLE cutline_archive = 'FOLDER'.
+
+CREATE OR REPLACE TEMP MACRO _in_archive(name) AS
+concat(regexp_replace(getvariable('cutline_archive')::VARCHAR, '[\[*?]', '[\0]', 'g') || '/', name);
+
+"""
 
 
 def literal(text: str) -> str:
@@ -15,11 +23,14 @@ def literal(text: str) -> str:
 
 
 def scan(table: str, files: Sequence[File], folder: Path | None) -> str:
-    """A SELECT of the table's declared columns from these files; relative paths without a `folder`."""
+    """A SELECT of the table's declared columns from these files; without a `folder`, for after the PREAMBLE."""
     declared = columns(table).items()
     if not files:
         return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in declared) + " WHERE false"
-    paths = ", ".join(literal(glob.escape(str(folder / file.name)) if folder else file.name) for file in files)
+    paths = ", ".join(
+        literal(glob.escape(f"{folder}/{file.name}")) if folder else f"_in_archive({literal(file.name)})"
+        for file in files
+    )
     schema = ", ".join(f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}" for name, kind in declared)
     return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false, schema = MAP {{{schema}}})"
 
@@ -39,8 +50,23 @@ def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
         f"SELECT *, {literal(kind)} AS features FROM ({scan(kind, catalogue.files_of(kind), folder)})"
         for kind in catalogue.features() or ["deep"]
     )
-    current = {f"_current_{t}": scan(t, catalogue.files_of(t, run), folder) for t in RUN_TABLES[1:]}
+    runs = [file.tag for file in catalogue.files if file.table == "runs" and file.tag] or [""]
+    stored["_all_proposals"] = "\nUNION ALL ".join(_of_run("proposals", each, catalogue, folder) for each in runs)
+    current = {f"_current_{table}": _of_run(table, run, catalogue, folder) for table in RESULTS}
     return stored | current | {"_current_run": f"SELECT {literal(run)} AS run_id"} | _derived()
+
+
+def _of_run(table: str, run_id: str, catalogue: Catalogue, folder: Path | None) -> str:
+    """All of a run's rows: for each photo, those of the last of its layers that named it."""
+    layers = catalogue.layers_of(run_id)
+    rows, renamed = (
+        scan(name, [file for layer in layers for file in catalogue.files_of(name, layer)], folder)
+        for name in (table, "renamed")
+    )
+    if len(layers) > 1:
+        last = f"SELECT photo_id, arg_max(run_id, run_id[5:]::INTEGER) AS last FROM ({renamed}) GROUP BY 1"
+        rows = f"SELECT r.* FROM ({rows}) r LEFT JOIN ({last}) USING (photo_id) WHERE coalesce(last = run_id, true)"
+    return f"SELECT * REPLACE ({literal(run_id)} AS run_id) FROM ({rows})"
 
 
 def script(views: dict[str, str], *, deferred: bool = False) -> str:
@@ -65,9 +91,10 @@ def stored_in(query: str) -> str:
     return " ".join(named_in(query) - set(_derived()))
 
 
-def named_in(query: str) -> set[str]:
+@lru_cache(256)
+def named_in(query: str) -> frozenset[str]:
     """Every word that could be a view's name."""
-    return set(re.findall(r"\w+", query.lower()))
+    return frozenset(re.findall(r"\w+", query.lower()))
 
 
 def with_sources(query: str, *, public: bool = True) -> str:

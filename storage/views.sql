@@ -118,7 +118,7 @@ FROM _on_faces d JOIN _edits e ON d.person_id = old_id WHERE kind = 'reject';
 -- An editor's last word on a face, unless the name that it gave was rejected afterwards.
 CREATE VIEW _verdicts AS
 SELECT d.sequence, kind, face_id, photo_id, e.person_id, e.person, other_id AS name_id, other AS mention,
-    decided_on, decided_at
+    decided_on, decided_at, context IS NOT DISTINCT FROM 'split' AS split
 FROM (
     SELECT * FROM _on_faces WHERE kind IN ('name', 'nobody', 'not_a_face')
     QUALIFY sequence = max(sequence) OVER (PARTITION BY face_id)
@@ -226,13 +226,36 @@ QUALIFY row_number() OVER (PARTITION BY face_id ORDER BY overlap DESC, name_id) 
 -- With _barred, this is the one statement of who wins. Naming, learning, exports, erasing and the page all read it.
 CREATE VIEW _settled AS
 SELECT face_id, photo_id, 'editor' AS origin, person_id, person, name_id, coalesce(mention, person) AS mention, sequence,
-    decided_on
+    decided_on, split
 FROM _verdicts
 UNION ALL
-SELECT face_id, photo_id, 'file', person_id, person, name_id, mention, NULL, NULL
+SELECT face_id, photo_id, 'file', person_id, person, name_id, mention, NULL, NULL, false
 FROM _regions JOIN _mentions USING (photo_id, name_id)
 ANTI JOIN _verdicts USING (face_id) ANTI JOIN _barred USING (face_id, person_id)
 ANTI JOIN _verdicts USING (photo_id, person_id);
+
+-- Whom each photo names: `as_written`, and also whom the current run took that for. A settled face's person counts too.
+CREATE VIEW _appearances AS
+WITH own AS (
+    SELECT photo_id, m.person_id AS linked_id, coalesce(e.person_id, alias_id, name_id) AS person_id
+    FROM _mentions m LEFT JOIN _edits e ON old_id = coalesce(alias_id, name_id)
+)
+SELECT photo_id, person_id, true AS as_written FROM own
+UNION ALL SELECT photo_id, linked_id, false FROM own WHERE linked_id <> person_id
+UNION ALL SELECT photo_id, person_id, true FROM _settled WHERE person_id IS NOT NULL;
+
+-- Hashes of all that naming reads of each photo: its names and faces, and what is settled of those.
+CREATE VIEW _digests AS
+SELECT photo_id, bit_xor(shown) AS shown, coalesce(bit_xor(settled), 0) AS settled
+FROM (
+    SELECT photo_id, hash(coalesce(e.person_id, alias_id, name_id), position, pictured, place, "row", place_in_row) AS shown
+    FROM _mentions LEFT JOIN _edits e ON old_id = coalesce(alias_id, name_id)
+    UNION ALL SELECT photo_id, hash(face_id) FROM _faces
+    UNION ALL SELECT photo_id, hash(frame_id) FROM _stored_copies
+    UNION ALL BY NAME SELECT photo_id, hash(face_id, person_id, split) AS settled FROM _settled
+    UNION ALL BY NAME SELECT photo_id, hash(face_id, person_id, sequence) AS settled FROM _barred JOIN _faces USING (face_id)
+)
+GROUP BY photo_id;
 
 -- The current run's proposals that still stand: the photo has the mention, and nothing settled says otherwise.
 CREATE VIEW _proposals AS
@@ -242,6 +265,14 @@ WHERE status <> 'settled'
     AND NOT EXISTS (SELECT 1 FROM _settled s WHERE s.face_id = p.face_id)
     AND NOT EXISTS (SELECT 1 FROM _settled s WHERE s.photo_id = p.photo_id AND s.person_id = m.person_id)
     AND NOT EXISTS (SELECT 1 FROM _barred b WHERE b.face_id = p.face_id AND b.person_id = m.person_id);
+
+-- Those that wait for an answer. One copy of a frame's face stands for all.
+CREATE VIEW _queue AS
+SELECT face_id, photo_id, person, usefulness FROM _proposals
+WHERE face_id NOT IN (
+    SELECT face_id FROM _stored_twins SEMI JOIN _proposals USING (face_id)
+    QUALIFY face_id > min(face_id) OVER (PARTITION BY twin_id)
+);
 
 -- What is settled, else what the run gave. Where a merge has left one person two faces of a photo, the surer stays.
 CREATE VIEW _names AS
@@ -277,7 +308,7 @@ CREATE VIEW assignments AS
 SELECT run_id, face_id, photo_id, mention, coalesce(e.person_id, p.person_id) AS person_id,
     coalesce(e.person, p.person) AS person, confidence,
     coalesce(r.person, runner_up) AS runner_up, runner_up_confidence, face_share, round(1 - face_share, 2) AS caption_share
-FROM _stored_proposals p LEFT JOIN _people e ON p.person_id = e.old_id LEFT JOIN _people r ON runner_up_person_id = r.old_id
+FROM _all_proposals p LEFT JOIN _people e ON p.person_id = e.old_id LEFT JOIN _people r ON runner_up_person_id = r.old_id
 WHERE status IN ('given', 'settled') AND photo_id NOT IN (SELECT photo_id FROM _hidden);
 
 CREATE VIEW caption_conflicts AS
@@ -332,7 +363,7 @@ WHERE key NOT IN (SELECT other FROM _decisions WHERE kind = 'dismiss');
 
 CREATE VIEW runs AS
 SELECT run_id, created_at, method, metric_id, features, priors, min_confidence, nightly,
-    run_id IN (SELECT run_id FROM _current_run) AS is_current
+    run_id IN (SELECT run_id FROM _current_run) AS is_current, builds_on
 FROM _stored_runs;
 
 CREATE VIEW metrics AS

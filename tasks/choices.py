@@ -5,6 +5,7 @@ from typing import Literal
 
 Method = Literal["em", "hungarian"]
 METHOD: Method = "em"
+WAIT_MINUTES = 120  # for the job lock, by a scheduled job
 MIN_CONFIDENCE = 0.55  # a wrong name is worse than none, so a toss-up is not given
 
 # Each is a function from a `Lesson` to a `Metric`, whose keyword arguments are its settings.

@@ -4,14 +4,16 @@ import asyncio
 import importlib.util
 import logging
 import os
+import shutil
 import tempfile
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from storage.commit import sha256
+from storage.catalogue import sha256
 from storage.errors import CutlineError
 
 YUNET = "face_detection_yunet_2023mar.onnx"
@@ -84,6 +86,20 @@ def encoder_file(name: str) -> Path:
     )
     local = find_local(f"{ENCODER}/{name}")
     return _verified(local or _fetch(ENCODER_REPOSITORY, name, cache_folder() / ENCODER, "The encoder", remedy))
+
+
+def downloads() -> dict[str, Callable[[], Path]]:
+    """What a full set of models needs beyond the installed packages: each file's place in a folder, and its finder."""
+    encoder = {f"{ENCODER}/{name}": partial(encoder_file, name) for name in (ENCODER_WORDS, ENCODER_WEIGHTS)}
+    return {YUNET: yunet_model} | encoder
+
+
+def copy_to(target: Path, source: Path) -> Path:
+    """Whole, or not at all."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if not target.exists() or sha256(target) != SHA256[target.name]:
+        Path(shutil.copyfile(source, f"{target}.part")).replace(target)
+    return target
 
 
 def _fetch(repository: str, name: str, folder: Path, what: str, remedy: str) -> Path:

@@ -27,6 +27,15 @@ def untitled(name: str) -> tuple[str, ...]:
     return parts[max((n + 1 for n, word in enumerate(parts[:last]) if word in _titles()), default=0) :]
 
 
+def may_be(name: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether `name` may be written for `other`."""
+    if len(other) == 1:
+        return name == other
+    if set(name).isdisjoint(other) and ratio(name[-1], other[-1]) < 80:  # most pairs, and told at a glance
+        return "".join(name) == "".join(other)
+    return shortens(name, other) or shortens(other, name) or resembles(name, other)
+
+
 def shortens(short: tuple[str, ...], full: tuple[str, ...]) -> bool:
     """Whether `short` leaves out some of `full` and contradicts none of it."""
     if len(short) == 1:

@@ -103,7 +103,7 @@ class Cutline:
 def server():
     from flows.server import prefect_server
 
-    with prefect_server(lambda: None) as url, pytest.MonkeyPatch.context() as patch:
+    with prefect_server() as url, pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFECT_API_URL", url)
         yield url
 

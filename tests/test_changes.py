@@ -68,6 +68,7 @@ def use(cutline):
     cutline("use", "run-2")
 
 
+@pytest.mark.slow
 @settings(max_examples=2, phases=[Phase.generate])
 @given(st.permutations([night, undo, merge, forget, kill, correct, use]))
 def test_replaying_gives_the_names_that_stand(original, steps):

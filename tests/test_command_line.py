@@ -35,6 +35,12 @@ def test_quotes_in_paths_and_names_change_no_query(cutline):
     assert "is erased" in cutline("forget", name, "--yes").out
 
 
+def test_results_are_utf_8_in_any_locale(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, "-m", "cutline", "sql", "--csv", "SELECT chr(233) AS name"]
+    assert subprocess.run(command, capture_output=True).stdout.decode() == "name\né\n"
+
+
 def test_json_is_always_valid(cutline):
     assert cutline.rows("SELECT 'nan'::DOUBLE AS a, 'NaN' AS b") == [{"a": None, "b": "NaN"}]
     assert cutline.rows("FROM photos") == []

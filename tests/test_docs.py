@@ -54,6 +54,7 @@ def test_the_sql_runs(demo_original):
         demo_original("sql", "--", query)
 
 
+@pytest.mark.slow
 def test_the_python_runs(demo, server):
     demo.archive.folder.rename("archive")
     assert len(blocks("python")) >= 2

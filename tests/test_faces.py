@@ -128,8 +128,11 @@ def test_a_file_that_is_no_embedder(cutline):
 
 
 def test_redetection_keeps_face_ids_and_decisions_and_can_resume(cutline, monkeypatch):
-    for person in range(18):
-        studio.photo(f"wire/{person}.jpg", person, caption="Ann Weller waves.")
+    for n in range(18):  # more than a batch
+        if n % 6:
+            studio.blank(f"wire/{n:02}.jpg", n)
+        else:
+            studio.photo(f"wire/{n:02}.jpg", n, caption="Ann Weller waves.")
     cutline("run", "wire")
     faces = cutline.values("SELECT face_id FROM faces ORDER BY 1")
     cutline("decide", studio.sheet("fix.csv", "face_id name", (faces[0], "Tom Reyes")))

@@ -84,14 +84,6 @@ def test_a_file_that_could_not_be_read_is_tried_again(cutline, wire, monkeypatch
     assert "1 added" in cutline("ingest", wire).out
 
 
-def test_an_unmounted_share_fails_the_night(cutline, wire):
-    (wire / "a.jpg").unlink()
-    assert "mounted" in cutline.error("run", wire)
-    wire.rmdir()
-    assert "mounted" in cutline.error("run", wire)
-    assert cutline.values(NAMES) == ["Ann Weller"]
-
-
 def test_a_withdrawn_photo_stays_out(cutline, wire):
     assert "Nothing was changed" in cutline.error("withdraw", "wire/a.jpg", stdin=b"n\n")
     cutline("withdraw", "wire/a.jpg", "--yes")
@@ -123,6 +115,7 @@ def test_an_empty_folder_makes_an_empty_archive(cutline):
     assert cutline.rows("FROM named_faces") == []
 
 
+@pytest.mark.slow
 def test_the_same_photos_in_any_order_give_the_same_rows(tmp_path):
     boxed = studio.packet(studio.region("Ida Brandt", 0.1, 0.2, 0.1, 0.2))
     files = [

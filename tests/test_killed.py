@@ -8,6 +8,8 @@ from conftest import Cutline
 from processes import eventually, free_port, has_ended, listening, running
 from test_faces import tiny_embedder
 
+pytestmark = pytest.mark.slow
+
 PHOTOS = 40
 CONTENT = """SELECT path, caption, face_id, x, y, w, h, vector FROM files
 LEFT JOIN faces USING (photo_id) LEFT JOIN _stored_vectors USING (face_id) ORDER BY ALL"""
@@ -54,7 +56,6 @@ def test_a_redetection_resumes_and_shows_the_old_faces_till_it_ends(undisturbed,
     cutline("check")
 
 
-@pytest.mark.slow
 def test_dask_with_a_worker_killed_gives_a_local_runs_result(cutline, undisturbed):
     port = free_port()
     address, local = (
@@ -73,11 +74,10 @@ def test_dask_with_a_worker_killed_gives_a_local_runs_result(cutline, undisturbe
 
 
 @pytest.mark.parametrize("killed", [False, True])
-@pytest.mark.slow
 def test_the_temporary_server_ends_with_its_command(killed, tmp_path_factory):
     home = tmp_path_factory.getbasetemp() / "temporary-prefect"
     with running("cutline", "ingest", studio.blank("a.jpg"), PREFECT_API_URL=None, PREFECT_HOME=home) as process:
-        [server] = eventually(lambda: [p for p in process.children() if "flows.server" in p.cmdline()])
+        [server] = eventually(lambda: [p for p in process.children() if "flows.serving" in p.cmdline()])
         if killed:
             process.kill()
         process.wait(180)

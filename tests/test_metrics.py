@@ -41,9 +41,16 @@ def people(seed):
 X, LABELS, INDEX, Y = people(0)
 OTHERS, _, OTHER_INDEX, OTHER_Y = people(1)
 UNSEEN = OTHERS[OTHER_INDEX]
+FITTED = {}
 
 
 def fitted(learner):
+    if repr(learner) not in FITTED:
+        FITTED[repr(learner)] = fitted_anew(learner)
+    return FITTED[repr(learner)]
+
+
+def fitted_anew(learner):
     by_identity = isinstance(learner, gmsl.FisherLDA | gmsl.LMNN | gmsl.MkNN)
     return clone(learner).fit(X, LABELS) if by_identity else clone(learner).fit(X[INDEX], Y)
 
@@ -52,7 +59,7 @@ def fitted(learner):
 def test_scores_are_finite_symmetric_and_repeatable(learner):
     scores = fitted(learner).pair_score(UNSEEN)
     assert np.isfinite(scores).all()
-    np.testing.assert_allclose(fitted(learner).pair_score(UNSEEN[:, ::-1]), scores, atol=1e-8)
+    np.testing.assert_allclose(fitted_anew(learner).pair_score(UNSEEN[:, ::-1]), scores, atol=1e-8)
 
 
 @pytest.mark.parametrize("learner", FROM_PAIRS + FROM_IDENTITIES, ids=repr)

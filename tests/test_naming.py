@@ -14,6 +14,8 @@ from gmsl.naming.sweeps import Scene, sweep
 from storage import frames, photos
 from storage.commit import commit
 from storage.ids import name_id
+from storage.index import FaceIndex
+from storage.snapshot import Snapshot
 from tasks.choices import METRICS, Method
 from tasks.learning.metric import Metric
 from tasks.naming.problem import read_problem
@@ -53,7 +55,10 @@ def test_the_demo_keeps_out_of_a_real_archive(generated):
     assert "holds other photos" in generated.error("demo")
 
 
-@pytest.mark.parametrize("kind", METRICS)
+@pytest.mark.parametrize(
+    "kind",
+    [kind if kind in ("euclidean", "ldml", "gmsl") else pytest.param(kind, marks=pytest.mark.slow) for kind in METRICS],
+)
 def test_each_metric_names_well_and_admissibly_with_both_methods(generated, kind):
     metric_id = generated("learn", "--metric", kind).last_line
     assert generated.rows(f"SELECT kind, note FROM metrics WHERE metric_id = '{metric_id}'") == [
@@ -106,7 +111,7 @@ def test_too_few_pairs_are_said_to_be_so(cutline):
     assert "Euclidean" in cutline("learn", "--metric", "gmsl").err
 
 
-@pytest.mark.parametrize("features", ["sift", "lbp"])
+@pytest.mark.parametrize("features", ["sift", pytest.param("lbp", marks=pytest.mark.slow)])
 def test_the_papers_features_are_computed_once_and_name_faces(demo, features):
     faces = demo.values("SELECT face_id FROM faces ORDER BY 1")
     assert "Computing" in demo("name", "--features", features, "--metric", "pca").err
@@ -154,9 +159,9 @@ def test_a_couple_always_together_is_doubtful_until_an_editor_decides(cutline):
 
 @pytest.mark.parametrize("rounding", [-1e-9, 1e-9])
 def test_faces_that_say_nothing_cast_no_doubt(generated, rounding):
-    problem = read_problem(generated.archive)
+    problem = read_problem(now := Snapshot(generated.archive))
     faces = Metric.load(generated.archive, "euclidean-1").embed(generated.archive, "deep", problem.faces["face_id"])
-    neighbours = Survey.of(generated.archive).neighbours_among(problem.faces["face_id"])
+    neighbours = Survey.of(now, FaceIndex(generated.archive)).neighbours_among(problem.faces["face_id"])
     scene = Scene(problem.graph, faces, problem.layout, problem.wording, neighbours)
     naming = sweep(scene, "em", problem.person, problem.settled(problem.person), rounds=1)
     naming = replace(naming, evidence=np.full(len(problem.graph), rounding))

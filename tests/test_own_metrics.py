@@ -146,6 +146,7 @@ def test_a_trial_is_not_current_and_can_be_deleted(generated):
     ]
 
 
+@pytest.mark.slow
 def test_compare_prefers_real_features_to_noise_and_calls_a_tie(generated):
     ids, x = open_archive(generated.archive.folder).features()
     generated("features", "import", "noise", write_vectors(ids, np.random.default_rng(0).normal(size=x.shape)))

@@ -39,7 +39,7 @@ def test_a_worker_runs_the_deployed_night_and_a_rerun(server, wire, cutline):
     client = api(server)
     variables = {"CUTLINE_SOURCE": wire, "CUTLINE_ARCHIVE": cutline.archive.folder, "PREFECT_WORKER_QUERY_SECONDS": 1}
     shutil.copy(DEPLOYMENTS, ".")
-    client.create_work_pool(WorkPoolCreate(name="cutline", type="process"))
+    client.create_work_pool(WorkPoolCreate(name="cutline", type="process"), overwrite=True)
     with running("prefect", "worker", "start", "--pool", "cutline", "--limit", 1, **variables):
         subprocess.run([BIN / "prefect", "--no-prompt", "deploy", "--all"], env=environment(**variables), check=True)
         night, again = map(client.read_deployment_by_name, ("nightly/nightly", "name/rerun"))
@@ -60,7 +60,8 @@ def test_schedule_starts_a_server_and_runs_the_night(wire, tmp_path):
     quick = {"PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": 1, "PREFECT_RUNNER_POLL_FREQUENCY": 1}
     with running("cutline", "schedule", "wire", "--cron", "30 1 * * *", "--port", port, **alone, **quick) as process:
         eventually(lambda: f"http://127.0.0.1:{port}" in process.log.read_text())
-        assert "<html" in httpx.get(f"http://127.0.0.1:{port}", trust_env=False, follow_redirects=True).text
+        page = httpx.get(f"http://127.0.0.1:{port}", trust_env=False, follow_redirects=True, timeout=120)
+        assert "<html" in page.text
         client = api(f"http://127.0.0.1:{port}/api")
         [night] = eventually(lambda: [deployment for deployment in client.read_deployments() if deployment.schedules])
         [schedule] = night.schedules

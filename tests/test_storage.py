@@ -27,22 +27,36 @@ WHOLE = "SELECT (SELECT count(*) FROM photos) AS photos, (SELECT count(DISTINCT 
 
 @pytest.fixture
 def archive(tmp_path):
-    generated.add(archive := Archive(tmp_path / "it's [an] archive=1"), PHOTOS[:10])
+    generated.add(archive := Archive(tmp_path / "it's [an], archive=1"), PHOTOS[:10])
     return archive
 
 
 def stock_client(folder, *, from_inside):
     db = duckdb.connect()
-    os.chdir(folder) if from_inside else db.execute("SET file_search_path = ?", [str(folder)])
+    os.chdir(folder) if from_inside else db.execute("SET VARIABLE cutline_archive = ?", [str(folder)])
     return db.execute((folder / "views.sql").read_text())
 
 
-@pytest.mark.parametrize("from_inside", [True, False])
+@pytest.mark.parametrize("from_inside", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_a_stock_client_has_the_same_views_of_a_moved_archive(demo, from_inside):
     db = stock_client(demo.archive.folder, from_inside=from_inside)
     for view in views.public():
         assert db.sql(f"SELECT count(*) FROM {view}").fetchall()[0][0] == len(demo.rows(f"FROM {view}"))
     assert len(demo.rows("FROM named_faces")) > 100
+
+
+def test_a_stock_client_may_still_set_the_search_path(generated_original):
+    db, folder = duckdb.connect(), generated_original.archive.folder
+    db.execute("SET file_search_path = ?", [str(folder)]).execute((folder / "views.sql").read_text())
+    assert db.sql("SELECT count(*) FROM faces").fetchall() == [(len(generated_original.truth),)]
+
+
+def test_a_commit_flushes_the_drive_where_fsync_does_not(archive, monkeypatch):
+    calls = []
+    monkeypatch.setattr(commit.fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(commit.fcntl, "fcntl", lambda descriptor, command: calls.append(command))
+    generated.add(archive, PHOTOS[10:11])
+    assert set(calls) == {51}
 
 
 def test_an_empty_archive_has_typed_empty_views(demo, tmp_path):
@@ -112,6 +126,16 @@ def test_queries_during_commits_and_compaction_see_whole_snapshots(archive):
         reader.result()
     assert len(set(counts)) > 3 and all(photos == with_faces for photos, with_faces in counts)
     assert len(archive.catalogue().files_of("faces")) < 8 and faults(archive) == []
+
+
+def test_compaction_does_not_give_a_damaged_file_a_new_checksum(archive):
+    generated.add(archive, PHOTOS[10:20])
+    name = archive.catalogue().files_of("deep")[0].name
+    data = (archive.folder / name).read_bytes()
+    (archive.folder / name).write_bytes(data[:500] + b"rot" + data[503:])  # among the features, which still read
+    with pytest.raises(CutlineError, match=f"{name} is damaged"):
+        upkeep.compact(archive, fan_in=2)
+    assert name in faults(archive)[0]
 
 
 def test_retired_files_get_a_day_and_a_killed_writers_files_none(archive, monkeypatch):

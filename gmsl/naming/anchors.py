@@ -10,6 +10,7 @@ from gmsl.naming.graph import Graph, ranges
 # In log-odds: more than a stated place. It acts before the first sweep, so no number of guesses can gather against it.
 STRENGTH = 8.0
 MARGIN = 2.0  # a pair at the metric's threshold is only just alike, and carries an eighth
+APART = -2  # in `settled`, an edge that must not hold, and that says nothing of any other
 MOST = 12  # settled faces, for each person and each answer, which keeps the work linear
 
 

@@ -4,6 +4,7 @@ The model takes its cues as independent and its captions as sound, and so is too
 log-odds, from signs that mean the same in any archive.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +12,11 @@ from scipy.special import expit, logit
 
 from gmsl.naming import fitted, prior
 from gmsl.naming.graph import first_best
-from gmsl.naming.neighbours import Neighbours
 from gmsl.naming.sweeps import Naming
 
 LEAST = 0.02  # a chance below this is left as it is
 WITNESSES = 2.5  # photos in which a face must surely recur, never with the name, to be taken for someone else's
+BLOCK = 2**17  # edges
 REACH = 2.0  # the most that the log-odds are corrected, so that an archive unlike those it was fitted to is safe
 
 
@@ -41,9 +42,9 @@ def inseparable(naming: Naming) -> np.ndarray:
 def _as_one_photo(naming: Naming, wanted: np.ndarray) -> np.ndarray:
     """The confidence that each photo would get in an archive of its own."""
     scene, nothing = naming.scene, np.zeros_like(naming.evidence)
-    none = Neighbours(scene.neighbours.face[:, :0], scene.neighbours.distance[:, :0])
+    none = scene.neighbours[:, :0]
     alone = replace(
-        naming, scene=scene.with_neighbours(none), person=np.arange(len(naming.person)), weights=prior.WEIGHTS
+        naming, scene=scene.seen_with(neighbours=none), person=np.arange(len(naming.person)), weights=prior.WEIGHTS
     )
     alone = replace(alone, evidence=nothing, usual=nothing, recurs=np.zeros_like(naming.recurs))
     chances = alone.chances(alone.prior())
@@ -51,59 +52,65 @@ def _as_one_photo(naming: Naming, wanted: np.ndarray) -> np.ndarray:
 
 
 def _corrected(naming: Naming, swept: np.ndarray, doubted: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    chances, edges = doubted.copy(), np.flatnonzero(wanted)
-    found = signs(naming, swept, doubted, edges)
-    odds = fitted.log_odds("confidence", found).clip(found["doubted"] - REACH, found["doubted"] + REACH)
-    # Such captions are too rare in any archive for the network to have learned that they are wrong.
-    surely_without, _, _, likely_with = naming.recurs[:, edges]
-    is_another = (found["neighbour is another"] > 0.9) & (surely_without > WITNESSES) & (likely_with < 0.1)
-    chances[edges] = expit(np.where(is_another, odds.clip(max=-0.5), odds))
+    chances, signs_of = doubted.copy(), signs(naming, swept, doubted)
+    for edges in np.array_split(np.flatnonzero(wanted), len(wanted) // BLOCK + 1):
+        found = signs_of(edges)
+        odds = fitted.log_odds("confidence", found).clip(found["doubted"] - REACH, found["doubted"] + REACH)
+        # Such captions are too rare in any archive for the network to have learned that they are wrong.
+        surely_without, _, _, likely_with = naming.recurs[:, edges]
+        is_another = (found["neighbour is another"] > 0.9) & (surely_without > WITNESSES) & (likely_with < 0.1)
+        chances[edges] = expit(np.where(is_another, odds.clip(max=-0.5), odds))
     return chances
 
 
-def signs(naming: Naming, swept: np.ndarray, doubted: np.ndarray, edges: np.ndarray) -> dict[str, np.ndarray]:
-    """Of some edges. Counts stop growing at about the largest that the network has seen often."""
-    scene, g = naming.scene, naming.scene.graph
-    face, slot, photo = g.face[edges], g.slot[edges], g.photo[edges]
-    person, scores = naming.person[slot], naming.prior()
-    expected = naming.chances(scores)
+def signs(naming: Naming, swept: np.ndarray, doubted: np.ndarray) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
+    """From some edges to their signs. Counts stop growing at about the largest that the network has seen often."""
+    scene, g, scores = naming.scene, naming.scene.graph, naming.prior()
+    expected, face_taken, slot_taken = naming.chances(scores), g.per_face(doubted), g.per_slot(doubted)
+    mentions, shown, others_expected = (
+        (np.bincount(naming.person, of_slot)[naming.person] - of_slot).clip(0)  # in the person's other photos
+        for of_slot in (np.ones(len(naming.person)), slot_taken, g.per_slot(doubted * expected))
+    )
+    best, together = first_best(g.face, doubted), inseparable(naming)
+    likeliest = np.r_[naming.person[g.slot[best]], scene.beyond.face_person]
+    sureness = np.r_[doubted[best], scene.beyond.chance].astype(np.float32)
 
-    def in_other_photos(of_slot: np.ndarray) -> np.ndarray:
-        return (np.bincount(naming.person, of_slot)[person] - of_slot[slot]).clip(0)
+    def of(edges: np.ndarray) -> dict[str, np.ndarray]:
+        face, slot, photo = g.face[edges], g.slot[edges], g.photo[edges]
+        person, near = naming.person[slot], scene.neighbours[face]
+        surely_without, likely_without, surely_with, likely_with = np.log1p(naming.recurs[:, edges])
+        witness = sureness[near.face] * (sureness[near.face] > 0.5) * near.same()
+        theirs = likeliest[near.face] == person[:, None]
+        return {
+            "doubted": _odds(doubted[edges]),
+            "swept": _odds(swept[edges]),
+            "expected": _odds(expected[edges]),
+            "prior": scores[edges].clip(-4, 7),
+            "evidence for": naming.evidence[edges].clip(0),
+            "evidence against": naming.evidence[edges].clip(max=0),
+            "face taken": _odds(face_taken[face]),
+            "slot taken": _odds(slot_taken[slot]),
+            "surely without": surely_without,
+            "likely without": likely_without,
+            "surely with": surely_with,
+            "likely with": likely_with,
+            "neighbour is them": (witness * theirs).max(1, initial=0),
+            "neighbour is another": (witness * ~theirs).max(1, initial=0),
+            "seen once": mentions[slot] == 0,
+            "other mentions": np.log1p(mentions[slot].clip(max=30)),
+            "other faces": np.log1p(shown[slot].clip(max=30)),
+            "share shown": (shown[slot] + 0.7) / (mentions[slot] + 1),
+            "others expected": (others_expected[slot] + 0.7) / (shown[slot] + 1),
+            "inseparable": together[person],
+            "quality": scene.layout.quality[face],
+            "turn": scene.layout.turn[face],
+            "smaller": scene.cues["smaller"][edges],
+            "faces": np.log(g.faces[photo].clip(max=10)),
+            "names": np.log(g.slots[photo].clip(max=6)),
+            "one word": scene.wording.one_word[slot],
+        }
 
-    mentions, shown = in_other_photos(np.ones(len(naming.person))), in_other_photos(g.per_slot(doubted))
-    surely_without, likely_without, surely_with, likely_with = np.log1p(naming.recurs[:, edges])
-    best, near = first_best(g.face, doubted), scene.neighbours.face[face]
-    witness = (doubted[best] * (doubted[best] > 0.5)).astype(np.float32)[near] * scene.neighbours.same()[face]
-    theirs = naming.person[g.slot[best]][near] == person[:, None]
-    return {
-        "doubted": _odds(doubted[edges]),
-        "swept": _odds(swept[edges]),
-        "expected": _odds(expected[edges]),
-        "prior": scores[edges].clip(-4, 7),
-        "evidence for": naming.evidence[edges].clip(0),
-        "evidence against": naming.evidence[edges].clip(max=0),
-        "face taken": _odds(g.per_face(doubted)[face]),
-        "slot taken": _odds(g.per_slot(doubted)[slot]),
-        "surely without": surely_without,
-        "likely without": likely_without,
-        "surely with": surely_with,
-        "likely with": likely_with,
-        "neighbour is them": (witness * theirs).max(1, initial=0),
-        "neighbour is another": (witness * ~theirs).max(1, initial=0),
-        "seen once": mentions == 0,
-        "other mentions": np.log1p(mentions.clip(max=30)),
-        "other faces": np.log1p(shown.clip(max=30)),
-        "share shown": (shown + 0.7) / (mentions + 1),
-        "others expected": (in_other_photos(g.per_slot(doubted * expected)) + 0.7) / (shown + 1),
-        "inseparable": inseparable(naming)[person],
-        "quality": scene.layout.quality[face],
-        "turn": scene.layout.turn[face],
-        "smaller": scene.cues["smaller"][edges],
-        "faces": np.log(g.faces[photo].clip(max=10)),
-        "names": np.log(g.slots[photo].clip(max=6)),
-        "one word": scene.wording.one_word[slot],
-    }
+    return of
 
 
 def _odds(chance: np.ndarray) -> np.ndarray:

@@ -96,7 +96,7 @@ class Graph:
             for some in gen_batches(len(alike), max(1, 2**19 // (n << m))):
                 p = alike[some]
                 offset = np.where(self.faces[p] >= self.slots[p], i * m + j, j * self.slots[p] + i)
-                yield np.where(i < long[p], self.first_edge[p] + offset, len(self))
+                yield np.where(i < long[p], self.first_edge[p] + offset, len(self)).astype(np.int32)
 
 
 def first_best(group: np.ndarray, values: np.ndarray) -> np.ndarray:

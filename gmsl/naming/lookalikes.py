@@ -23,9 +23,11 @@ class Lookalikes:
 
 def lookalikes(neighbours: Neighbours, person: np.ndarray, sureness: np.ndarray, quality: np.ndarray) -> Lookalikes:
     """The arrays are (faces,): whom a face is named as, or -1; how surely; and how good a face it is."""
-    votes = neighbours.same() * np.where(person >= 0, sureness, 0).astype(np.float32)[neighbours.face]
-    face = np.flatnonzero((person < 0) & (votes.max(1, initial=0) > 0.1))
-    near, distance, votes = neighbours.face[face], neighbours.distance[face], votes[face]
+    face, voice = np.flatnonzero(person < 0), np.where(person >= 0, sureness, 0).astype(np.float32)
+    votes = neighbours[face].same() * voice[neighbours.face[face]]
+    heard = votes.max(1, initial=0) > 0.1
+    face, votes = face[heard], votes[heard]
+    near, distance = neighbours.face[face], neighbours.distance[face].astype(np.float32)
     named = np.where(near >= 0, person[near], -1)
     totals = np.einsum("fij,fj->fi", named[:, :, None] == named[:, None], votes)
     first = totals.argmax(1)[:, None]  # the nearest of the likeliest person's faces
@@ -34,11 +36,11 @@ def lookalikes(neighbours: Neighbours, person: np.ndarray, sureness: np.ndarray,
     signs = {
         "nearest": 10 * np.take_along_axis(distance, first, 1)[:, 0].clip(0.5),
         "votes": np.log1p((votes * theirs).sum(1)),
-        "sure votes": np.log1p((neighbours.same(SURE)[face] * theirs).sum(1)),
+        "sure votes": np.log1p((neighbours[face].same(SURE) * theirs).sum(1)),
         "their share": theirs.mean(1),
         "rivals": np.log1p((votes * ~theirs).sum(1)),
         "nearest rival": 10 * np.where(theirs | (named < 0), 0.9, distance).min(1).clip(0.5, 0.9),
-        "unnamed": np.log1p((neighbours.same()[face] * (named < 0)).sum(1)),
+        "unnamed": np.log1p((neighbours[face].same() * (named < 0)).sum(1)),
         "sureness": (sureness[near] * theirs).max(1),
         "quality": quality[face],
         "their quality": quality[witness],

@@ -1,6 +1,6 @@
 """What a face's nearest neighbours in the whole archive say of it (eq. 4)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import expit
@@ -13,6 +13,7 @@ from gmsl.naming.prior import Wording
 # person as often as not at about LIKELY, and nearly always within SURE.
 SURE, LIKELY, SOFTNESS = 0.64, 0.72, 0.035
 ELSEWHERE = 5.0  # log-odds against a name that none of its face's other photos has; chosen on the same photos
+FAINTEST = 0.01  # the chance of being the same, below which a neighbour is passed over
 COHORT = 512
 # That unit for dlib's features, where an archive is too small to show it; and the least that a large one may give.
 USUAL_CROWD, LEAST_CROWD = 0.49, 0.37
@@ -23,17 +24,40 @@ class Neighbours:
     """(faces, k) each, the nearest first. None is of the face's own photo."""
 
     face: np.ndarray  # -1 where there is none
-    distance: np.ndarray
+    distance: np.ndarray  # in half precision, since a large archive holds two sets of these
+
+    def __getitem__(self, rows: np.ndarray | tuple) -> "Neighbours":
+        return Neighbours(self.face[rows], self.distance[rows])
 
     def same(self, within: float = LIKELY) -> np.ndarray:
-        return expit((within - self.distance) / SOFTNESS) * (self.face >= 0)
+        return expit((within - self.distance.astype(np.float32)) / SOFTNESS) * (self.face >= 0)
 
     def among(self, rows: np.ndarray) -> "Neighbours":
         """Those of some faces among themselves. A row of -1 has none."""
         place = np.full(len(self.face) + 1, -1, np.int32)
         place[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
-        face, distance = (np.pad(array, ((0, 1), (0, 0)), constant_values=-1)[rows] for array in vars(self).values())
-        return Neighbours(place[face], np.where(place[face] >= 0, distance, np.float32(2)))
+        face = np.full((len(rows), self.face.shape[1]), -1, np.int32)
+        distance = np.full(face.shape, 2, np.float16)
+        face[rows >= 0], distance[rows >= 0] = place[self.face[rows[rows >= 0]]], self.distance[rows[rows >= 0]]
+        distance[face < 0] = 2
+        return Neighbours(face, distance)
+
+
+def _none() -> np.ndarray:
+    return np.zeros(0, int)
+
+
+@dataclass(frozen=True)
+class Beyond:
+    """Neighbours in photos that are not being named, as the last run left them. They are numbered after the graph's."""
+
+    face_photo: np.ndarray = field(default_factory=_none)  # (faces,) each
+    face_person: np.ndarray = field(default_factory=_none)  # -1 for one whom no slot of the graph names
+    chance: np.ndarray = field(default_factory=_none)
+    slot_photo: np.ndarray = field(default_factory=_none)  # (slots,) each
+    person: np.ndarray = field(default_factory=_none)
+    surname: np.ndarray = field(default_factory=_none)
+    one_word: np.ndarray = field(default_factory=_none)
 
 
 def crowding(vectors: np.ndarray, archive: np.ndarray) -> np.ndarray:
@@ -48,25 +72,27 @@ def crowding(vectors: np.ndarray, archive: np.ndarray) -> np.ndarray:
     return np.maximum(crowd, np.interp(len(cohort), (0, COHORT), (USUAL_CROWD, LEAST_CROWD)).astype(np.float32))
 
 
-def recurrence(g: Graph, neighbours: Neighbours, person: np.ndarray, wording: Wording) -> np.ndarray:
+def recurrence(g: Graph, neighbours: Neighbours, person: np.ndarray, wording: Wording, beyond: Beyond) -> np.ndarray:
     """(4, edges) how often an edge's face recurs without its name, surely and likely; then the same with it.
 
     A bare surname may be anyone's who has it, so a photo with one has their name, and the other way round.
     """
-    surname, bare = wording.surname, wording.one_word
-    sought = (person, surname, np.where(bare, surname, -1))
-    offered = (person, np.where(bare, surname, -2), surname)
-    named = [np.unique(key * len(g.faces) + g.slot_photo) for key in offered]
+    face_photo, slot_photo = np.r_[g.face_photo, beyond.face_photo], np.r_[g.slot_photo, beyond.slot_photo]
+    surname, bare = np.r_[wording.surname, beyond.surname], np.r_[wording.one_word, beyond.one_word] > 0
+    person, photos = np.r_[person, beyond.person], slot_photo.max(initial=0) + 1
+    of_people, of_surnames = (np.sort(key * photos + slot_photo) for key in (person, surname))
+    of_bare = np.sort((surname * photos + slot_photo)[bare])
     counts = np.zeros((4, len(g)), np.float32)
-    sure, likely = neighbours.same(SURE), neighbours.same(LIKELY)
     for rank in range(neighbours.face.shape[1]):
-        edges = np.flatnonzero(likely[g.face, rank] > 0.01)
+        near = neighbours[:, rank]
+        sure, likely = near.same(SURE), near.same(LIKELY)
+        edges = np.flatnonzero(likely[g.face] > FAINTEST)
         face, slot = g.face[edges], g.slot[edges]
-        photo, has = g.face_photo[neighbours.face[face, rank]], np.zeros(len(edges), bool)
-        for key, present in zip(sought, named, strict=True):
-            has |= _contains(present, key[slot] * len(g.faces) + photo)
-        counts[2 * has, edges] += sure[face, rank]
-        counts[2 * has + 1, edges] += likely[face, rank]
+        photo = face_photo[near.face[face]]
+        has = _contains(of_people, person[slot] * photos + photo) | _contains(of_bare, surname[slot] * photos + photo)
+        has[bare[slot]] |= _contains(of_surnames, (surname[slot] * photos + photo)[bare[slot]])
+        counts[2 * has, edges] += sure[face]
+        counts[2 * has + 1, edges] += likely[face]
     return counts
 
 
@@ -77,4 +103,6 @@ def elsewhere(recurs: np.ndarray) -> np.ndarray:
 
 
 def _contains(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    if not len(ordered):
+        return np.zeros(len(values), bool)
     return ordered[np.searchsorted(ordered, values).clip(max=len(ordered) - 1)] == values

@@ -1,5 +1,6 @@
 """The prior over a photo's assignments: log-linear in what the caption and the layout say of each edge (eq. 2)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +40,7 @@ USUALLY = 3.3  # the log-odds of being pictured that "edge" stands for
 PROMINENT = 0.45  # of the largest face's height
 ROW_GAP = 0.3  # of a face's height: heads that differ by less in level are one row, of people of unequal height
 MOST_ROWS = 8
+BLOCK = 2**14  # edges
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Cues:
 
     def __init__(self, graph: Graph, layout: Layout, wording: Wording) -> None:
         self.graph = graph
-        self._values = np.zeros((len(graph), len(DEFAULTS) - 1), np.float32, order="F")
+        self._values = np.zeros((len(graph), len(DEFAULTS) - 1), np.float16, order="F")
         self._describe(layout, wording)
 
     def __getitem__(self, name: str) -> np.ndarray:
@@ -79,7 +81,7 @@ class Cues:
     def scores(self, weights: np.ndarray, usual: np.ndarray, without: tuple[str, ...] = ()) -> np.ndarray:
         """(edges,) w'phi."""
         w = (weights * [name not in without for name in DEFAULTS]).astype(np.float32)
-        return self._values @ w[:-1] + usual * w[-1]
+        return np.concatenate([phi @ w for _, phi in self._blocks(usual)])
 
     def refitted(self, weights: np.ndarray, usual: np.ndarray, posterior: np.ndarray, prior: np.ndarray) -> np.ndarray:
         """One damped Newton step on the likelihood, given each edge's chance with the faces' evidence and without.
@@ -89,12 +91,15 @@ class Cues:
         informed = np.bincount(self.graph.photo, np.abs(posterior - prior)).clip(0, 0.1)[self.graph.photo] * 10
         curvature, error = (prior * (1 - prior) * informed).astype(np.float32), (posterior - prior).astype(np.float32)
         hessian, gradient = PULL * np.eye(len(weights)), -PULL * (weights - WEIGHTS)
-        for start in range(0, len(error), 2**16):
-            some = slice(start, start + 2**16)
-            phi = np.column_stack([self._values[some], usual[some]])
+        for some, phi in self._blocks(usual):
             hessian += phi.T @ (phi * curvature[some, None])
             gradient += error[some] @ phi
         return weights + np.linalg.solve(hessian, gradient).clip(-0.5, 0.5)
+
+    def _blocks(self, usual: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        for start in range(0, len(usual) or 1, BLOCK):
+            some = slice(start, start + BLOCK)
+            yield some, np.vstack([self._values[some].T, usual[some]], dtype=np.float32).T
 
     def _describe(self, layout: Layout, wording: Wording) -> None:
         g = self.graph

@@ -1,5 +1,6 @@
 """Naming: sweep between who each face is and what each person looks like, until nothing changes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from gmsl.naming import appearance, evidence, prior
 from gmsl.naming.anchors import anchored
 from gmsl.naming.appearance import Comparisons, Embedded, Model
 from gmsl.naming.graph import CERTAIN, Graph
-from gmsl.naming.neighbours import Neighbours, elsewhere, recurrence
+from gmsl.naming.neighbours import Beyond, Neighbours, elsewhere, recurrence
 from gmsl.naming.prior import Cues, Layout, Wording
 
 NULL_COST = 1.5  # in the published form, of leaving a face unnamed. Chosen on the Yahoo photos
@@ -43,14 +44,17 @@ class Scene:
     wording: Wording
     neighbours: Neighbours
     parts: Parts = Parts()
+    # Where only some of an archive's photos are named again:
+    beyond: Beyond = field(default_factory=Beyond)
+    fitted: Mapping[str, np.ndarray] | None = None  # from `Naming.fitted` on all of them, and not fitted again
 
     @cached_property
     def cues(self) -> Cues:
         return Cues(self.graph, self.layout, self.wording)
 
-    def with_neighbours(self, neighbours: Neighbours) -> "Scene":
-        scene = replace(self, neighbours=neighbours)
-        vars(scene)["cues"] = self.cues  # they do not depend on the neighbours, and are large
+    def seen_with(self, **changes: Embedded | Neighbours) -> "Scene":
+        scene = replace(self, **changes)  # type: ignore[arg-type]
+        vars(scene)["cues"] = self.cues  # they depend on neither, and are large
         return scene
 
 
@@ -61,7 +65,7 @@ class Naming:
     scene: Scene
     model: Model
     person: np.ndarray  # (slots,)
-    settled: np.ndarray  # +1 where an edge must hold, -1 where it must not
+    settled: np.ndarray  # +1 where an edge must hold, below 0 where it must not
     frame: np.ndarray  # (photos,)
     recurs: np.ndarray  # (4, edges), from `recurrence`
     anchors: np.ndarray  # a, eq. 5
@@ -70,6 +74,17 @@ class Naming:
     posterior: np.ndarray  # q, eq. 1
     weights: np.ndarray = field(default_factory=lambda: prior.WEIGHTS)  # w, eq. 2
     calibration: np.ndarray = field(default_factory=lambda: evidence.CALIBRATION)  # theta, eq. 3
+
+    def fitted(self) -> dict[str, np.ndarray]:
+        gap = np.array(10 * self.scene.faces.unit)
+        return {"weights": self.weights, "calibration": self.calibration, "gap": gap} | self.model.fitted()
+
+    def without_features(self) -> "Naming":
+        """What follows the sweeps compares no faces, and in a large archive it needs their memory."""
+        faces = self.scene.faces
+        faces = replace(faces, z=faces.z[:0].copy(), gap=10 * faces.unit)
+        model = type(self.model)(faces, self.model.fitted())
+        return replace(self, scene=self.scene.seen_with(faces=faces), model=model)
 
     def prior(self, without: tuple[str, ...] = ()) -> np.ndarray:
         """w'phi + n + a: all that speaks for an edge but the likeness of its face to its person."""
@@ -94,15 +109,14 @@ def sweep(start: Naming | Scene, method: str, person: np.ndarray, settled: np.nd
     g, parts = naming.scene.graph, naming.scene.parts
     compare = Comparisons(g.face, person[g.slot], naming.frame[g.photo])
     for number in range(rounds if parts.soft else 2 * rounds):
-        if parts.refit and number % 3 == 1:
+        if parts.refit and not naming.scene.fitted and number % 3 == 1:
             naming = _with_appearance_refitted(naming)
         naming = replace(naming, evidence=_evidence(naming, g.face, *compare(naming.model, _weights(naming))))
         if parts.refit:
-            naming = _with_prior_refitted(naming)
-        scores, last = naming.prior() + naming.evidence, naming.posterior
-        new = naming.chances(scores) if parts.soft else g.best(_constrained(scores, settled)).astype(float)
+            naming = _with_usual(naming) if naming.scene.fitted else _with_prior_refitted(_with_usual(naming))
+        new, last = _posterior(naming), naming.posterior
         # Two photos that each follow the other would swap for ever, were both to move fully at once.
-        moving = np.random.default_rng(number).random(len(g.faces))[g.photo] < 0.7
+        moving = (np.random.default_rng(number).random(len(g.faces)) < 0.7)[g.photo]
         naming = replace(naming, posterior=(new + last) / 2 if parts.soft else np.where(moving, new, last))
         if np.abs(new - last).max(initial=0) < 0.01:
             break
@@ -114,14 +128,22 @@ def _prepared(start: Naming | Scene, method: str, person: np.ndarray, settled: n
     g, frame = scene.graph, np.arange(len(scene.graph.faces))
     if scene.parts.frames:
         frame = scene.layout.frame[g.first_face]
-    recurs = recurrence(g, scene.neighbours, person, scene.wording)
+    recurs = recurrence(g, scene.neighbours, person, scene.wording, scene.beyond)
     if isinstance(start, Naming):
         return replace(start, person=person, settled=settled, frame=frame, recurs=recurs)
     anchors, zeros = anchored(g, scene.faces, person, settled), np.zeros(len(g), np.float32)
-    naming = Naming(
-        scene, appearance.MODELS[method](scene.faces), person, settled, frame, recurs, anchors, *[zeros] * 3
-    )
-    return replace(naming, posterior=naming.chances(naming.prior()))
+    model = appearance.MODELS[method](scene.faces, scene.fitted)
+    naming = Naming(scene, model, person, settled, frame, recurs, anchors, *[zeros] * 3)
+    if scene.fitted:
+        naming = replace(naming, weights=scene.fitted["weights"], calibration=scene.fitted["calibration"])
+    return replace(naming, posterior=naming.chances(naming.prior()).astype(np.float32))
+
+
+def _posterior(naming: Naming) -> np.ndarray:
+    scores = naming.prior() + naming.evidence
+    if naming.scene.parts.soft:
+        return naming.chances(scores).astype(np.float32)
+    return naming.scene.graph.best(_constrained(scores, naming.settled)).astype(np.float32)
 
 
 def _constrained(scores: np.ndarray, settled: np.ndarray) -> np.ndarray:
@@ -178,13 +200,16 @@ def _with_appearance_refitted(naming: Naming) -> Naming:
     return replace(naming, calibration=fitted)
 
 
-def _with_prior_refitted(naming: Naming) -> Naming:
+def _with_usual(naming: Naming) -> Naming:
+    """Some people are named often and seldom shown: how much more than expected, in their other photos?"""
     g = naming.scene.graph
-    # Some people are named often and seldom shown: how much more than expected, in their other photos?
     expected = g.per_slot(g.marginals(naming.prior(without=("usually pictured",))))
     surplus, spread = g.per_slot(naming.posterior) - expected, expected * (1 - expected)
     surplus, spread = (np.bincount(naming.person, own)[naming.person] - own for own in (surplus, spread))
-    naming = replace(naming, usual=(surplus / (spread + 1.5)).clip(-3, 2).astype(np.float32)[g.slot])
-    scores = naming.prior()
+    return replace(naming, usual=(surplus / (spread + 1.5)).clip(-3, 2).astype(np.float32)[g.slot])
+
+
+def _with_prior_refitted(naming: Naming) -> Naming:
+    g, scores = naming.scene.graph, naming.prior()
     with_faces, without = naming.chances(scores + naming.evidence), g.marginals(scores)
     return replace(naming, weights=naming.scene.cues.refitted(naming.weights, naming.usual, with_faces, without))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from storage import people
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 SHOWN = 0.99  # the chance that someone is pictured, when the file's metadata says so
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Briefing:
     """All that a reading depends on, besides its photo."""
 
@@ -49,7 +50,7 @@ class Briefing:
 def with_mentions(delivery: Delivery, briefing: Briefing, read: list[Mention] | None = None) -> Delivery:
     """Also with the caption's credit, if it has none. Raises `Refused` past the limits on names."""
     caption, boxed = delivery.caption, [region.name for region in delivery.regions]
-    read = read_caption(caption, briefing, [*delivery.names, *delivery.shown]) if read is None else read
+    read = read_caption(caption, briefing, *delivery.names, *delivery.shown) if read is None else read
     check_names([] if delivery.names else [mention.mention for mention in read])
     mentions = _combined(read, delivery.names, boxed, delivery.shown)
     check_names([mention.mention for mention in mentions])
@@ -65,7 +66,8 @@ def with_mentions(delivery: Delivery, briefing: Briefing, read: list[Mention] | 
     )
 
 
-def read_caption(caption: str | None, briefing: Briefing, hints: Sequence[str] = ()) -> list[Mention]:
+@lru_cache(256)  # the photos of one event often share a caption
+def read_caption(caption: str | None, briefing: Briefing, *hints: str) -> list[Mention]:
     """`hints` are names that the photo's manifest row or metadata gives."""
     if not caption:
         return []

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from storage import decisions, erasure, names, photos
+from storage import decisions, names, people, photos
 from storage.archive import Archive
 from storage.ids import name_id, words
 from storage.photos import Photo
@@ -84,7 +84,7 @@ def _write(sidecar: Path, photo: Photo, faces: list[names.Standing], done: Expor
 
 
 def _named(archive: Archive, min_confidence: float | None) -> Iterator[tuple[Photo, list[names.Standing]]]:
-    of_photo, erased = defaultdict(list), erasure.erased_names(archive)
+    of_photo, erased = defaultdict(list), people.erased_ids(archive)
     for face in names.standing(archive, min_confidence):
         of_photo[face.photo_id].append(face)
     for photo in photos.first(archive):

@@ -1,5 +1,6 @@
 """An archive's detector and embedder, and the faces that they find in a picture."""
 
+import importlib.util
 import logging
 import threading
 from functools import cache
@@ -10,8 +11,7 @@ import numpy as np
 
 from storage import ids
 from storage.archive import Archive
-from storage.catalogue import Models
-from storage.commit import sha256
+from storage.catalogue import Models, sha256
 from storage.errors import CutlineError, Refused
 from storage.faces import Face
 from tasks import limits, models
@@ -46,6 +46,8 @@ def choose(archive: Archive, embedder: str | None, *, redetect: bool) -> Models:
     except models.ModelUnavailable as error:
         if kept and kept.detector == "yunet":
             raise
+        if not importlib.util.find_spec("dlib"):
+            raise models.ModelUnavailable(f"{error} Or install cutline[hog], for a weaker detector.") from None
         log.warning("Using the slower HOG detector, which misses turned faces. %s", error)
         return Models("hog", *asked)
     return Models("yunet", *asked)

@@ -4,12 +4,16 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
+from pathlib import Path
 
 from storage import arrivals, photos
 from storage.archive import Archive
 from storage.arrivals import Offered, Plan
 from storage.errors import CutlineError
+from tasks.sources import files
 from tasks.sources.listing import list_source
+
+KEEP = ".keep"
 
 
 def plan(archive: Archive, sources: Sequence[str], columns: Mapping[str, str]) -> AbstractContextManager[Plan]:
@@ -19,10 +23,23 @@ def plan(archive: Archive, sources: Sequence[str], columns: Mapping[str, str]) -
 
 def _offered(archive: Archive, source: str, columns: Mapping[str, str]) -> Iterator[Offered]:
     items = list_source(source, columns)
+    inode = Path(source).stat().st_ino if Path(source).is_dir() else None
     if first := next(items, None):
+        arrivals.note_folder(archive, source, inode)
         return chain([first], items)
-    # An unmounted share is usually still there, as an empty folder.
-    if photos.any_from(archive, source):
-        raise CutlineError(f"{source} is empty, though photos were ingested from it. Check that its share is mounted.")
+    known = photos.any_from(archive, source)
+    if files.is_remote(source) and not known:
+        raise CutlineError(f"{source} has no photos. Check its name.")
+    # A share that is not mounted is usually still there, as an empty folder. But that is another folder.
+    if (
+        known
+        and inode is not None
+        and inode != archive.settings().folders.get(source)
+        and not Path(source, KEEP).exists()
+    ):
+        raise CutlineError(
+            f"{source} is empty, and is not the folder that photos came from. Check that its share is mounted. "
+            f"If it is made anew after each delivery, have a file {KEEP} put in it."
+        )
     logging.getLogger("cutline").warning("%s has no photos.", source)
     return iter(())

@@ -14,6 +14,7 @@ from storage.archive import Archive
 from storage.vectors import read_vectors
 
 MOST_AXES = 512
+MANY = 2_000_000  # faces, past which half precision is worth its time
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Metric:
         for rows, vectors in read_vectors(archive, features, face_ids):
             block, own[rows] = self.apply(vectors)
             if z.shape[1] != block.shape[1]:
-                z = np.zeros((count, block.shape[1]), np.float32)
+                z = np.zeros((count, block.shape[1]), np.float16 if count > MANY else np.float32)
             z[rows], known[rows] = block, True
         signs = np.ones(z.shape[1], np.float32) if self.signs is None or not known.any() else self.signs
         return Embedded(z, signs, own, float(self.threshold), known)

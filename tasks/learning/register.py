@@ -10,9 +10,9 @@ from storage.runs import Recipe
 from tasks.choices import FEATURES, METHOD, METRICS, MIN_CONFIDENCE, Method
 from tasks.learning.settings import read_settings
 
-# A metric is learned again once the archive has grown by this factor, or has so many new decisions. Less than that
-# adds too few pairs to change it.
-GROWTH, NEW_DECISIONS = 1.25, 50
+# A metric is learned again once the archive has grown by this factor, or has so many new decisions: that number, and
+# one for so many faces. Less adds too few pairs to change it, and a new metric costs a full run.
+GROWTH, NEW_DECISIONS, FACES_A_DECISION = 1.25, 50, 200
 
 
 def recipe(
@@ -104,4 +104,5 @@ def kind_of(metric: str) -> str:
 def is_due(archive: Archive, metric: metrics.Stored) -> bool:
     growth, decisions = metrics.growth(archive, metric)
     # What is not linear is stored as vectors, so it knows only the faces that it has seen.
-    return growth > (1 if metric.transforms else GROWTH) or decisions >= NEW_DECISIONS
+    enough = max(NEW_DECISIONS, metric.archive_faces / FACES_A_DECISION)
+    return growth > (1 if metric.transforms else GROWTH) or decisions >= enough

@@ -6,6 +6,7 @@ meanwhile, so they can judge too.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ import pyarrow.compute as pc
 from storage import decisions, metrics, runs
 from storage.archive import Archive
 from storage.errors import CutlineError
+from storage.index import FaceIndex
+from storage.snapshot import Snapshot
 from tasks.learning import register
 from tasks.learning.metric import embed_with
 from tasks.naming.name import parts_of
@@ -42,12 +45,12 @@ def compare(archive: Archive, run_ids: list[str] | None = None) -> list[Ranked]:
     """The best first. Without `run_ids`, every run whose metric is still there."""
     chosen = [runs.by_id(archive, run_id) for run_id in dict.fromkeys(run_ids)] if run_ids else _usable(archive)
     with archive.job("compare"):
-        problem = read_problem(archive, decided=False)
+        problem = read_problem(now := Snapshot(archive), decided=False)
         if not chosen or len(problem.people) < 20:
             raise CutlineError("To compare, it takes a run and at least 20 named people. Ingest more, and name them.")
         verdicts = {verdict.face_id: verdict.person_id for verdict in decisions.verdicts(archive)}
         verdicts = verdicts if len(verdicts) >= ENOUGH_DECISIONS else {}
-        trial = _Trial(archive, problem, verdicts)
+        trial = _Trial(archive, problem, Survey.of(now, FaceIndex(archive)), verdicts)
         counts = {run.run_id: trial.counts(run) for run in chosen}
     # Photos are drawn again, the same for every run, to see which differences are more than luck.
     rng, photos = np.random.default_rng(0), len(problem.graph.faces)
@@ -70,7 +73,7 @@ def _usable(archive: Archive) -> list[runs.Run]:
 
 
 class _Trial:
-    def __init__(self, archive: Archive, problem: Problem, verdicts: dict[str, str | None]) -> None:
+    def __init__(self, archive: Archive, problem: Problem, survey: Survey, verdicts: dict[str, str | None]) -> None:
         g, rng = problem.graph, np.random.default_rng(0)
         face_ids = problem.faces["face_id"]
         verdict = pc.index_in(face_ids, pa.array(verdicts, pa.string())).fill_null(-1).to_numpy()
@@ -90,13 +93,13 @@ class _Trial:
         )
         self._problem = replace(problem, person=problem.person[source], wording=wording)
         self._decoy, self._untouched = source != np.arange(len(source)), ~free[g.slot_photo]
-        self._archive, self._neighbours = archive, Survey.of(archive).neighbours_among(face_ids)
+        self._archive, self._neighbours = archive, survey.neighbours_among(face_ids)
 
     def counts(self, run: runs.Run) -> np.ndarray:
         """(6, photos) real names and those given, decoys and those given, and the two halves of the editors' F1."""
         problem, g = self._problem, self._problem.graph
         register.by_id(self._archive, run.metric_id, None)
-        faces = embed_with(self._archive, run.metric_id, problem.faces["face_id"])
+        faces = partial(embed_with, self._archive, run.metric_id, problem.faces["face_id"])
         solution = solve(problem, faces, self._neighbours, run.method, parts_of(run.recipe))
         edges = solution.chosen()
         edges = edges[solution.chances[edges] >= run.min_confidence]

@@ -1,7 +1,9 @@
 """From a recipe to a stored run."""
 
 import logging
+from dataclasses import replace
 
+from storage import reach, runs
 from storage.archive import Archive
 from storage.runs import Recipe
 from tasks.choices import METRICS
@@ -9,6 +11,7 @@ from tasks.learning import register
 from tasks.learning.job import describe_faces, learn_kind
 from tasks.runner import Runner
 
+FULL_EVERY = 7  # runs, so that those which build on one another never drift far from a full one
 log = logging.getLogger("cutline")
 
 
@@ -21,12 +24,26 @@ def make_run(archive: Archive, recipe: Recipe, runner: Runner, *, relearn: bool,
     return runner.step(name_archive, archive, recipe, metric_id, False, trial)
 
 
-def make_nightly_run(archive: Archive, recipe: Recipe, runner: Runner, named: str | None = None) -> str:
-    """The recipe comes from the archive, so a user's class in it is imported only if the night has `named` it too."""
+def make_nightly_run(archive: Archive, runner: Runner, metric: str | None = None, *, full: bool = False) -> str | None:
+    """With the current run's recipe, and on top of that run unless a `full` one is due. None if nothing has changed.
+
+    The recipe comes from the archive, so a user's class in it is imported only if the night has it as `metric` too.
+    """
+    last = runs.current(archive)
+    recipe = last.recipe if last else register.recipe(archive)
+    if metric and metric != recipe.metric:
+        recipe = replace(recipe, metric=register.check_kind(metric), settings={})
+    if last and not full and (last.inputs, last.recipe) == (runs.inputs(archive), recipe):
+        return None
     from tasks.naming.name import name_archive
 
     describe_faces(archive, recipe.features, runner)
-    return runner.step(name_archive, archive, recipe, _serving(archive, recipe, runner, named), True)
+    metric_id, notes = _serving(archive, recipe, runner, metric), None
+    if last and not full and (last.recipe, last.metric_id) == (recipe, metric_id):
+        notes = reach.left(archive) if len(archive.catalogue().layers_of(last.run_id)) < FULL_EVERY else None
+    run_id = runner.step(name_archive, archive, recipe, metric_id, True, False, notes)
+    runs.retire_old_nights(archive)
+    return run_id
 
 
 def _learned(archive: Archive, recipe: Recipe, runner: Runner) -> str:

@@ -1,39 +1,72 @@
 """Naming an archive's faces, and storing the result as a run."""
 
+from functools import partial
+from typing import Any
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmsl.naming.sweeps import PUBLISHED, Parts
-from storage import runs
+from storage import reach, runs
 from storage.archive import Archive
+from storage.index import FaceIndex
+from storage.snapshot import Snapshot
 from tasks.choices import METHOD, MIN_CONFIDENCE
 from tasks.learning.kinds.plain import euclidean
 from tasks.learning.lesson import Lesson
 from tasks.learning.metric import embed_with
 from tasks.naming import proposals
+from tasks.naming.part import NAMES, Part
 from tasks.naming.problem import read_problem
 from tasks.naming.solve import solve
 from tasks.naming.survey import Survey
 
 
-def name_archive(archive: Archive, recipe: runs.Recipe, metric_id: str, nightly: bool, trial: bool = False) -> str:
-    """Make a run and give its id."""
-    inputs = runs.inputs(archive)  # taken first: should an editor decide meanwhile, the next night sees a change
-    survey, problem = Survey.of(archive), read_problem(archive)
+def name_archive(
+    archive: Archive,
+    recipe: runs.Recipe,
+    metric_id: str,
+    nightly: bool,
+    trial: bool = False,
+    last: reach.Notes | None = None,
+) -> str:
+    """Make a run and give its id. With the `last` run's notes, it builds on that run where that saves work."""
+    now, index = Snapshot(archive), FaceIndex(archive)
+    inputs, digests = runs.inputs(now), reach.digests(now)
+    part = Part.since(now, index, last.digests, digests) if last else None
+    survey = part.survey if part else Survey.of(now, index)
+    kept = index if part else None  # all of a large archive needs the memory
+    del index
+    problem = read_problem(now, part.photos if part else None)
     face_ids = problem.faces["face_id"]
-    faces, neighbours = embed_with(archive, metric_id, face_ids), survey.neighbours_among(face_ids)
-    solution = solve(problem, faces, neighbours, recipe.method, parts_of(recipe))
+    faces, rest = partial(embed_with, archive, metric_id, face_ids), dict[str, Any]()
+    if part and last:
+        further, beyond = part.beyond(now, problem)
+        face_ids = pa.chunked_array(face_ids.chunks + further.chunks, pa.string())
+        rest = {"beyond": beyond, "fitted": last.fitted}
+    now.db.close()
+    solution = solve(problem, faces, survey.neighbours_among(face_ids), recipe.method, parts_of(recipe), **rest)
+
     proposed = proposals.rows(problem, solution, recipe.min_confidence)
-    named = given(proposed)
+    named = given(part.with_the_rest(proposed) if part else proposed.select(NAMES))
     tables = {
         "proposals": proposed,
         "links": proposals.links(problem, solution),
         "lookalikes": proposals.with_displaced(problem, solution, survey.lookalike_rows(named)),
-        "groups": survey.group_rows(named),
     }
-    return runs.add(
-        archive, recipe, runs.Origin(metric_id, nightly, problem.last_decision, inputs), tables, trial=trial
+    fitted = solution.naming.fitted()
+    del solution
+    tables["groups"] = survey.group_rows(named, kept or FaceIndex(archive))
+    if part:
+        tables["groups"] = part.renumbered(tables["groups"])
+        tables = {name: part.own(rows) for name, rows in tables.items()} | {"renamed": part.renamed}
+    origin = runs.Origin(
+        metric_id, nightly, problem.last_decision, inputs, builds_on=last.run_id if part and last else None
     )
+    run_id = runs.add(archive, recipe, origin, tables, trial=trial)
+    if not trial:
+        reach.leave(archive, reach.Notes(run_id, digests, fitted))
+    return run_id
 
 
 def parts_of(recipe: runs.Recipe) -> Parts:
@@ -46,7 +79,8 @@ def given(proposed: pa.Table) -> pa.Table:
 
 def first_names(archive: Archive) -> pa.Table:
     """The names that a run with the default settings would give, without storing it."""
-    problem, plain = read_problem(archive), euclidean(Lesson(archive, "deep"))
+    now, plain = Snapshot(archive), euclidean(Lesson(archive, "deep"))
+    problem, survey = read_problem(now), Survey.of(now, FaceIndex(archive))
     face_ids = problem.faces["face_id"]
-    faces, neighbours = plain.embed(archive, "deep", face_ids), Survey.of(archive).neighbours_among(face_ids)
+    faces, neighbours = partial(plain.embed, archive, "deep", face_ids), survey.neighbours_among(face_ids)
     return given(proposals.rows(problem, solve(problem, faces, neighbours, METHOD, Parts()), MIN_CONFIDENCE))

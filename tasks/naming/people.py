@@ -10,7 +10,7 @@ from gmsl.naming.graph import first_best, ranges
 from gmsl.naming.sweeps import Naming
 from storage.ids import words
 from tasks.naming.problem import Problem
-from tasks.spelling import resembles, shortens, untitled
+from tasks.spelling import may_be, shortens, untitled
 
 AGREEMENT = 2.0  # log likelihood ratio at which a photo's faces agree with a person
 CLEAR_SHARE = 0.8  # of the odds among a mention's candidates: relatives share a surname, and look alike
@@ -37,7 +37,10 @@ def resolve(problem: Problem, naming: Naming) -> Resolution:
     candidate = target[ranges(np.searchsorted(source, person), tries)]
     present = np.isin(g.slot_photo[slot] * people + candidate, g.slot_photo * people + person)
     agreement = _agreement(problem, naming, slot, candidate)
-    fits = (agreement > AGREEMENT) & ~present
+    own_face = g.per_slot(naming.posterior * (naming.evidence > AGREEMENT)) > 0.8
+    # The faces that an editor left behind in a split do not follow those that went.
+    left_behind = own_face[slot] & problem.people["split"].to_numpy()[candidate]
+    fits = (agreement > AGREEMENT) & ~present & ~left_behind
     # A spelling whose own mentions mostly prove to be someone else's is no one to be linked to.
     leaving = np.bincount(person[np.unique(slot[fits])], minlength=people)
     stays = 2 * leaving <= np.bincount(person, minlength=people)
@@ -50,7 +53,6 @@ def resolve(problem: Problem, naming: Naming) -> Resolution:
     linked[slot[agreed]] = candidate[agreed]
     # Where no face agreed, "Weller" is still most likely the archive's usual Weller, and not some other face.
     # That is so unless the slot's face matches those of other such slots, who are then someone else.
-    own_face = g.per_slot(naming.posterior * (naming.evidence > AGREEMENT)) > 0.8
     usual = _usual(person[slot[agreed]], candidate[agreed], people)
     open_ = (linked == person) & ~problem.fixed
     model = np.where(open_ & (usual[person] >= 0) & ~own_face, usual[person], linked)
@@ -79,7 +81,7 @@ def _candidates(problem: Problem, support: np.ndarray) -> tuple[np.ndarray, np.n
         )
         if not (edited[n] and full[n]):  # people whom an editor has named are merged by an editor
             others = dict.fromkeys(other for key in keys for other in better_known[key])
-            pairs += [(n, other) for other in others if _may_be(name, names[other])][:CANDIDATES]
+            pairs += [(n, other) for other in others if may_be(name, names[other])][:CANDIDATES]
         if support[n] > 0.3:
             for key in {*keys, name[0]}:
                 if len(better_known[key]) < CANDIDATES:
@@ -96,12 +98,6 @@ def _candidates(problem: Problem, support: np.ndarray) -> tuple[np.ndarray, np.n
     kept = np.ones(len(source), bool)
     kept[alike] = (photos[source[alike]] * photos[target[alike]]).sum(1) == 0
     return source[kept], target[kept]
-
-
-def _may_be(name: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    if len(other) == 1:
-        return name == other
-    return shortens(name, other) or shortens(other, name) or resembles(name, other)
 
 
 def _agreement(problem: Problem, naming: Naming, slot: np.ndarray, candidate: np.ndarray) -> np.ndarray:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from gmsl.naming.anchors import APART
 from gmsl.naming.graph import Graph
 from gmsl.naming.prior import Layout, Wording
 from storage import slots
-from storage.archive import Archive
+from storage.snapshot import Snapshot
 
 PROFILE = 0.7  # the nose's shift, in distances between the eyes, at which a face counts as a profile
 
@@ -23,19 +23,20 @@ class Problem(slots.Numbered):
     fixed: np.ndarray  # (slots,) true where an editor has said who the mention is
 
     def settled(self, person: np.ndarray) -> np.ndarray:
-        """(edges,) +1 where an edge must hold and -1 where it must not, given who each slot is."""
+        """(edges,) +1 where an edge must hold and below 0 where it must not, given who each slot is."""
         g, people = self.graph, len(self.people)
         pinned_face, pinned_slot = self.pins.T
         barred = np.isin(g.face, np.r_[pinned_face, self.nobody]) | np.isin(g.slot, pinned_slot)
         for identity in (person, self.person):
             barred |= np.isin(g.face * people + identity[g.slot], self.barred @ (people, 1))
         settled = -barred.astype(np.int8)
+        settled[np.isin(g.face, self.split)] = APART
         settled[g.edge(pinned_face, pinned_slot)] = 1
         return settled
 
 
-def read_problem(archive: Archive, *, decided: bool = True) -> Problem:
-    numbered = slots.read(archive, decided=decided)
+def read_problem(now: Snapshot, photos: pa.Table | None = None, *, decided: bool = True) -> Problem:
+    numbered = slots.read(now, photos, decided=decided)
 
     def face(column: str) -> np.ndarray:
         return numbered.faces[column].to_numpy()
@@ -43,14 +44,12 @@ def read_problem(archive: Archive, *, decided: bool = True) -> Problem:
     def slot(column: str) -> np.ndarray:
         return numbered.slots[column].to_numpy()
 
-    one_word = ~pc.match_substring(numbered.slots["mention"], " ").to_numpy()
-    surname = pc.dictionary_encode(pc.replace_substring_regex(pc.utf8_lower(numbered.slots["mention"]), ".* ", ""))
-    places = (slot(column).astype(float) for column in ("place", "row", "place_in_row"))
+    places = (slot(column).astype(np.float32) for column in ("place", "row", "place_in_row"))
     return Problem(
         **vars(numbered),
         graph=Graph(face("photo").astype(int), slot("photo").astype(int)),
         layout=Layout(face("x"), face("y"), face("height"), *quality_of(numbered.faces), face("frame").astype(int)),
-        wording=Wording(slot("pictured"), one_word, surname.combine_chunks().indices.to_numpy().astype(int), *places),
+        wording=Wording(slot("pictured"), slot("one_word"), slot("surname").astype(int), *places),
         person=slot("number").astype(int),
         fixed=slot("fixed"),
     )

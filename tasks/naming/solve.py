@@ -1,6 +1,8 @@
 """Naming a problem's faces: the sweeps, the merging of spellings, the doubt and the confidence."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,8 @@ from gmsl.naming.sweeps import Naming, Parts, Scene, sweep
 from tasks.naming.people import Resolution, resolve
 from tasks.naming.problem import Problem
 
-FIRST_ROUNDS, ROUNDS = 6, 9  # before spellings are merged, and after. More change nothing on the Yahoo photos
+ROUNDS = 6, 9  # before spellings are merged, and after. More change nothing on the Yahoo photos
+FITTED_ROUNDS = 2, 4  # the same, where the model is fitted already
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,23 @@ class Solution:
         return np.flatnonzero(scene.graph.best(self.chances - 1e-3) if scene.parts.soft else self.naming.posterior > 0)
 
 
-def solve(problem: Problem, faces: Embedded, neighbours: Neighbours, method: str, parts: Parts) -> Solution:
-    scene = Scene(problem.graph, faces, problem.layout, problem.wording, neighbours, parts)
-    naming = sweep(scene, method, problem.person, problem.settled(problem.person), FIRST_ROUNDS)
+def solve(
+    problem: Problem, embed: Callable[[], Embedded], neighbours: Neighbours, method: str, parts: Parts, **rest: Any
+) -> Solution:
+    """`rest` is the scene's `beyond` and `fitted`, where the problem is only a part of the archive.
+
+    The faces come from `embed`, so that no caller holds on to them.
+    """
+    scene = Scene(problem.graph, embed(), problem.layout, problem.wording, neighbours, parts, **rest)
+    if scene.fitted:
+        scene = replace(scene, faces=replace(scene.faces, gap=float(scene.fitted["gap"])))
+    before, after = FITTED_ROUNDS if scene.fitted else ROUNDS
+    naming = sweep(scene, method, problem.person, problem.settled(problem.person), before)
+    del scene
     as_written = Resolution(problem.person, problem.person, np.zeros(len(problem.person), bool))
     resolution = resolve(problem, naming) if parts.people else as_written
     settled = np.where(resolution.repeat[problem.graph.slot], -1, problem.settled(resolution.person))
-    naming = sweep(naming, method, resolution.model, settled, ROUNDS)
+    naming = sweep(naming, method, resolution.model, settled, after).without_features()
     swept = naming.chances(naming.prior() + naming.evidence)
-    after = doubted(naming, swept) if parts.doubt else swept
-    return Solution(naming, resolution, swept, after, confidence(naming, swept, after) if parts.confidence else after)
+    held = doubted(naming, swept) if parts.doubt else swept
+    return Solution(naming, resolution, swept, held, confidence(naming, swept, held) if parts.confidence else held)

@@ -1,4 +1,4 @@
-"""All the archive's faces at once, through its index: their neighbours, lookalikes and groups."""
+"""An archive's faces through its index: their neighbours, lookalikes and groups."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,8 @@ from gmsl.naming.groups import groups
 from gmsl.naming.lookalikes import Lookalikes, lookalikes
 from gmsl.naming.neighbours import COHORT, Neighbours, crowding
 from storage import slots
-from storage.archive import Archive
-from storage.index import FaceIndex
+from storage.index import BLOCK, FaceIndex
+from storage.snapshot import Snapshot
 from tasks.naming.problem import quality_of
 
 NEIGHBOURS = 10
@@ -19,11 +19,26 @@ LEAST_LIKENESS = 0.3  # of a lookalike that is stored
 LEAST_QUALITY = 0.45  # of a face in a group: poor faces resemble each other more than they do their owners
 
 
+def crowd_of(index: FaceIndex, rows: np.ndarray) -> np.ndarray:
+    cohort = index.vectors(np.arange(min(COHORT, len(index.face_ids))))  # ids are hashes, so the first are a sample
+    return np.concatenate([crowding(index.vectors(some), cohort) for some in _blocks(rows)])
+
+
+def nearest(index: FaceIndex, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(rows, NEIGHBOURS) other rows, and their distances."""
+    found = [index.nearest(index.vectors(some), NEIGHBOURS + 1) for some in _blocks(rows)]
+    near, distance = (np.concatenate([block[:, 1:] for block in blocks]) for blocks in zip(*found, strict=True))
+    return near, distance
+
+
+def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, len(rows) // BLOCK + 1)
+
+
 @dataclass(frozen=True)
 class Survey:
     """Arrays are (faces,)."""
 
-    index: FaceIndex
     faces: pa.Table  # face_id, photo_id
     indexed: np.ndarray  # each face's row of the index
     photo: np.ndarray
@@ -32,19 +47,30 @@ class Survey:
     neighbours: Neighbours
 
     @classmethod
-    def of(cls, archive: Archive) -> "Survey":
-        index, faces = FaceIndex(archive), slots.described_faces(archive)
-        indexed, photo = index.rows_of(faces["face_id"]), faces["photo"].to_numpy()
-        vectors = index.vectors(indexed)
-        crowd = crowding(vectors, vectors[np.random.default_rng(0).permutation(len(vectors))[:COHORT]])
-        found, distance = index.nearest(vectors, NEIGHBOURS + 1)
+    def of(cls, now: Snapshot, index: FaceIndex, face_ids: pa.ChunkedArray | None = None) -> "Survey":
+        """Of all faces; or of these and their neighbours, whose own neighbours are not sought."""
+        asked = np.arange(len(index.face_ids)) if face_ids is None else np.setdiff1d(index.rows_of(face_ids), [-1])
+        found, distance = nearest(index, asked)
+        seen = index.face_ids if face_ids is None else index.face_ids.take(np.union1d(asked, found[found >= 0]))
+        faces = slots.described(now, pa.table({"face_id": seen}))
+        indexed = index.rows_of(faces["face_id"])
+        photo, crowd = (
+            faces["photo_id"].combine_chunks().dictionary_encode().indices.to_numpy(),
+            crowd_of(index, indexed),
+        )
         # The index also holds what is no longer shown: boxes that are no faces, and photos that were replaced.
         place = np.full(len(index.face_ids) + 1, -1, np.int32)
         place[indexed] = np.arange(len(indexed))
-        near = np.where(photo[place[found]] == photo[:, None], -1, place[found])[:, 1:]
-        distance = np.where(near < 0, np.float32(2), distance[:, 1:] / ((crowd[:, None] + crowd[near]) / 2))
-        ids = faces.select(["face_id", "photo_id"])
-        return cls(index, ids, indexed, photo, quality_of(faces)[1], crowd, Neighbours(near, distance))
+        shape = len(faces), NEIGHBOURS
+        neighbours = Neighbours(np.full(shape, -1, np.int32), np.full(shape, 2, np.float16))
+        for rank in range(NEIGHBOURS):
+            own, other = place[asked], place[found[:, rank]]
+            kept = np.flatnonzero((own >= 0) & (other >= 0))
+            kept = kept[photo[own[kept]] != photo[other[kept]]]
+            own, other = own[kept], other[kept]
+            neighbours.face[own, rank] = other
+            neighbours.distance[own, rank] = distance[kept, rank] / ((crowd[own] + crowd[other]) / 2)
+        return cls(faces.select(["face_id", "photo_id"]), indexed, photo, quality_of(faces)[1], crowd, neighbours)
 
     def rows_of(self, face_ids: pa.ChunkedArray) -> np.ndarray:
         """-1 for a face without deep features."""
@@ -66,10 +92,10 @@ class Survey:
         confidence = found.confidence().astype(float).round(4).clip(max=0.9999)
         return rows.append_column("confidence", pa.array(confidence)).filter(confidence >= LEAST_LIKENESS)
 
-    def group_rows(self, named: pa.Table) -> pa.Table:
+    def group_rows(self, named: pa.Table, index: FaceIndex) -> pa.Table:
         """The faces without a name that share a group."""
         rows = np.setdiff1d(np.flatnonzero(self.quality >= LEAST_QUALITY), self.rows_of(named["face_id"]))
-        vectors = self.index.vectors(self.indexed[rows])
+        vectors = index.vectors(self.indexed[rows])
         label = groups(self.neighbours.among(rows), vectors, self.crowd[rows], self.photo[rows])
         shared = np.bincount(label)[label] > 1
         return self.faces.take(rows[shared]).append_column("number", pa.array(label[shared], pa.int32()))

@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from storage.errors import CutlineError
+
 if TYPE_CHECKING:
     from pyarrow.fs import FileInfo, S3FileSystem
 
@@ -26,6 +28,8 @@ def is_remote(path: object) -> bool:
 
 
 def resolved(source: str | Path) -> str:
+    if not str(source).strip():
+        raise CutlineError("A source or a folder is blank, as an unset variable leaves it. Give its path.")
     text = re.sub(r"^s3:/(?!/)", REMOTE, str(source))  # as a Path has it
     if is_remote(text) and "@" in text.split("/")[2]:
         raise OSError(
@@ -68,9 +72,12 @@ def read(path: str, most: int) -> bytes | None:
 
 def objects(prefix: str, *, deep: bool = True) -> Iterator[Entry]:
     """A listing is whole, or it raises."""
-    from pyarrow.fs import FileSelector
+    from pyarrow.fs import FileSelector, FileType
 
-    listed = _s3().get_file_info(FileSelector(prefix[len(REMOTE) :], recursive=deep, allow_not_found=not deep))
+    key = prefix[len(REMOTE) :]
+    listed = _s3().get_file_info(FileSelector(key, recursive=deep, allow_not_found=True))
+    if not listed and deep and _s3().get_file_info(key.partition("/")[0]).type == FileType.NotFound:
+        raise FileNotFoundError(errno.ENOENT, "there is no such bucket")
     return (_entry(info) for info in listed if info.is_file)
 
 

@@ -1,10 +1,12 @@
 """Finding the copies of one exposure. Indexes propose a few photos for each new one, and their sketches decide."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import astuple
 from itertools import product
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from storage import faces, frames, index
@@ -16,7 +18,7 @@ from tasks.wire import sketch
 
 BY_LAYOUT, BY_FACE = 5, 3  # photos proposed for each new one, and for each of its faces
 LIKE_LAYOUT, LIKE_FACE = 0.6, 0.3  # the least cosine of two layouts; the most distance between two faces
-BATCH = 1024  # photos: a sketch's corners are found once in each batch
+BATCH = 512  # photos: a sketch's corners are found once in each batch, but one batch takes only one core
 _SPANS = ((0, 1), (0, 0.8), (0.1, 0.9), (0.2, 1))
 CROPS = np.array(
     [(left, top, right, bottom) for (left, right), (top, bottom) in product(_SPANS, repeat=2)]
@@ -38,13 +40,12 @@ def find_frames(archive: Archive, runner: Runner) -> None:
 
 def _proposed(archive: Archive) -> dict[str, set[str]]:
     """For each new photo, those that it may be a copy of. A pair is listed once."""
-    table = frames.layouts(archive)
+    table = frames.sketched(archive)
     ids, new = table["photo_id"].to_numpy(), np.flatnonzero(table["new"].to_numpy())
-    layouts = np.frombuffer(b"".join(table["layout"].to_pylist()), np.uint8).reshape(len(ids), -1)
     proposed: dict[str, set[str]] = {photo_id: set() for photo_id in ids[new]}
     located = faces.photos_of(archive)
     faceless = np.flatnonzero(~pc.is_in(table["photo_id"], located["photo_id"].combine_chunks()).to_numpy())
-    pairs = [(ids[a], ids[b]) for a, b in _by_layout(layouts, new, faceless)]
+    pairs = [(ids[a], ids[b]) for a, b in _by_layout(archive, table["photo_id"], new, faceless)]
     if len(fresh := located.filter(pc.is_in(located["photo_id"], table["photo_id"].take(new).combine_chunks()))):
         found = index.FaceIndex(archive)
         photo_at = np.full(len(found.face_ids) + 1, None)
@@ -60,22 +61,26 @@ def _proposed(archive: Archive) -> dict[str, set[str]]:
     return proposed
 
 
-def _by_layout(layouts: np.ndarray, new: np.ndarray, faceless: np.ndarray) -> list[tuple[int, int]]:
+def _by_layout(archive: Archive, ids: pa.ChunkedArray, new: np.ndarray, faceless: np.ndarray) -> list[tuple[int, int]]:
     """Crops of the new photos are sought among whole ones. Where the new one is the crop, its faces find the whole.
 
     So only a photo without faces needs its own crops in the index.
     """
-    wholes = np.vstack(
-        [sketch.looks(some, CROPS[:1])[:, 0] for some in np.array_split(layouts, len(layouts) // 8192 + 1)]
-    )
-    parts = sketch.looks(layouts[faceless], CROPS[1:])
-    owner = np.r_[np.arange(len(layouts)), faceless.repeat(parts.shape[1])]
-    held, pairs = index.of_vectors(np.vstack([wholes, parts.reshape(-1, wholes.shape[1])])), []
-    for some in np.array_split(new, len(new) // 1024 + 1):
-        squared, found = held.search(sketch.looks(layouts[some], CROPS).reshape(-1, wholes.shape[1]), BY_LAYOUT + 1)
-        for photo, far, near in zip(some, squared.reshape(len(some), -1), found.reshape(len(some), -1), strict=True):
+    owner = np.r_[np.arange(len(ids)), faceless.repeat(len(CROPS) - 1)]
+    crop = np.r_[np.zeros(len(ids), int), np.tile(np.arange(1, len(CROPS)), len(faceless))]
+
+    def looks(photos: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return ((at, sketch.looks(layouts, CROPS)) for at, layouts in frames.layouts(archive, ids.take(photos)))
+
+    def read(rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return ((at, each[np.arange(len(at)), crop[rows[at]]]) for at, each in looks(owner[rows]))
+
+    held, pairs = index.Index(archive, "layouts", index.keys_of(ids)[owner] * len(CROPS) + crop, read), []
+    for at, each in looks(new):
+        found, distance = held.nearest(each.reshape(-1, each.shape[2]), BY_LAYOUT + 1)
+        for photo, far, near in zip(new[at], distance.reshape(len(at), -1), found.reshape(len(at), -1), strict=True):
             order = np.argsort(far, kind="stable")
-            others = dict.fromkeys(owner[near[order][far[order] < 2 - 2 * LIKE_LAYOUT]].tolist())
+            others = dict.fromkeys(owner[near[order][far[order] ** 2 < 2 - 2 * LIKE_LAYOUT]].tolist())
             pairs += [(photo, other) for other in list(others)[: BY_LAYOUT + 1]]
     return pairs
 

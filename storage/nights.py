@@ -1,0 +1,64 @@
+"""How the last night went. It is kept beside the catalogue, since a night may fail to commit anything."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+
+from storage.archive import Archive
+from storage.commit import write_whole
+from storage.errors import is_interruption
+
+NAME = "night.json"
+
+
+@dataclass(frozen=True)
+class Night:
+    result: str  # running, ok, failed or killed
+    began: str
+    ended: str | None = None
+    message: str | None = None
+
+
+def last(archive: Archive) -> Night | None:
+    if not (archive.folder / NAME).exists():
+        return None
+    before = _read(archive)
+    holder, night = archive.busy_with(), _read(archive)
+    is_dead = night == before and night.result == "running" and not (holder or "").startswith("`nightly`")
+    return replace(night, result="killed") if is_dead else night
+
+
+def begin(archive: Archive) -> None:
+    _write(archive, Night("running", _now()))
+
+
+def end(archive: Archive, message: str) -> None:
+    _write(archive, replace(_read(archive), result="ok", ended=_now(), message=message))
+
+
+@contextlib.contextmanager
+def noting_failure(archive: Archive) -> Iterator[None]:
+    began = _now()
+    try:
+        yield
+    except BaseException as error:
+        message = "It was stopped." if is_interruption(error) else str(error) or type(error).__name__
+        with contextlib.suppress(Exception):  # on a full disk, it reads as killed
+            if archive.exists() and archive.catalogue():  # a newer format is left untouched
+                _write(archive, Night("failed", began, _now(), message))
+        raise
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _read(archive: Archive) -> Night:
+    return Night(**json.loads((archive.folder / NAME).read_bytes()))
+
+
+def _write(archive: Archive, night: Night) -> None:
+    with archive.commit_lock():
+        write_whole(archive.folder, {NAME: json.dumps(asdict(night))})

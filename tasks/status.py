@@ -1,0 +1,71 @@
+"""An archive's state, for its operator and for a monitor."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from storage import names, nights, photos, runs
+from storage.archive import Archive
+from tasks.captions import edition
+
+
+@dataclass(frozen=True)
+class Status:
+    trouble: str | None
+    last_night: nights.Night | None
+    job: str | None  # that is running now
+    run_id: str | None
+    counts: dict[str, int]
+    waiting: dict[str, int]  # for an editor
+    models: dict[str, str | None]
+    fallbacks: list[str]  # those of the models that stand in for better ones
+
+    @classmethod
+    def of(cls, archive: Archive, within: float | None) -> "Status":
+        night, run, counts = nights.last(archive), runs.current(archive), names.totals(archive)
+        used, readers = archive.settings().models, sorted(reader or "rules" for reader in photos.readers(archive))
+        models = {
+            "detector": used.detector if used else None,
+            "embedder": used.embedder_file or used.embedder if used else None,
+            "reader": ", ".join(readers) or None,
+            "metric": run.metric_id if run else None,
+        }
+        weaker = {"detector": models["detector"] == "hog", "reader": edition.PLAIN in readers}
+        waiting = {name: counts.pop(name) for name in ("inbox", "queue")}
+        fallbacks = [name for name in weaker if weaker[name]]
+        return cls(
+            _trouble(night, within),
+            night,
+            archive.busy_with(),
+            archive.settings().current_run,
+            counts,
+            waiting,
+            models,
+            fallbacks,
+        )
+
+    def __str__(self) -> str:
+        night = self.last_night
+        models = (
+            f"{name} {model}{' (a fallback)' * (name in self.fallbacks)}"
+            for name, model in self.models.items()
+            if model
+        )
+        lines = {
+            "Last night": f"{night.result}, begun {night.began}. {night.message or ''}" if night else "none yet",
+            "Running": self.job,
+            "Archive": ", ".join(f"{count:,} {name}" for name, count in self.counts.items())
+            + f" ({self.run_id or 'no run'})",
+            "For editors": ", ".join(f"{count:,} in the {name}" for name, count in self.waiting.items()),
+            "Models": ", ".join(models),
+            "Trouble": self.trouble,
+        }
+        return "\n".join(f"{label + ':':13}{text.strip()}" for label, text in lines.items() if text)
+
+
+def _trouble(night: nights.Night | None, within: float | None) -> str | None:
+    if night and night.result in ("failed", "killed"):
+        return f"The last night {'failed' if night.result == 'failed' else 'was killed'}."
+    if within is None:
+        return None
+    age = night and datetime.now(UTC) - datetime.fromisoformat(night.ended or night.began)
+    return None if age and age / timedelta(hours=1) <= within else f"No night has ended within {within:g} hours."

@@ -1,0 +1,79 @@
+"""A night names again only what its changes can reach, and its run still reads as complete."""
+
+import pytest
+import studio
+
+from benchmarks import generated as drawn
+from storage import runs
+from tasks.naming import job
+from tasks.runner import Runner
+
+NEW = list(drawn.photos(1600))[-30:]
+
+
+def night(cutline, **options):
+    return job.make_nightly_run(cutline.archive, Runner(), **options)
+
+
+def names(cutline, run_id):
+    return {row.face_id: row.person for row in runs.names(cutline.archive, run_id)}
+
+
+def stored_rows(cutline, run_id):
+    return sum(file.rows for file in cutline.archive.catalogue().files_of("proposals", run_id))
+
+
+def test_a_night_stores_the_difference_and_agrees_with_a_full_run(generated):
+    before, truth = names(generated, "run-1"), drawn.add(generated.archive, NEW[:15])
+    assert (night(generated), night(generated), night(generated, full=True)) == ("run-2", None, "run-3")
+    assert generated.values("SELECT builds_on FROM runs ORDER BY created_at") == [None, "run-1", None]
+    assert 0 < stored_rows(generated, "run-2") < stored_rows(generated, "run-3") / 8
+    part, full = names(generated, "run-2"), names(generated, "run-3")
+    assert len(part.items() ^ full.items()) < 0.01 * len(full)
+    assert sum(part.get(face) == name for face, name in truth.items()) > len(truth) / 2
+    assert names(generated, "run-1") == before
+    generated("check")
+
+
+def test_a_correction_reaches_its_persons_other_photos_without_a_full_run(cutline):
+    couple = [drawn.Photo(5000 + n, [7001, 7002], ["Ann Weller", "Tom Reyes"]) for n in range(3)]
+    drawn.add(cutline.archive, list(drawn.photos(300)) + couple)
+    night(cutline)
+    cutline.decide("face_id name", (f"{5000:014}00", "Tom Reyes"))
+    given = names(cutline, night(cutline))
+    assert [given.get(f"{photo.number:014}00") for photo in couple] == ["Tom Reyes"] * 3
+    assert cutline.values("SELECT builds_on FROM runs WHERE is_current") == ["run-1"]
+
+
+def test_a_photo_whose_names_have_gone_loses_them_in_the_run(generated):
+    [row] = generated.rows("FROM named_faces QUALIFY count(*) OVER (PARTITION BY person_id) = 1 LIMIT 1")
+    generated.decide("action name", ("not_a_person", row["mention"]))
+    assert row["face_id"] not in names(generated, night(generated))
+    assert row["face_id"] in names(generated, "run-1")
+
+
+def test_a_full_run_comes_in_time_and_a_run_outlives_those_it_builds_on(cutline, monkeypatch):
+    monkeypatch.setattr(job, "FULL_EVERY", 3)
+    monkeypatch.setattr(runs, "NIGHTS_KEPT", 1)
+    drawn.add(cutline.archive, list(drawn.photos(300)))
+    seen = []
+    for number in range(4):
+        drawn.add(cutline.archive, [drawn.Photo(5000 + number, [7000 + number], [drawn.name_of(7000 + number)])])
+        given = len(names(cutline, night(cutline)))
+        seen += [(row["builds_on"], given > 100) for row in cutline.rows("FROM runs")]
+    assert seen == [(None, True), ("run-1", True), ("run-2", True), (None, True)]
+    assert {file.tag for file in cutline.archive.catalogue().files if file.table == "proposals"} == {"run-4"}
+
+
+@pytest.mark.parametrize("upset", ["forget", "lose the notes", "change the metric"])
+def test_where_the_last_run_cannot_be_built_on_all_is_named_again(generated, upset):
+    drawn.add(generated.archive, NEW[:3])
+    if upset == "forget":
+        night(generated)
+        generated("forget", name := NEW[0].names[0], "--yes")
+        assert name not in generated.values("SELECT person FROM _stored_proposals")
+    elif upset == "lose the notes":
+        (generated.archive.folder / "index/current-run.parquet").write_bytes(b"rot")
+    generated("run", studio.blank("a.jpg"), *["--metric", "pca"] * (upset == "change the metric"))
+    assert generated.values("SELECT builds_on FROM runs WHERE is_current") == [None]
+    generated("check")

@@ -1,0 +1,142 @@
+"""Nights as their operators meet them: locks, drop folders, proxies, full disks, Ctrl-C and monitors."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import httpx
+import pytest
+import studio
+from prefect import get_client
+from prefect.client.schemas.actions import WorkPoolCreate
+from processes import BIN, environment, eventually, free_port, running
+
+from storage import nights
+from tasks import models
+
+
+@pytest.fixture
+def wire():
+    return studio.blank("wire/a.jpg").parent
+
+
+def status(cutline, *options, code):
+    return json.loads(cutline("status", "--json", *options, code=code).out)
+
+
+def test_the_prefect_server_answers_no_other_site(server):
+    def asked(**headers):
+        return httpx.post(f"{server}/flows/filter", headers=headers, trust_env=False, timeout=120).status_code
+
+    assert (asked(), asked(Origin=server.removesuffix("/api"))) == (200, 200)
+    assert (asked(Origin="http://news.example"), asked(Host="news.example")) == (403, 403)
+
+
+def test_onnx_runtime_is_imported_with_its_telemetry_off():
+    spy = """import os, sys
+sys.addaudithook(lambda event, to: (event, *to[:1]) == ("import", "onnxruntime") and print(os.getenv(sys.argv[1])))
+import tasks.faces.finder"""
+    command, env = [sys.executable, "-c", spy, "ORT_DISABLE_TELEMETRY"], environment(ORT_DISABLE_TELEMETRY=None)
+    assert subprocess.run(command, env=env, capture_output=True, text=True).stdout == "1\n"
+
+
+def test_a_killed_night_shows_in_the_status_and_in_prefect_past_a_proxy(flows, wire):
+    def states():
+        return [run.state_type for run in get_client(sync_client=True).read_flow_runs() if run.id not in earlier]
+
+    earlier = {run.id for run in get_client(sync_client=True).read_flow_runs()}
+    proxy = {"http_proxy": f"http://127.0.0.1:{free_port()}", "no_proxy": None, "NO_PROXY": None}
+    flows("ingest", wire)
+    with running("cutline", "run", wire, **proxy):
+        eventually(lambda: nights.last(flows.archive), pause=0.01)
+    assert status(flows, code=1)["last_night"]["result"] == "killed" and "RUNNING" in states()
+    flows("run", wire)
+    assert sorted(states()) == ["COMPLETED", "COMPLETED", "CRASHED"]
+
+
+def test_the_status_tells_a_monitor_how_the_last_night_went(cutline, wire):
+    studio.photo(wire / "b.jpg", 1, caption="Ann Weller waves.")
+    cutline("run", wire)
+    found = status(cutline, "--within", 1, code=0)
+    assert (found["last_night"]["result"], found["run_id"], found["trouble"]) == ("ok", "run-1", None)
+    assert found["counts"] == {"photos": 2, "faces": 1, "names": 1, "rejects": 0}
+    assert found["waiting"] == {"inbox": 0, "queue": 1}
+    assert ("detector" in found["fallbacks"]) == (found["models"]["detector"] == "hog")
+    assert "within 0 hours" in status(cutline, "--within", 0, code=1)["trouble"]
+    cutline.error("run", "unmounted")
+    assert "unmounted does not exist" in cutline("status", code=1).out
+
+
+def test_a_night_waits_for_the_lock_up_to_its_limit(cutline, wire):
+    holding, done = threading.Event(), threading.Event()
+
+    def other_job():
+        with cutline.archive.job("name"):
+            holding.set()
+            done.wait(60)
+
+    threading.Thread(target=other_job).start()
+    holding.wait()
+    assert "still held after 0.01 minutes by `name`" in cutline.error("run", wire, "--wait", 0.01)
+    threading.Timer(2, done.set).start()
+    assert "1 added" in cutline("run", wire, "--wait", 1).out
+
+
+def test_an_emptied_drop_folder_is_told_from_an_unmounted_share(cutline, wire):
+    cutline("run", wire)
+    (wire / "a.jpg").unlink()
+    assert "has no photos" in cutline("run", wire).err
+    wire.rename("share")
+    assert "mounted" in cutline.error("run", wire)
+    wire.mkdir()
+    assert "mounted" in cutline.error("run", wire)
+    (wire / ".keep").touch()
+    cutline("run", wire)
+    assert len(cutline.rows("FROM photos")) == 1
+
+
+def test_nothing_is_deployed_or_ingested_without_a_source(server, cutline):
+    from flows.ingest import ingest
+
+    Path("prefect.yaml").write_bytes((Path(__file__).parents[1] / "prefect.yaml").read_bytes())
+    get_client(sync_client=True).create_work_pool(WorkPoolCreate(name="cutline", type="process"), overwrite=True)
+    env = environment(CUTLINE_SOURCE=None, CUTLINE_ARCHIVE=cutline.archive.folder)
+    command = [BIN / "prefect", "--no-prompt", "deploy", "--name", "nightly"]
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert done.returncode == 1 and "CUTLINE_SOURCE is not set" in done.stderr + done.stdout
+    with pytest.raises(Exception, match="is blank"):
+        ingest.fn([""], cutline.archive.folder)
+
+
+@pytest.mark.slow
+def test_a_server_that_cannot_write_is_explained(wire):
+    command = f"ulimit -f 64; exec cutline ingest {wire}"
+    env = environment(PREFECT_API_URL=None, PREFECT_HOME=Path("prefect").absolute())
+    done = subprocess.run(["bash", "-c", command], env=env, capture_output=True, text=True)
+    assert done.returncode == 1 and "disk is not full" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_ctrl_c_ends_a_query_quietly():
+    with running("cutline", "sql", "SELECT sum(hash(range)) FROM range(1000000000000)") as process:
+        eventually(lambda: "no archive" in process.log.read_text())
+        began = sum(process.cpu_times()[:2])
+        eventually(lambda: sum(process.cpu_times()[:2]) > began + 1, pause=0.05)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130 and "Traceback" not in process.log.read_text()
+
+
+def test_naming_says_which_file_is_cut_short(generated):
+    [file] = generated.archive.catalogue().files_of("deep")
+    os.truncate(generated.archive.folder / file.name, file.size // 2)
+    assert f"{file.name} is damaged" in generated.error("name")
+
+
+def test_fetched_models_serve_a_machine_without_a_network(cutline, yunet, monkeypatch):
+    monkeypatch.setattr(models, "downloads", lambda: {models.YUNET: models.yunet_model})  # the encoder is 714 MB
+    cutline("models", "fetch", "fetched")
+    monkeypatch.setenv("CUTLINE_MODELS", "fetched")
+    assert models.yunet_model() == Path("fetched", models.YUNET)
