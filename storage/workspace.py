@@ -30,7 +30,8 @@ _FROM_JOBS = (
     "_stored_respellings",
 )
 _FROM_EDITORS = ("_stored_decisions", "_edits", "_on_faces", "_barred", "_verdicts", "_meanings")
-_FROM_BOTH = ("_mentions", "_settled", "_proposals", "_names")
+_FROM_BOTH = ("_mentions", "_settled", "_proposals", "_queue", "_names")
+_BY_PHOTO = ("_stored_faces", "_worded", "_photos", "_regions", "_current_links", "_current_proposals", *_FROM_BOTH)
 STALE_SECONDS = 60  # an ingest commits every few seconds, and its photos have no names to review yet
 
 
@@ -39,7 +40,7 @@ class Workspace(Archive):
         super().__init__(archive.folder)
         self._busy = threading.Lock()
         self._db = database(memory=None)
-        self._jobs: object = None
+        self._jobs: tuple[object, ...] | None = None
         self._files: object = None
         self._decisions = 0
         self._loaded = 0.0
@@ -48,6 +49,10 @@ class Workspace(Archive):
         with self._busy:
             self.read(self._refresh)
             return result(self._db, query, parameters, tables)
+
+    def load_new_run(self) -> None:
+        if not self._jobs or self._jobs[0] != self.settings().current_run:
+            self.values("SELECT 1")
 
     def reload(self) -> None:
         self._jobs = None
@@ -67,17 +72,23 @@ class Workspace(Archive):
         if everything:
             self._db = database(memory=None)
             self._files, self._loaded = files, time.monotonic()
+        photos = None
         for name, select in views.definitions(catalogue, self.folder).items():
             if name in _FROM_BOTH and not everything:
-                self._renew(name, select)
+                photos = self._decided_photos() if photos is None else photos
+                self._renew(name, select, photos)
             elif name in _FROM_EDITORS or (everything and name in _FROM_JOBS + _FROM_BOTH):
-                self._db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS {select}")
+                # In order, so that DuckDB can skip most of a table.
+                order = "usefulness DESC" if name == "_queue" else "photo_id" if name in _BY_PHOTO else None
+                self._db.execute(
+                    f"CREATE OR REPLACE TEMP TABLE {name} AS FROM ({select}) {(order and 'ORDER BY ' + order) or ''}"
+                )
             elif everything:
                 self._db.execute(views.script({name: select}, deferred=True))
         self._jobs, self._decisions = jobs, decisions
 
-    def _renew(self, name: str, select: str) -> None:
-        """Replace the rows that new decisions bear on: their photos', or all, after one about a person."""
+    def _decided_photos(self) -> list[str]:
+        """Those that new decisions bear on. After one about a person that is all, and the list is empty."""
         new = f"FROM _stored_decisions WHERE sequence > {self._decisions}"
         decided = self._db.sql(
             f"""SELECT DISTINCT coalesce(other.photo_id, d.photo_id) FROM _stored_decisions d
@@ -85,5 +96,13 @@ class Workspace(Archive):
             WHERE kind <> 'undo' AND action_id IN (SELECT coalesce(undoes, action_id) {new})"""
         )
         photos = [photo_id for (photo_id,) in decided.fetchall()]
-        rows = f"photo_id IN ({', '.join(map(views.literal, photos))})" if photos and all(photos) else "true"
-        self._db.execute(f"DELETE FROM {name} WHERE {rows}; INSERT INTO {name} FROM ({select}) WHERE {rows}")
+        return photos if all(photos) else []
+
+    def _renew(self, name: str, select: str, photos: list[str]) -> None:
+        """Work out these photos' rows again, from only their rows of the large tables."""
+        rows = f"photo_id IN ({', '.join(map(views.literal, photos))})" if photos else "true"
+        sources = sorted(views.named_in(select).intersection(_BY_PHOTO))
+        narrowed = ", ".join(f"{source} AS (FROM temp.{source} WHERE {rows})" for source in sources)
+        self._db.execute(
+            f"DELETE FROM {name} WHERE {rows}; INSERT INTO {name} WITH {narrowed} FROM ({select}) WHERE {rows}"
+        )

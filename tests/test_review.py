@@ -15,7 +15,10 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 from processes import eventually, free_port, listening, running
 
+from benchmarks import generated as drawn
 from cutline.review.app import create_app
+from cutline.review.pages import templates
+from storage.ids import name_id
 
 expect.set_options(timeout=20_000)
 
@@ -118,6 +121,8 @@ def test_two_editors_get_other_faces_and_never_overwrite_each_other(browser, gen
         told(ann, "not a face")
         tom.keyboard.press("n")
         told(tom, "Ann changed this")
+        own = {"data": {"kind": "undo_own", "action_id": 1}, "headers": {"Origin": tom.url.partition("/faces")[0]}}
+        assert "decided by Ann" in tom.request.post("/decisions", **own).text()
         tom.goto("/history?q=ann")
         tom.locator(".history button").click()
         expect(tom.locator(".undone")).to_contain_text("Undone by Tom")
@@ -140,6 +145,7 @@ def test_people_are_found_split_renamed_and_merged(page, generated):
     page.keyboard.press("o")
     new_person(page, "Jo Berg")
     told(page, "1 face Jo Berg")
+    generated("name")
     assert generated.values(theirs("Jo Berg")) == [1]
     fill(page, "External id", "Q1")
     told(page, "the id Q1")
@@ -151,12 +157,96 @@ def test_people_are_found_split_renamed_and_merged(page, generated):
     assert generated.values(theirs(first)) == [0]
 
 
+def test_a_namesake_is_split_off_and_the_two_can_be_told_apart(browser, cutline):
+    ordinary = [drawn.Photo(5000 + n, [7001], ["Ann Weller"]) for n in range(15)]
+    drawn.add(cutline.archive, list(drawn.photos(100)) + ordinary)
+    cutline("name")
+    with opened(browser, cutline) as page:
+        page.goto(f"/people/{name_id('Ann Weller')}")
+        for n in range(3):
+            page.locator(".tiles label").nth(n).click()
+        page.keyboard.type("oAnn Weller")
+        page.locator("[data-new]", has_text="Another person called").click()
+        told(page, "Named 3 faces Ann Weller")
+        cutline("name")
+        page.goto("/")
+        page.keyboard.type("oann weller\n")
+        expect(page.locator("[data-chosen] small")).to_have_text(["12 faces, 12 unconfirmed", "3 faces"])
+    assert cutline.values("SELECT count(*) FROM decisions") == [3]
+
+
+def test_an_alias_finds_its_person_and_an_undone_slip_leaves_no_trace(page, generated):
+    known = drawn.name_of(0)
+    generated.decide("name from", (known, "The O'Chief"))
+    page.keyboard.type("oochief")
+    expect(page.locator("[data-chosen] strong")).to_have_text(known)
+    page.keyboard.press("Escape")
+    page.keyboard.press("o")
+    new_person(page, "JO berg")
+    told(page, "Named 1 face JO berg")
+    page.keyboard.press("u")
+    told(page, "Undone")
+    page.keyboard.press("o")
+    new_person(page, "Jo Berg")
+    told(page, "Named 1 face Jo Berg")
+    assert generated.values("SELECT person FROM named_faces WHERE origin = 'editor'") == ["Jo Berg"]
+
+
+def test_a_key_counts_in_the_very_frame_in_which_the_picker_closes(page):
+    page.keyboard.press("o")
+    close_and_press = """picker => {
+        picker.close();
+        document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "o", bubbles: true }));
+        return picker.open;
+    }"""
+    assert page.locator("#picker").evaluate(close_and_press)
+
+
+def test_paging_after_an_action_skips_no_face(page, generated, monkeypatch):
+    def shown():
+        return page.locator("section:not(.lookalikes) input").evaluate_all("boxes => boxes.map(box => box.value)")
+
+    monkeypatch.setitem(templates.env.globals, "PAGE", 5)
+    person = name_id(drawn.name_of(0))
+    faces = generated.values(f"SELECT face_id FROM named_faces WHERE person_id = '{person}' ORDER BY confidence, 1")
+    page.goto(f"/people/{person}")
+    page.locator(".tiles label").first.click()
+    page.keyboard.press("n")
+    told(page, "Marked 1 face as not")
+    seen = shown()
+    page.get_by_role("link", name="Next").click()
+    page.wait_for_url("**after=*", wait_until="domcontentloaded")
+    assert seen + shown() == faces[1:11]
+
+
+def test_lookalikes_are_accepted_and_rejected_and_a_name_is_struck_out(browser, cutline):
+    theirs = [drawn.Photo(5000 + n, [7001], ["Ann Weller"] * (n > 1)) for n in range(8)]
+    drawn.add(cutline.archive, list(drawn.photos(100)) + theirs)
+    cutline("name")
+    with opened(browser, cutline) as page:
+        page.goto(f"/people/{name_id('Ann Weller')}")
+        for button, message in (("Accept", "Named 1 face Ann Weller"), ("Reject", "1 face as not Ann Weller")):
+            page.locator(".lookalikes label").first.click()
+            page.get_by_role("button", name=button).click()
+            told(page, message)
+        expect(page.locator(".lookalikes")).to_have_count(0)
+        page.get_by_role("button", name="Not a person").click()
+        page.get_by_role("button", name="Yes").click()
+        told(page, "is not a person")
+        page.goto(f"/photos/{5000:020}")
+        assert "File missing" in page.request.get(page.locator("image").get_attribute("href")).text()
+    assert cutline.values("SELECT origin FROM named_faces WHERE person = 'Ann Weller'") == ["editor"]
+
+
 def test_a_double_click_discards_one_group_and_others_keep_their_ticks(page, generated):
     page.goto("/groups")
     page.locator(".group").nth(1).locator("label").first.click()
     page.get_by_role("button", name="Not faces").first.dblclick(delay=150)
     told(page, "not a face")
     expect(page.locator(".group input:not(:checked)")).to_have_count(1)
+    first = page.locator(".group input").first.get_attribute("value")
+    page.get_by_role("button", name="Skip").first.click()
+    expect(page.locator(f"[value='{first}']")).to_have_count(0)
     assert generated.values("SELECT count(DISTINCT action_id) FROM decisions") == [1]
 
 
@@ -199,6 +289,18 @@ def test_the_inbox_leads_to_a_killed_photo_which_is_restored(browser, cutline):
         page.get_by_role("button", name="Restore").click()
         told(page, "Restored")
     assert cutline.values("SELECT status FROM items") == ["usable"]
+
+
+def test_a_notice_without_a_photo_is_dismissed_and_comes_back_with_an_undo(browser, cutline):
+    Path("wire").mkdir()
+    Path("wire/kill.json").write_text('{"uri": "urn:agency:1", "type": "picture", "pubstatus": "canceled"}')
+    cutline("ingest", "wire")
+    with opened(browser, cutline) as page:
+        page.goto("/inbox")
+        page.get_by_role("button", name="Dismiss").click()
+        expect(page.locator("main")).to_contain_text("Nothing needs you here")
+        page.keyboard.press("u")
+        expect(page.locator("main")).to_contain_text("urn:agency:1")
 
 
 def test_every_page_is_accessible_and_fits_a_phone(page, generated):

@@ -1,5 +1,6 @@
 """What the page's buttons and keys ask for."""
 
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -110,7 +111,8 @@ def _decisions(action: Action, archive: Archive) -> list[Decision]:
     former = _person(archive, action.person_id) if action.kind == "split" else None
     # A namesake takes the caption's name along. Anyone else leaves it, for another face of the photo.
     is_namesake = former and set(words(former.person)) <= set(words(person.person))
-    return [entries.name(face, person, instead_of=former if is_namesake else None) for face in shown]
+    named = [entries.name(face, person, instead_of=former if is_namesake else None) for face in shown]
+    return [replace(name, split=bool(former)) for name in named]
 
 
 def _unchanged_faces(action: Action, archive: Archive) -> list[Face]:

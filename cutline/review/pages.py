@@ -47,23 +47,21 @@ def next_face(
     narrowing = queue.Narrowing(since, taken, source.strip(), person.strip())
     values: dict[str, Any] = {"narrowing": narrowing, "skipped": seats[browser].skipped}
     if request.state.editor and (head := seats.deal(store, browser, narrowing)):
-        return _ask(request, store, head.photo_id, head.face_id, head, length=head.length, **values)
+        return _ask(request, store, head.photo_id, head.face_id, length=queue.length(store, narrowing), **values)
     return render(request, "queue", **values)
 
 
 @router.get("/faces/{face_id}")
 def face(request: Request, store: Store, face_id: str) -> Response:
     photo_id = next((face.photo_id for face in faces.by_ids(store, [face_id])), "")
-    return _ask(request, store, photo_id, face_id, queue.proposal(store, face_id))
+    return _ask(request, store, photo_id, face_id)
 
 
-def _ask(
-    request: Request, store: Workspace, photo_id: str, face_id: str, proposal: queue.Proposal | None, **values: Any
-) -> Response:
+def _ask(request: Request, store: Workspace, photo_id: str, face_id: str, **values: Any) -> Response:
     if not (values := values | _of_photo(store, photo_id))["photo"]:
         return render(request, "gone", 404)
     own = next(box for box in values["boxes"] if box.face_id == face_id)
-    proposed = proposal or (own if own.person else None)
+    proposed = queue.proposal(store, photo_id, face_id) or (own if own.person else None)
     others = cards.surest_faces(store, proposed.person_id or "", photo_id) if proposed else []
     return render(request, "queue", face=own, proposed=proposed, others=others, **values)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from storage.archive import Archive
 from storage.desk import queue
-from storage.desk.queue import Head, Narrowing
+from storage.desk.queue import Narrowing, Waiting
 
 HELD_SECONDS = 300  # after which an editor is taken to have walked away
 
@@ -27,7 +27,7 @@ class Seats:
     def __getitem__(self, browser: str) -> Seat:
         return self._seats[browser]
 
-    def deal(self, archive: Archive, browser: str, narrowing: Narrowing) -> Head | None:
+    def deal(self, archive: Archive, browser: str, narrowing: Narrowing) -> Waiting | None:
         with self._dealing:
             own, now = self._seats[browser], time.monotonic()
             held = [s.photo_id for s in list(self._seats.values()) if s is not own and now - s.since < HELD_SECONDS]

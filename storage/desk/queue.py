@@ -4,14 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
-from storage.archive import Archive
+from storage.archive import AMONG, Archive
 from storage.people import Person
 
-# One copy of a frame's face stands for all.
-_QUEUE = """FROM _proposals WHERE status <> 'settled' AND face_id NOT IN (
-    SELECT face_id FROM _proposals JOIN _stored_twins USING (face_id)
-    QUALIFY face_id > min(face_id) OVER (PARTITION BY twin_id)
-)"""
 _NARROWING = {
     "since": "photo_id IN (SELECT photo_id FROM _stored_pictures WHERE ingested_at::DATE >= ?)",
     "taken": "photo_id IN (SELECT photo_id FROM _photos WHERE date = ?)",
@@ -39,10 +34,14 @@ class Narrowing:
     source: str | None = None  # a part of the path, or of the agency's name
     person: str | None = None
 
+    def conditions(self) -> dict[str, object]:
+        return {_NARROWING[name]: value for name, value in vars(self).items() if value}
+
 
 @dataclass(frozen=True)
-class Head(Proposal):
-    length: int  # of the queue, with this one
+class Waiting:
+    face_id: str
+    photo_id: str
 
 
 @dataclass(frozen=True)
@@ -54,29 +53,36 @@ class Group:
 
 def heads(
     archive: Archive, count: int, to: Narrowing | None = None, faces: Collection[str] = (), photos: Collection[str] = ()
-) -> list[Head]:
+) -> list[Waiting]:
     """Proposed names that no editor has answered, the most useful first, apart from these faces and photos."""
-    given = {name: value for name, value in vars(to or Narrowing()).items() if value}
-    apart = [f"{column} NOT IN (SELECT unnest(?::VARCHAR[]))" for column in ("face_id", "photo_id")]
-    where = " AND ".join([_QUEUE, *apart, *(_NARROWING[name] for name in given)])
-    query = f"""WITH waiting AS (SELECT face_id, usefulness {where}),
-            first AS (SELECT face_id FROM waiting ORDER BY usefulness DESC, face_id LIMIT {count})
-        SELECT *, (SELECT count(*) FROM waiting) AS length FROM _proposals SEMI JOIN first USING (face_id)
-        ORDER BY usefulness DESC, face_id"""
-    return archive.records(Head, query, list(faces), list(photos), *given.values())
+    asked = (to or Narrowing()).conditions() | {
+        f"face_id NOT {AMONG}": list(faces),
+        f"photo_id NOT {AMONG}": list(photos),
+    }
+    given = {condition: value for condition, value in asked.items() if value}
+    query = f"FROM _queue WHERE {' AND '.join(['true', *given])} ORDER BY usefulness DESC, face_id LIMIT {count}"
+    return archive.records(Waiting, query, *given.values())
 
 
-def proposal(archive: Archive, face_id: str) -> Proposal | None:
-    return archive.record(Proposal, "FROM _proposals WHERE face_id = ? ORDER BY confidence DESC", face_id)
+def length(archive: Archive, to: Narrowing) -> int:
+    given = to.conditions()
+    return int(
+        archive.values(f"SELECT count(*) FROM _queue WHERE {' AND '.join(['true', *given])}", *given.values())[0]
+    )
+
+
+def proposal(archive: Archive, photo_id: str, face_id: str) -> Proposal | None:
+    query = "FROM _proposals WHERE photo_id = ? AND face_id = ? ORDER BY confidence DESC"
+    return archive.record(Proposal, query, photo_id, face_id)
 
 
 def groups(archive: Archive, count: int, without: Collection[str] = ()) -> list[Group]:
     """The current run's groups of faces that are still unnamed, the largest first; none with a face of `without`."""
     return archive.records(
         Group,
-        """SELECT number, list(face_id ORDER BY face_id) AS faces, count(*) OVER () AS total
+        f"""SELECT number, list(face_id ORDER BY face_id) AS faces, count(*) OVER () AS total
         FROM _current_groups SEMI JOIN _faces USING (face_id) ANTI JOIN _names USING (face_id)
-        WHERE number NOT IN (SELECT number FROM _current_groups WHERE face_id IN (SELECT unnest(?::VARCHAR[])))
+        WHERE number NOT IN (SELECT number FROM _current_groups WHERE face_id {AMONG})
         GROUP BY number HAVING count(*) > 1 ORDER BY count(*) DESC, number LIMIT ?""",
         list(without),
         count,

@@ -104,7 +104,8 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("keydown", (event) => {
   if (event.target.closest("dialog[open]")) return;
   if (event.key === "Escape") return event.target.blur(), say("", false);
-  if (event.target.matches("input:not([type=checkbox])")) return;
+  // A closed dialog's field keeps the focus until the next frame is drawn.
+  if (event.target.matches("input:not([type=checkbox], dialog *)")) return;
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
   if (!control || (control === undo && !undoable.length)) return;
