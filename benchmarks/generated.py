@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
-from itertools import islice
 
 import numpy as np
+import pyarrow as pa
 
 from storage.archive import Archive
 from storage.catalogue import Models
+from storage.commit import arrow_schema, commit
 from storage.faces import Face
 from storage.ids import name_id
 from storage.people import Mention
 from storage.photos import Batch, Delivery, Picture
 from storage.photos import add as store
+from storage.vectors import matrix_table
 from tasks.faces.geometry import frontal_points
 
 MODELS = Models("hog", "dlib")
@@ -77,8 +79,72 @@ def add(archive: Archive, some: list[Photo]) -> dict[str, str]:
     return truth
 
 
-def fill(archive: Archive, faces: int) -> None:
-    """As one long ingest would."""
-    remaining = photos(faces)
-    while some := list(islice(remaining, 5000)):
-        add(archive, some)
+class Agency:
+    """Photos like those of `photos`, drawn in bulk for archives of millions, and with ids that look like real ones."""
+
+    FACES_A_PHOTO = 2
+
+    def __init__(self, faces: int) -> None:
+        self._faces = faces
+        self._centres = np.random.default_rng(0).standard_normal((faces // 2, 128), np.float32) * _BETWEEN + _COMMON
+
+    def fill(self, archive: Archive) -> None:
+        while (lacking := self._faces - archive.catalogue().rows("faces")) > 0:
+            self.deliver(archive, min(32_000, -(-lacking // self.FACES_A_PHOTO)))
+
+    def deliver(self, archive: Archive, count: int) -> None:
+        last = archive.settings().deliveries_made or 0
+        rng, now = np.random.default_rng([1, last]), datetime.now(UTC)
+        photo, person = self._appearances(rng, np.arange(count).repeat(rng.choice([1, 1, 1, 2, 2, 3, 4], count)))
+        photo_ids, face_ids = _hashes(rng, count, 20), _hashes(rng, len(photo), 16)
+        sides, company = rng.integers(110, 150, len(photo)), np.bincount(photo)[photo]
+        place = np.arange(len(photo)) - np.searchsorted(photo, photo)
+        boxes = np.column_stack([1000 * (2 * place + 1) // (2 * company) - sides // 2, 0 * sides + 150, sides, sides])
+        points = pa.FixedSizeListArray.from_arrays(frontal_points(boxes).astype(np.float32).ravel(), 10)
+        faces = dict(zip("xywh", boxes.T, strict=True)) | {"face_id": face_ids, "photo_id": photo_ids.take(photo)}
+        deep = self._centres[person] + rng.standard_normal((len(photo), 128), np.float32) * _WITHIN
+        numbers = np.arange(last + 1, last + 1 + count)
+        said = {"sequence": numbers, "path": [f"/generated/{n}.jpg" for n in numbers], "photo_id": photo_ids}
+        said["mentions"] = self._mentions(rng, photo, person)
+        with commit(archive) as change:
+            size = {"width": 1000, "height": 600, "orientation": 1, "ingested_at": now}
+            change.add("pictures", _filled("pictures", {"photo_id": photo_ids}, size))
+            change.add("faces", _filled("faces", faces | {"points": points}, {"score": 0.92}))
+            change.add("deep", matrix_table(face_ids, deep))
+            empty = {"keywords": [], "names": [], "shown": [], "regions": [], "extra": []}
+            change.add("deliveries", _filled("deliveries", said, empty | {"wording": "drawn", "worded_at": now}))
+            change.set(models=MODELS, deliveries_made=last + count, followed=last + count)
+
+    def _appearances(self, rng: np.random.Generator, photo: np.ndarray) -> np.ndarray:
+        """Someone for each of these photos, and nobody twice in one."""
+        drawn = (len(self._centres) - 1) * rng.random(len(photo)) ** 3 + 1
+        return np.unique([photo, np.where(rng.random(len(photo)) < FAMOUS, 0, drawn.astype(int))], axis=1)
+
+    def _mentions(self, rng: np.random.Generator, photo: np.ndarray, person: np.ndarray) -> pa.Array:
+        count = photo[-1] + 1
+        absent = self._appearances(rng, np.flatnonzero(rng.random(count) < 0.25))
+        named = np.unique(np.c_[np.array([photo, person])[:, rng.random(len(photo)) < 0.8], absent], axis=1)
+        photo, person = named[:, np.lexsort((rng.random(named.shape[1]), named[0]))]
+        rows = pa.array(
+            [_mention(someone) for someone in person.tolist()],
+            arrow_schema("deliveries").field("mentions").type.value_type,
+        )
+        return pa.ListArray.from_arrays(np.searchsorted(photo, np.arange(count + 1)), rows)
+
+
+@cache
+def _mention(person: int) -> dict[str, str]:
+    return {"mention": name_of(person), "name_id": name_id(name_of(person))}
+
+
+def _hashes(rng: np.random.Generator, count: int, length: int) -> pa.Array:
+    return pa.array(np.frombuffer(rng.bytes(count * length // 2).hex().encode(), f"S{length}")).cast(pa.string())
+
+
+def _filled(table: str, columns: dict, constants: dict) -> pa.Table:
+    """With the table's other columns, which are these constants or null."""
+    given = pa.table(columns)
+    for field in arrow_schema(table):
+        if field.name not in columns:
+            given = given.append_column(field, pa.repeat(pa.scalar(constants.get(field.name), field.type), len(given)))
+    return given

@@ -1,116 +1,104 @@
-"""Ingest's speed on re-cropped variants of a manifest's photos, against the usual dlib recipe on the same files."""
+"""`cutline ingest` on a folder of agency photos and on large originals, start-up included, against the dlib recipe."""
 
-import csv
-import importlib
+import contextlib
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
-from itertools import cycle, islice
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from joblib import cpu_count
-from PIL import Image, ImageOps
-from threadpoolctl import threadpool_limits
+from PIL import Image
 
 from benchmarks import recipe, report
-from cutline.jobs import READING, flows_ready
 from storage.archive import Archive
-from storage.catalogue import Models
-from storage.commit import commit
-from tasks.ingest.plan import plan
-from tasks.ingest.read import Job, read_batch
-from tasks.ingest.store import Committer, Tally
 
-PHOTOS = 2000
 CUTLINE = [sys.executable, "-m", "cutline"]
-QUERY = "SELECT x // 100, count(*) FROM faces GROUP BY 1 ORDER BY 1"
-PLAIN_SQL = "import duckdb, sys; duckdb.execute(open('views.sql').read()); print(duckdb.sql(sys.argv[1]))"
+LARGE, SIDE = 200, 5472  # photos, and their longer side: a camera's 20 megapixels
+ROUNDS = 3  # since a shared machine's speed drifts
+PLAIN_FLOW = "from prefect import flow; flow(lambda: None, name='nothing')()"
 
 
-def write_variants(source: Path, folder: Path) -> Path:
-    with (source / "manifest.csv").open(encoding="utf-8") as file:
-        rows = list(islice(cycle(csv.DictReader(file)), PHOTOS))
-    for n, row in enumerate(rows):
-        image = ImageOps.exif_transpose(Image.open(source / row["image"])).convert("RGB")
-        margins = np.random.default_rng(n).uniform(0, 0.05, 4) * (image.size * 2)
-        ImageOps.crop(image, tuple(margins.astype(int).tolist())).save(folder / f"{n}.jpg", quality=90)
-    with (folder / "manifest.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(
-            [("image", "caption"), *((f"{n}.jpg", row["caption"]) for n, row in enumerate(rows))]
-        )
-    return folder / "manifest.csv"
+def enlarged(photos: list[Path], folder: Path) -> list[Path]:
+    """With their metadata, and a sensor's noise, so that they are as dear to decode as a camera's files."""
+    folder.mkdir()
+    noise = np.random.default_rng(0).integers(0, 9, (SIDE, SIDE, 1), np.uint8)
+    for path in photos:
+        with Image.open(path) as image:
+            size = [round(side * SIDE / max(image.size)) for side in image.size]
+            pixels = np.minimum(image.convert("RGB").resize(size), 247) + noise[: size[1], : size[0]]
+            metadata = {name: image.info[name] for name in ("xmp", "exif") if name in image.info}
+        Image.fromarray(pixels).save(folder / path.name, quality=90, **metadata)
+    return sorted(folder.iterdir())
 
 
-def command(*arguments: object, cwd: Path | None = None, repeats: int = 1) -> float:
-    words = list(map(str, arguments))
-    return report.seconds(lambda: subprocess.run(words, cwd=cwd, check=True, capture_output=True), repeats)
+def ingest(folder: Path, *options: str, cores: int = 2) -> tuple[float, int]:
+    """Seconds, and faces found."""
+    with tempfile.TemporaryDirectory() as archive, report.on_cores(cores):
+        command = [*CUTLINE, "ingest", folder, "--archive", archive, *options]
+        seconds = report.seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+        return seconds, Archive(archive).catalogue().rows("faces")
 
 
-def flow(manifest: Path, archive: Archive) -> float:
-    with flows_ready(False, *READING):
-        from flows.ingest import ingest
+def by_the_recipe(sample: list[Path], of: int) -> tuple[float, int]:
+    """The same, scaled up from a sample."""
+    start, faces = time.perf_counter(), recipe.count_faces(sample)
+    return (time.perf_counter() - start) * of / len(sample), faces * of // len(sample)
 
-        return report.seconds(lambda: ingest([manifest], archive.folder))
+
+@contextlib.contextmanager
+def dask() -> Iterator[str]:
+    from distributed import LocalCluster
+
+    quiet = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "ERROR"}
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, env=quiet
+    ) as cluster:
+        yield cluster.scheduler_address
 
 
-def bare_loop(manifest: Path, archive: Archive) -> float:
-    for module in READING:  # as the command does while Prefect starts
-        importlib.import_module(module)
+def speeds(photos: list[Path], every: int) -> None:
+    """The recipe reads one photo in `every`, and other ones in each round."""
+    folder, rounds = photos[0].parent, []
+    for number in range(ROUNDS):
+        times = by_the_recipe(photos[number::every], len(photos)), ingest(folder), ingest(folder, cores=1)
+        with dask() as address:
+            rounds.append([*times, ingest(folder, "--dask", address)])
+    seconds, faces = np.median(rounds, axis=0).T
+    labels = "The dlib recipe", "`cutline ingest`", "On one core", "On Dask, with two new worker processes"
+    rows = zip(labels, len(photos) / seconds, seconds[0] / seconds, faces.astype(int), strict=True)
+    report.table([f"{len(photos):,} photos", "A second", "Ratio", "Faces"], rows)
+
+
+def waiting(*command: object) -> tuple[float, float]:
+    """Seconds until it prints, and until it ends."""
     start = time.perf_counter()
-    with plan(archive, [str(manifest)], {}) as todo, ThreadPoolExecutor(cpu_count()) as pool, threadpool_limits(1):
-        job = Job(str(archive.folder), Models("yunet", "dlib"), datetime.now(UTC))
-        committer = Committer(archive, job, Tally.of(todo))
-        for batch in pool.map(lambda items: read_batch(items, job), todo.arrivals(32)):
-            committer.add(batch)
-    return time.perf_counter() - start
-
-
-def in_turns(manifest: Path) -> np.ndarray:
-    """Seconds and peak memory of the flow on two cores, the flow on one, and the bare loop on two.
-
-    Medians of three rounds, since a shared machine's speed drifts by more than these differ.
-    """
-
-    def once(work: Callable[[Path, Archive], float], cores: int) -> tuple[float, float]:
-        with tempfile.TemporaryDirectory() as folder:
-            return report.alone(work, manifest, Archive(folder), cores=cores)
-
-    return np.median([[once(flow, 2), once(flow, 1), once(bare_loop, 2)] for _ in range(3)], axis=0)
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.read(1)
+        printed = time.perf_counter()
+        process.stdout.read()
+    return printed - start, time.perf_counter() - start
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        manifest = write_variants(report.data_folder(__doc__), scratch)
-        whole, hog = Archive(scratch / "whole"), Archive(scratch / "hog")
-        with commit(hog) as change:
-            change.set(models=Models("hog", "dlib"))
-        command(*CUTLINE, "ingest", scratch / "0.jpg", "--archive", scratch / "warm-up")
-        start = time.perf_counter()
-        found = recipe.count_faces(sorted(scratch.glob("*.jpg")))
-        baseline = time.perf_counter() - start
-        rows = [("The dlib recipe", PHOTOS / baseline, 1.0, found)]
-        for label, archive in (("`cutline ingest`, YuNet", whole), ("`cutline ingest`, HOG", hog)):
-            seconds = command(*CUTLINE, "ingest", manifest, "--archive", archive.folder)
-            rows.append((label, PHOTOS / seconds, baseline / seconds, archive.catalogue().rows("faces")))
-        report.table([f"{whole.catalogue().rows('pictures'):,} photos", "Photos a second", "Ratio", "Faces"], rows)
-
-        (on_two, peak), (on_one, _), (looped, _) = in_turns(manifest)
-        sql = command(*CUTLINE, "sql", QUERY, "--archive", whole.folder, repeats=9)
-        plain = command(sys.executable, "-c", PLAIN_SQL, QUERY, cwd=whole.folder, repeats=9)
-        pairs = {
-            "The flow against a bare loop": (on_two, looped),
-            "One core against two": (on_one, on_two),
-            "`cutline sql` against a plain script": (sql, plain),
+    photos = sorted(report.data_folder(__doc__).iterdir())
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        os.environ |= {"PREFECT_HOME": f"{scratch}/prefect", "DO_NOT_TRACK": "1"}
+        subprocess.run([*CUTLINE, "run", shutil.copy(photos[0], "one.jpg")], check=True, capture_output=True)
+        commands = {
+            "An empty flow, on Prefect's own temporary server": [sys.executable, "-c", PLAIN_FLOW],
+            "`cutline run`, with nothing new": [*CUTLINE, "run", "one.jpg"],
+            "`cutline name`, on one photo": [*CUTLINE, "name"],
         }
-        report.table(["", "Seconds", "Against", "Ratio"], ((label, a, b, a / b) for label, (a, b) in pairs.items()))
-        start_up = command(*CUTLINE, "ingest", scratch / "0.jpg", "--archive", scratch / "single")
-        report.table(["Ingest of one photo, s", "Peak of the flow, GB"], [(start_up, peak)])
+        times = np.median([[waiting(*command) for command in commands.values()] for _ in range(5)], axis=0)
+        report.table(
+            ["", "First output, s", "End, s", "Ratio"], zip(commands, *times.T, times[:, 1] / times[0, 1], strict=True)
+        )
+        speeds(photos, every=8)
+        speeds(enlarged(photos[:: len(photos) // LARGE], Path(scratch, "large")), every=34)
 
 
 if __name__ == "__main__":

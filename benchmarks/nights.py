@@ -38,14 +38,14 @@ def walk(folder: str | Path) -> int:
     return sum(os.stat(os.path.join(at, name)).st_size for at, _, names in os.walk(folder) for name in names)  # noqa: PTH116, PTH118
 
 
-def quiet_night(source: Path, archive: Path) -> tuple[float, float, float, int]:
+def quiet_night(source: Path, archive: Path) -> tuple[float, float, float]:
     with flows_ready(False):
         from flows.nightly import nightly
 
         nightly([source], archive)
         night = report.seconds(lambda: nightly([source], archive), repeats=5)
     bare = report.seconds(lambda: walk(source), repeats=5)
-    return night, bare, night / bare, Archive(archive).catalogue().rows("runs") - 1
+    return night, bare, night / bare
 
 
 def query_after(nights: int, folder: Path) -> tuple[int, float]:
@@ -64,11 +64,11 @@ def query_after(nights: int, folder: Path) -> tuple[int, float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch, peaks = Path(name), []
-        for count in (10_000, 100_000):
+        for count in (1_000, 10_000):
             source, archive = deliver(scratch / f"wire-{count}", count), scratch / f"archive-{count}"
             peaks.append(report.alone(first_night, source, archive))
         report.table(["Photos ingested", "Peak, GB"], peaks)
-        report.table(["Quiet night, s", "Bare walk, s", "Ratio", "New runs"], [quiet_night(source, archive)])
+        report.table(["Quiet night, s", "Bare walk, s", "Ratio"], [quiet_night(source, archive)])
         report.table(["Nights", "Files", "Query, s"], ((n, *query_after(n, scratch / str(n))) for n in (1, 365)))
 
 

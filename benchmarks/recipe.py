@@ -30,4 +30,4 @@ def _encodings(path: Path) -> list[np.ndarray]:
 
 def count_faces(paths: list[Path]) -> int:
     with ProcessPoolExecutor(cpu_count()) as pool:
-        return sum(map(len, pool.map(_encodings, paths, chunksize=4)))
+        return sum(map(len, pool.map(_encodings, paths)))

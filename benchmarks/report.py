@@ -1,11 +1,13 @@
 """What the scripts share: their argument, their tables, their plots and their meters."""
 
 import argparse
+import contextlib
 import multiprocessing
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 PICTURES = Path(__file__).parents[1] / "docs" / "pictures"
 CACHE = Path(__file__).parent / "cache"
+CACHE.mkdir(exist_ok=True)
 
 
 def data_folder(description: str | None) -> Path:
@@ -25,8 +28,11 @@ def data_folder(description: str | None) -> Path:
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """In Markdown, ready for the docs. A float gets three decimals."""
-    for row in (headers, ["---"] * len(headers), *rows):
-        print("| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
+    for row in chain([headers, ["---"] * len(headers)], rows):
+        print(
+            "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row) + " |",
+            flush=True,
+        )
     print(flush=True)
 
 
@@ -45,15 +51,25 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return sorted(times)[repeats // 2]
 
 
-def alone(work: Callable[..., T], *arguments: object, cores: int | None = None) -> tuple[T, float]:
-    """What `work` gives in a new process on so many cores, and that process's peak memory in GB. Linux only."""
+def size(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+@contextlib.contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """For the processes that are started meanwhile. Linux only."""
     everywhere = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(everywhere)[:cores])
+    os.sched_setaffinity(0, sorted(everywhere)[:count])
     try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(_with_peak, work, *arguments).result()
+        yield
     finally:
         os.sched_setaffinity(0, everywhere)
+
+
+def alone(work: Callable[..., T], *arguments: object) -> tuple[T, float]:
+    """What `work` gives in a new process, and that process's peak memory in GB. Linux only."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_with_peak, work, *arguments).result()
 
 
 def _with_peak(work: Callable[..., T], *arguments: object) -> tuple[T, float]:

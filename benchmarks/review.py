@@ -2,16 +2,13 @@
 
 import re
 import tempfile
+from pathlib import Path
 
 from fastapi.testclient import TestClient
 
-from benchmarks import generated, report
+from benchmarks import generated, report, scale
 from cutline.review.app import create_app
-from storage.archive import Archive
 from storage.ids import name_id
-from tasks.learning.learn import learn_metric
-from tasks.learning.register import recipe
-from tasks.naming.name import name_archive
 
 HOME = "http://127.0.0.1"
 
@@ -42,9 +39,8 @@ def measure(client: TestClient) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        generated.fill(archive := Archive(scratch), 1_000_000)
-        name_archive(archive, recipe(archive), learn_metric(archive, "euclidean", "deep"), nightly=False)
+    with tempfile.TemporaryDirectory(dir=report.CACHE) as scratch:
+        archive = scale.named(scale.MILLION, Path(scratch, "archive"))
         measure(TestClient(create_app(archive, "benchmark"), base_url=HOME))
 
 

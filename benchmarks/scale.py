@@ -1,52 +1,53 @@
-"""Learning and naming on generated archives of 100,000 and 1,000,000 faces, and GMSL on 100,000 pairs."""
+"""Learning and naming on generated archives of so many faces, each step in a process of its own."""
 
-import tempfile
-from collections.abc import Iterator
+import argparse
+import os
+import shutil
+from pathlib import Path
 
-import numpy as np
-
-import gmsl
 from benchmarks import generated, report
 from storage.archive import Archive
 from tasks.learning.learn import learn_metric
 from tasks.learning.register import recipe
-from tasks.naming.name import name_archive
+from tasks.naming.job import make_run
+from tasks.runner import Runner
+
+MILLION = 1_000_000
 
 
-def learn(archive: Archive, kind: str) -> float:
-    return report.seconds(lambda: learn_metric(archive, kind, "deep"))
+def fill(archive: Archive, faces: int) -> None:
+    generated.Agency(faces).fill(archive)
 
 
-def name(archive: Archive, method: str, kind: str) -> float:
-    [metric_id] = archive.values("SELECT metric_id FROM metrics WHERE kind = ?", kind)
-    return report.seconds(lambda: name_archive(archive, recipe(archive, method), metric_id, nightly=False))
+def learn(archive: Archive) -> float:
+    return report.seconds(lambda: learn_metric(archive, "euclidean", "deep"))
 
 
-def jobs(faces: int) -> Iterator[tuple[str, tuple[float, float]]]:
-    with tempfile.TemporaryDirectory() as scratch:
-        generated.fill(archive := Archive(scratch), faces)
-        for kind in ("euclidean", "ldml", "gmsl"):
-            yield f"Learning {kind}", report.alone(learn, archive, kind)
-        for method, kind in (("em", "euclidean"), ("hungarian", "gmsl")):
-            yield f"Naming by {method} and {kind}", report.alone(name, archive, method, kind)
+def name(archive: Archive) -> float:
+    return report.seconds(lambda: make_run(archive, recipe(archive), Runner(), relearn=False))
 
 
-def many_pairs() -> float:
-    rng, people = np.random.default_rng(0), 10_000
-    x = (rng.normal(size=(people, 1, 300)) + 2 * rng.normal(size=(people, 4, 300))).reshape(-1, 300)
-    x = (x / np.linalg.norm(x, axis=1, keepdims=True)).astype(np.float32)
-    first, y = rng.integers(len(x), size=100_000), np.tile([1, -1], 50_000)
-    second = np.where(y > 0, first ^ rng.integers(1, 4, len(y)), rng.integers(len(x), size=len(y)))
-    return report.seconds(lambda: gmsl.GMSL(svm=False).fit(x[np.column_stack([first, second])], y))
+def measured(faces: int) -> tuple[object, ...]:
+    """It leaves the archive in the cache, for the other benchmarks."""
+    shutil.rmtree(folder := report.CACHE / f"generated-{faces}", ignore_errors=True)
+    report.alone(fill, archive := Archive(folder), faces)
+    learning, (seconds, peak) = report.alone(learn, archive), report.alone(name, archive)
+    return f"{faces:,}", *learning, seconds, seconds * MILLION / faces, peak, report.size(folder) / 2**30
+
+
+def named(faces: int, folder: Path) -> Archive:
+    """A copy of the archive of so many faces, with one full run."""
+    cached = Archive(report.CACHE / f"generated-{faces}")
+    if not cached.settings().current_run:
+        measured(faces)
+    return Archive(shutil.copytree(cached.folder, folder, copy_function=os.link))  # no file is ever edited
 
 
 def main() -> None:
-    small, large = dict(jobs(100_000)), dict(jobs(1_000_000))
-    report.table(
-        ["Job", "100,000 faces, s", "1,000,000 faces, s", "Ratio", "Peak, GB"],
-        ((job, small[job][0], seconds, seconds / small[job][0], peak) for job, (seconds, peak) in large.items()),
-    )
-    report.table(["GMSL on 100,000 pairs of 300 dimensions, s", "Peak, GB"], [report.alone(many_pairs)])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("faces", type=int, nargs="*", default=[MILLION, 5 * MILLION])
+    headers = ["Faces", "Learning, s", "Its peak, GB", "Naming, s", "For each million, s", "Its peak, GB", "Disk, GB"]
+    report.table(headers, map(measured, parser.parse_args().faces))
 
 
 if __name__ == "__main__":
