@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Prefect starts several times as fast with its bytecode compiled.
+export UV_COMPILE_BYTECODE ?= 1
 
 .PHONY: demo test test-all lint
 
@@ -18,9 +20,8 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Prefect starts several times as fast with its bytecode compiled.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e '.[dev]'
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e '.[dev]'
 	touch $@
