@@ -25,8 +25,8 @@ def last(archive: Archive) -> Night | None:
     if not (archive.folder / NAME).exists():
         return None
     before = _read(archive)
-    holder, night = archive.busy_with(), _read(archive)
-    is_dead = night == before and night.result == "running" and not (holder or "").startswith("`nightly`")
+    under_way, night = _is_under_way(archive), _read(archive)
+    is_dead = night == before and night.result == "running" and not under_way
     return replace(night, result="killed") if is_dead else night
 
 
@@ -40,15 +40,21 @@ def end(archive: Archive, message: str) -> None:
 
 @contextlib.contextmanager
 def noting_failure(archive: Archive) -> Iterator[None]:
+    """Around the job lock, not within it. While another night holds that, the record is that night's."""
     began = _now()
     try:
         yield
     except BaseException as error:
         message = "It was stopped." if is_interruption(error) else str(error) or type(error).__name__
         with contextlib.suppress(Exception):  # on a full disk, it reads as killed
-            if archive.exists() and archive.catalogue():  # a newer format is left untouched
+            archive.require()  # a missing archive is not made, and one of a newer format is left untouched
+            if not _is_under_way(archive):
                 _write(archive, Night("failed", began, _now(), message))
         raise
+
+
+def _is_under_way(archive: Archive) -> bool:
+    return (archive.busy_with() or "").startswith("`nightly`")
 
 
 def _now() -> str:

@@ -1,5 +1,6 @@
 """Nights as their operators meet them: locks, drop folders, proxies, full disks, Ctrl-C and monitors."""
 
+import contextlib
 import json
 import os
 import signal
@@ -26,6 +27,25 @@ def wire():
 
 def status(cutline, *options, code):
     return json.loads(cutline("status", "--json", *options, code=code).out)
+
+
+@contextlib.contextmanager
+def other_job(archive, name):
+    """Holds the job lock until the block ends, or until what it gives is called."""
+    holding, done = threading.Event(), threading.Event()
+
+    def hold():
+        with archive.job(name):
+            holding.set()
+            done.wait(60)
+
+    (thread := threading.Thread(target=hold)).start()
+    holding.wait()
+    try:
+        yield done.set
+    finally:
+        done.set()
+        thread.join()
 
 
 def test_the_prefect_server_answers_no_other_site(server):
@@ -72,18 +92,19 @@ def test_the_status_tells_a_monitor_how_the_last_night_went(cutline, wire):
 
 
 def test_a_night_waits_for_the_lock_up_to_its_limit(cutline, wire):
-    holding, done = threading.Event(), threading.Event()
+    with other_job(cutline.archive, "name") as end:
+        assert "still held after 0.01 minutes by `name`" in cutline.error("run", wire, "--wait", 0.01)
+        threading.Timer(2, end).start()
+        assert "1 added" in cutline("run", wire, "--wait", 1).out
 
-    def other_job():
-        with cutline.archive.job("name"):
-            holding.set()
-            done.wait(60)
 
-    threading.Thread(target=other_job).start()
-    holding.wait()
-    assert "still held after 0.01 minutes by `name`" in cutline.error("run", wire, "--wait", 0.01)
-    threading.Timer(2, done.set).start()
-    assert "1 added" in cutline("run", wire, "--wait", 1).out
+def test_a_run_that_is_turned_away_does_not_fail_the_night_that_is_running(cutline, wire):
+    cutline("ingest", wire)
+    with other_job(cutline.archive, "nightly"):
+        nights.begin(cutline.archive)
+        assert "held by `nightly`" in cutline.error("run", wire)
+        assert status(cutline, code=0)["last_night"]["result"] == "running"
+    assert status(cutline, code=1)["last_night"]["result"] == "killed"
 
 
 def test_an_emptied_drop_folder_is_told_from_an_unmounted_share(cutline, wire):
