@@ -128,10 +128,8 @@ def run(
 
     store, began = Archive(archive), datetime.now(UTC)
     with nights.noting_failure(store):
-        paths, exports = (
-            _checked(sources, store),
-            (_folder(export_xmp), _folder(export_changes), export_confidence, lightroom),
-        )
+        paths = _checked(sources, store)
+        exports = _folder(export_xmp), _folder(export_changes), export_confidence, lightroom
         with flows_ready(verbose, READING):
             from flows.nightly import nightly
             from storage.names import summary

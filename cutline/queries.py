@@ -63,7 +63,10 @@ def status(
     from tasks.status import Status
 
     found = Status.of(Archive(archive).require(), within)
-    print(json.dumps(asdict(found))) if as_json else output.say(found)
+    if as_json:
+        print(json.dumps(asdict(found)))
+    else:
+        output.say(found)
     raise typer.Exit(1 if found.trouble else 0)
 
 

@@ -121,9 +121,8 @@ class FaceIndex(Index):
 def keys_of(ids: pa.ChunkedArray) -> np.ndarray:
     """The last 64 bits of hexadecimal ids."""
     digits = pc.utf8_slice_codeunits(ids, -16).cast(pa.binary(16)).combine_chunks()
-    return np.frombuffer(bytes.fromhex(str(digits.buffers()[1] or b"", "ascii")[: 16 * len(ids)]), ">i8").astype(
-        np.int64
-    )
+    joined = str(digits.buffers()[1] or b"", "ascii")[: 16 * len(ids)]  # far quicker than a string for each
+    return np.frombuffer(bytes.fromhex(joined), ">i8").astype(np.int64)
 
 
 def _unit(x: np.ndarray) -> np.ndarray:

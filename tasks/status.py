@@ -31,16 +31,15 @@ class Status:
         }
         weaker = {"detector": models["detector"] == "hog", "reader": edition.PLAIN in readers}
         waiting = {name: counts.pop(name) for name in ("inbox", "queue")}
-        fallbacks = [name for name in weaker if weaker[name]]
         return cls(
-            _trouble(night, within),
-            night,
-            archive.busy_with(),
-            archive.settings().current_run,
-            counts,
-            waiting,
-            models,
-            fallbacks,
+            trouble=_trouble(night, within),
+            last_night=night,
+            job=archive.busy_with(),
+            run_id=archive.settings().current_run,
+            counts=counts,
+            waiting=waiting,
+            models=models,
+            fallbacks=[name for name in weaker if weaker[name]],
         )
 
     def __str__(self) -> str:

@@ -60,15 +60,17 @@ def heads(
         f"photo_id NOT {AMONG}": list(photos),
     }
     given = {condition: value for condition, value in asked.items() if value}
-    query = f"FROM _queue WHERE {' AND '.join(['true', *given])} ORDER BY usefulness DESC, face_id LIMIT {count}"
+    query = f"{_queue_where(given)} ORDER BY usefulness DESC, face_id LIMIT {count}"
     return archive.records(Waiting, query, *given.values())
 
 
 def length(archive: Archive, to: Narrowing) -> int:
     given = to.conditions()
-    return int(
-        archive.values(f"SELECT count(*) FROM _queue WHERE {' AND '.join(['true', *given])}", *given.values())[0]
-    )
+    return int(archive.values(f"SELECT count(*) {_queue_where(given)}", *given.values())[0])
+
+
+def _queue_where(conditions: Collection[str]) -> str:
+    return f"FROM _queue WHERE {' AND '.join(conditions) or 'true'}"
 
 
 def proposal(archive: Archive, photo_id: str, face_id: str) -> Proposal | None:

@@ -31,12 +31,8 @@ def _offered(archive: Archive, source: str, columns: Mapping[str, str]) -> Itera
     if files.is_remote(source) and not known:
         raise CutlineError(f"{source} has no photos. Check its name.")
     # A share that is not mounted is usually still there, as an empty folder. But that is another folder.
-    if (
-        known
-        and inode is not None
-        and inode != archive.settings().folders.get(source)
-        and not Path(source, KEEP).exists()
-    ):
+    is_another = inode not in (None, archive.settings().folders.get(source))
+    if known and is_another and not Path(source, KEEP).exists():
         raise CutlineError(
             f"{source} is empty, and is not the folder that photos came from. Check that its share is mounted. "
             f"If it is made anew after each delivery, have a file {KEEP} put in it."

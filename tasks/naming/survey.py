@@ -54,10 +54,8 @@ class Survey:
         seen = index.face_ids if face_ids is None else index.face_ids.take(np.union1d(asked, found[found >= 0]))
         faces = slots.described(now, pa.table({"face_id": seen}))
         indexed = index.rows_of(faces["face_id"])
-        photo, crowd = (
-            faces["photo_id"].combine_chunks().dictionary_encode().indices.to_numpy(),
-            crowd_of(index, indexed),
-        )
+        photo = faces["photo_id"].combine_chunks().dictionary_encode().indices.to_numpy()
+        crowd = crowd_of(index, indexed)
         # The index also holds what is no longer shown: boxes that are no faces, and photos that were replaced.
         place = np.full(len(index.face_ids) + 1, -1, np.int32)
         place[indexed] = np.arange(len(indexed))
