@@ -92,6 +92,9 @@ class Catalogue:
     def files_of(self, table: str, tag: str | None = None) -> list[File]:
         return [file for file in self.files if (file.table, file.tag) == (table, tag)]
 
+    def run_ids(self) -> list[str]:
+        return [file.tag for file in self.files if file.table == "runs" and file.tag]
+
     def layers_of(self, run_id: str) -> list[str]:
         return [*self.settings.layers.get(run_id, []), run_id]
 

@@ -39,9 +39,7 @@ def _reference_faults(archive: Archive) -> Iterator[str]:
     catalogue = archive.catalogue()
     if (run := catalogue.settings.current_run) and not catalogue.files_of("runs", run):
         yield f"the current run, {run}, is not in runs"
-    needed = {
-        layer for file in catalogue.files if file.table == "runs" for layer in catalogue.layers_of(file.tag or "")
-    }
+    needed = {layer for run_id in catalogue.run_ids() for layer in catalogue.layers_of(run_id)}
     for file in catalogue.files:
         if file.table in RUN_TABLES and file.tag not in needed:
             yield f"{file.name} belongs to {file.tag}, which is not in runs"

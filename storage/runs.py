@@ -124,7 +124,7 @@ def retire_old_nights(archive: Archive) -> None:
 def _retire(change: Change, run_ids: Collection[str]) -> None:
     """Their rows stay for as long as another run builds on them."""
     catalogue = change.archive.catalogue()
-    kept = {file.tag or "" for file in catalogue.files if file.table == "runs"} - set(run_ids)
+    kept = set(catalogue.run_ids()) - set(run_ids)
     needed = {layer for run_id in kept for layer in catalogue.layers_of(run_id)}
     change.retire(lambda file: file.table in RUN_TABLES and file.tag not in (kept if file.table == "runs" else needed))
     if change.retired:

@@ -50,7 +50,7 @@ def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
         f"SELECT *, {literal(kind)} AS features FROM ({scan(kind, catalogue.files_of(kind), folder)})"
         for kind in catalogue.features() or ["deep"]
     )
-    runs = [file.tag for file in catalogue.files if file.table == "runs" and file.tag] or [""]
+    runs = catalogue.run_ids() or [""]
     stored["_all_proposals"] = "\nUNION ALL ".join(_of_run("proposals", each, catalogue, folder) for each in runs)
     current = {f"_current_{table}": _of_run(table, run, catalogue, folder) for table in RESULTS}
     return stored | current | {"_current_run": f"SELECT {literal(run)} AS run_id"} | _derived()

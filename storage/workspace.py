@@ -32,6 +32,8 @@ _FROM_JOBS = (
 _FROM_EDITORS = ("_stored_decisions", "_edits", "_on_faces", "_barred", "_verdicts", "_meanings")
 _FROM_BOTH = ("_mentions", "_settled", "_proposals", "_queue", "_names")
 _BY_PHOTO = ("_stored_faces", "_worded", "_photos", "_regions", "_current_links", "_current_proposals", *_FROM_BOTH)
+# In order, so that DuckDB can skip most of a table.
+_ORDER = dict.fromkeys(_BY_PHOTO, "ORDER BY photo_id") | {"_queue": "ORDER BY usefulness DESC"}
 STALE_SECONDS = 60  # an ingest commits every few seconds, and its photos have no names to review yet
 
 
@@ -78,11 +80,7 @@ class Workspace(Archive):
                 photos = self._decided_photos() if photos is None else photos
                 self._renew(name, select, photos)
             elif name in _FROM_EDITORS or (everything and name in _FROM_JOBS + _FROM_BOTH):
-                # In order, so that DuckDB can skip most of a table.
-                order = "usefulness DESC" if name == "_queue" else "photo_id" if name in _BY_PHOTO else None
-                self._db.execute(
-                    f"CREATE OR REPLACE TEMP TABLE {name} AS FROM ({select}) {(order and 'ORDER BY ' + order) or ''}"
-                )
+                self._db.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM ({select}) {_ORDER.get(name, '')}")
             elif everything:
                 self._db.execute(views.script({name: select}, deferred=True))
         self._jobs, self._decisions = jobs, decisions
