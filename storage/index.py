@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from storage.archive import Archive
+from storage.drafts import draft_of
 from storage.vectors import read_vectors
 
 EXACT_UP_TO = 30_000  # vectors: to search all of them for each takes a few seconds
@@ -65,10 +66,8 @@ class Index:
         if len(new := np.flatnonzero(~pc.is_in(keys, pa.array(self._held(index))).to_numpy(False))):
             for at, block in read(new):
                 index.add_with_ids(_unit(block), keys[new[at]])
-            self._path.parent.mkdir(exist_ok=True)
-            with (partial := self._path.with_suffix(".part")).open("wb") as file:
+            with draft_of(self._path) as draft, draft.open("wb") as file:
                 self._faiss.write_index(index, self._faiss.PyCallbackIOWriter(file.write))
-            partial.replace(self._path)
         return index
 
     def _stored(self) -> Any:

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from storage import index
 from storage.archive import Archive
+from storage.drafts import draft_of
 from storage.snapshot import Snapshot
 
 _NOTES = "current-run.parquet"
@@ -30,11 +31,9 @@ def digests(now: Snapshot) -> pa.Table:
 def leave(archive: Archive, notes: Notes) -> None:
     fitted = {name: array.tolist() for name, array in notes.fitted.items()}
     about = json.dumps({"run_id": notes.run_id, "imports": archive.settings().imports, "fitted": fitted})
-    index.folder(archive).mkdir(exist_ok=True)
-    with (partial := index.folder(archive) / f"{_NOTES}.part").open("wb") as file:
-        table = notes.digests.replace_schema_metadata({"about": about})
+    table = notes.digests.replace_schema_metadata({"about": about})
+    with draft_of(index.folder(archive) / _NOTES) as draft, draft.open("wb") as file:
         pq.write_table(table, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
-    partial.replace(index.folder(archive) / _NOTES)
 
 
 def left(archive: Archive) -> Notes | None:

@@ -14,6 +14,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from storage.catalogue import sha256
+from storage.drafts import draft_of
 from storage.errors import CutlineError
 
 YUNET = "face_detection_yunet_2023mar.onnx"
@@ -95,10 +96,9 @@ def downloads() -> dict[str, Callable[[], Path]]:
 
 
 def copy_to(target: Path, source: Path) -> Path:
-    """Whole, or not at all."""
-    target.parent.mkdir(parents=True, exist_ok=True)
     if not target.exists() or sha256(target) != SHA256[target.name]:
-        Path(shutil.copyfile(source, f"{target}.part")).replace(target)
+        with draft_of(target) as draft:
+            shutil.copyfile(source, draft)
     return target
 
 

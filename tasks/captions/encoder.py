@@ -10,6 +10,7 @@ from onnx import TensorProto, helper
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
+from storage.drafts import draft_of
 from tasks import models
 from tasks.runtime import Network, open_session
 
@@ -68,10 +69,9 @@ def _converted() -> Path:
     if found := models.find_local(name):
         return found
     path = models.cache_folder() / name
-    path.parent.mkdir(exist_ok=True)
-    partial = path.with_suffix(".part")
-    partial.write_bytes(_Bert(models.encoder_file(models.ENCODER_WEIGHTS)).converted())
-    return partial.replace(path)
+    with draft_of(path) as draft:
+        draft.write_bytes(_Bert(models.encoder_file(models.ENCODER_WEIGHTS)).converted())
+    return path
 
 
 class _Bert(Network):

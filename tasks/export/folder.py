@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from storage.archive import Archive
+from storage.drafts import draft_of
 from storage.errors import CutlineError
 from tasks.sources.files import is_remote, resolved
 
@@ -35,14 +36,8 @@ def ledger_of(archive: Archive, folder: Path, suffix: str) -> Iterator[Path]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Where to write a file, so that it appears whole or not at all."""
-    partial = path.with_name(f".{os.getpid()}.part")
-    with _naming(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield partial
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+    with _naming(path), draft_of(path, f".{os.getpid()}.part") as draft:
+        yield draft
 
 
 @contextmanager
