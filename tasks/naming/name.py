@@ -1,7 +1,6 @@
 """Naming an archive's faces, and storing the result as a run."""
 
 from functools import partial
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,19 +32,19 @@ def name_archive(
     """Make a run and give its id. With the `last` run's notes, it builds on that run where that saves work."""
     now, index = Snapshot(archive), FaceIndex(archive)
     inputs, digests = runs.inputs(now), reach.digests(now)
-    part = Part.since(now, index, last.digests, digests) if last else None
+    part = Part.since(now, index, last, digests) if last else None
     survey = part.survey if part else Survey.of(now, index)
     kept = index if part else None  # all of a large archive needs the memory
     del index
     problem = read_problem(now, part.photos if part else None)
     face_ids = problem.faces["face_id"]
-    faces, rest = partial(embed_with, archive, metric_id, face_ids), dict[str, Any]()
-    if part and last:
+    faces, beyond = partial(embed_with, archive, metric_id, face_ids), None
+    if part:
         further, beyond = part.beyond(now, problem)
         face_ids = pa.chunked_array(face_ids.chunks + further.chunks, pa.string())
-        rest = {"beyond": beyond, "fitted": last.fitted}
     now.db.close()
-    solution = solve(problem, faces, survey.neighbours_among(face_ids), recipe.method, parts_of(recipe), **rest)
+    fitted, builds_on = (part.last.fitted, part.last.run_id) if part else (None, None)
+    solution = solve(problem, faces, survey.neighbours_among(face_ids), recipe.method, parts_of(recipe), beyond, fitted)
 
     proposed = proposals.rows(problem, solution, recipe.min_confidence)
     named = given(part.with_the_rest(proposed) if part else proposed.select(NAMES))
@@ -60,9 +59,7 @@ def name_archive(
     if part:
         tables["groups"] = part.renumbered(tables["groups"])
         tables = {name: part.own(rows) for name, rows in tables.items()} | {"renamed": part.renamed}
-    origin = runs.Origin(
-        metric_id, nightly, problem.last_decision, inputs, builds_on=last.run_id if part and last else None
-    )
+    origin = runs.Origin(metric_id, nightly, problem.last_decision, inputs, builds_on=builds_on)
     run_id = runs.add(archive, recipe, origin, tables, trial=trial)
     if not trial:
         reach.leave(archive, reach.Notes(run_id, digests, fitted))

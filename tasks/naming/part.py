@@ -27,6 +27,7 @@ NAMES = ["face_id", "person_id", "status", "confidence"]  # what lookalikes and 
 
 @dataclass(frozen=True)
 class Part:
+    last: reach.Notes  # of the run that it builds on
     renamed: pa.Table  # photo_id
     photos: pa.Table  # those, and the witnesses
     survey: Survey
@@ -34,10 +35,10 @@ class Part:
     next_group: int
 
     @classmethod
-    def since(cls, now: Snapshot, index: FaceIndex, before: pa.Table, after: pa.Table) -> "Part | None":
-        """Between two tables of digests. None where it would be most of the archive."""
-        changes = reach.changed(now, before, after)
-        if len(changes) > LARGEST * len(after):
+    def since(cls, now: Snapshot, index: FaceIndex, last: reach.Notes, digests: pa.Table) -> "Part | None":
+        """From the `last` run to these digests. None where it would be most of the archive."""
+        changes = reach.changed(now, last.digests, digests)
+        if len(changes) > LARGEST * len(digests):
             return None
         alike = _alike(index, reach.faces_in(now, changes))
         renamed = reach.moved(now, changes, alike, share=SHARE, decision=DECISION, sure=SURE)
@@ -48,9 +49,9 @@ class Part:
         )
         witnesses = np.where(_among(renamed, changes), WITNESSES, FEWER_WITNESSES)
         photos = reach.with_witnesses(now, renamed.append_column("witnesses", pa.array(witnesses)), likes)
-        if len(photos) > LARGEST * len(after):
+        if len(photos) > LARGEST * len(digests):
             return None
-        return cls(renamed, photos, survey, reach.as_they_were(now, survey.faces), reach.next_group(now))
+        return cls(last, renamed, photos, survey, reach.as_they_were(now, survey.faces), reach.next_group(now))
 
     def beyond(self, now: Snapshot, problem: Problem) -> tuple[pa.ChunkedArray, Beyond]:
         """The ids of the neighbours in other photos with names, and what is known of them."""

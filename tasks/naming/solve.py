@@ -1,15 +1,14 @@
 """Naming a problem's faces: the sweeps, the merging of spellings, the doubt and the confidence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from gmsl.naming.appearance import Embedded
 from gmsl.naming.confidence import confidence
 from gmsl.naming.doubt import doubted
-from gmsl.naming.neighbours import Neighbours
+from gmsl.naming.neighbours import Beyond, Neighbours
 from gmsl.naming.sweeps import Naming, Parts, Scene, sweep
 from tasks.naming.people import Resolution, resolve
 from tasks.naming.problem import Problem
@@ -33,16 +32,23 @@ class Solution:
 
 
 def solve(
-    problem: Problem, embed: Callable[[], Embedded], neighbours: Neighbours, method: str, parts: Parts, **rest: Any
+    problem: Problem,
+    embed: Callable[[], Embedded],
+    neighbours: Neighbours,
+    method: str,
+    parts: Parts,
+    beyond: Beyond | None = None,
+    fitted: Mapping[str, np.ndarray] | None = None,
 ) -> Solution:
-    """`rest` is the scene's `beyond` and `fitted`, where the problem is only a part of the archive.
+    """`beyond` and `fitted` are given where the problem is only a part of the archive.
 
     The faces come from `embed`, so that no caller holds on to them.
     """
-    scene = Scene(problem.graph, embed(), problem.layout, problem.wording, neighbours, parts, **rest)
-    if scene.fitted:
-        scene = replace(scene, faces=replace(scene.faces, gap=float(scene.fitted["gap"])))
-    before, after = FITTED_ROUNDS if scene.fitted else ROUNDS
+    beyond = beyond or Beyond()
+    scene = Scene(problem.graph, embed(), problem.layout, problem.wording, neighbours, parts, beyond, fitted)
+    if fitted:
+        scene = replace(scene, faces=replace(scene.faces, gap=float(fitted["gap"])))
+    before, after = FITTED_ROUNDS if fitted else ROUNDS
     naming = sweep(scene, method, problem.person, problem.settled(problem.person), before)
     del scene
     as_written = Resolution(problem.person, problem.person, np.zeros(len(problem.person), bool))
