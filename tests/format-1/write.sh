@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Writes archive/ and views.json. Run it with release b2b634d's `cutline` and `python` on the PATH.
-# The photos are the demo's first 12, from the ORL faces (AT&T Laboratories Cambridge), with invented names.
+# Keep YuNet from it, so that the tests need no download. The photos are the demo's first 24, with drawn faces.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 export CUTLINE_ARCHIVE=$here/archive
 rm -rf "$CUTLINE_ARCHIVE" /tmp/wire-1 && mkdir /tmp/wire-1 && cd /tmp/wire-1
-python -c 'import pathlib; from cutline.demo.collection import write_collection; write_collection(pathlib.Path())'
-(head -13 manifest.csv && echo missing.jpg,,) >few.csv
+python "$here/../drawn_demo.py" .
+(head -25 manifest.csv && echo missing.jpg,,) >few.csv
 cutline run few.csv
 value() { cutline sql --csv "SELECT $1 FROM named_faces ORDER BY path, x LIMIT 1 OFFSET $2" | tail -1; }
 cat >decisions.csv <<END
@@ -25,7 +25,7 @@ cutline decide undone.csv --editor desk
 cutline decide --undo 8 --editor desk
 cutline name --method hungarian --metric pca
 cutline withdraw 011.jpg --yes
-cutline forget "$(value person 10)" --yes
+cutline forget "$(value person 20)" --yes
 python - >"$here/views.json" <<END
 import json, subprocess
 from storage.views import public
