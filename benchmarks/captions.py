@@ -13,13 +13,15 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from threadpoolctl import threadpool_limits
 
 from benchmarks import report
+from storage.features import Models
 from tasks.captions import edition, reader
 from tasks.captions.cues import Cues
 from tasks.captions.encoder import Encoder
 from tasks.captions.fit import encoded, fit_heads
 from tasks.captions.labels import Label, Labelled, read_labels
 from tasks.captions.people import Named
-from tasks.faces.embedders import DlibResNet
+from tasks.faces import embedders
+from tasks.faces.feature_sets import SFACE
 
 FOLDS = 4
 ALIKE = 0.5  # the cosine of two captions' letter 4-grams, from which they share a fold
@@ -66,7 +68,7 @@ def held_out(captions: list[Labelled]) -> list[list[Named]]:
 
 def costs(texts: list[str]) -> tuple[float, float]:
     """Milliseconds for a face and for a caption, on one core. With no texts, the reader is not loaded."""
-    embedder, chips = DlibResNet(), [np.zeros((150, 150, 3), np.uint8)] * 160
+    embedder, chips = embedders.load(Models("yunet", SFACE)), [np.zeros((112, 112, 3), np.uint8)] * 160
     read = reader.load(datetime.now(UTC)) if texts else str
     with threadpool_limits(1):
         face = report.seconds(lambda: embedder(chips), repeats=3) / len(chips)

@@ -9,17 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from storage.archive import Archive
-from storage.catalogue import Models
 from storage.commit import arrow_schema, commit
 from storage.faces import Face
+from storage.features import DEEP, Models
 from storage.ids import name_id
 from storage.people import Mention
 from storage.photos import Batch, Delivery, Picture
 from storage.photos import add as store
 from storage.vectors import matrix_table
+from tasks.faces.feature_sets import DLIB
 from tasks.faces.geometry import frontal_points
 
-MODELS = Models("hog", "dlib")
+MODELS = Models("yunet", DLIB, chosen=True)
 FAMOUS = 0.05  # the share of the faces that person 0 has
 _SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 # About as far apart as dlib's ResNet puts two people, and two faces of one.
@@ -110,7 +111,7 @@ class Agency:
             size = {"width": 1000, "height": 600, "orientation": 1, "ingested_at": now}
             change.add("pictures", _filled("pictures", {"photo_id": photo_ids}, size))
             change.add("faces", _filled("faces", faces | {"points": points}, {"score": 0.92}))
-            change.add("deep", matrix_table(face_ids, deep))
+            change.add(DEEP, matrix_table(face_ids, deep))
             empty = {"keywords": [], "names": [], "shown": [], "regions": [], "extra": []}
             change.add("deliveries", _filled("deliveries", said, empty | {"wording": "drawn", "worded_at": now}))
             change.set(models=MODELS, deliveries_made=last + count, followed=last + count)

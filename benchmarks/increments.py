@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import generated, report, scale
-from benchmarks.yahoo_parts import Yahoo
+from benchmarks.labelled import Yahoo
 from storage import photos, runs
 from storage.archive import Archive
 from tasks.naming.job import FULL_EVERY, make_nightly_run
@@ -47,7 +47,7 @@ def at_scale(folder: Path) -> None:
 def on_real_photos(yahoo: Yahoo) -> None:
     """As many nights as may follow a full run."""
     added = sorted(yahoo.draw(1, YAHOO_NIGHT * (FULL_EVERY - 1), 0))
-    for archive in yahoo.part(set(yahoo.halves[0] + yahoo.halves[1]) - set(added)):
+    with yahoo.part(set(yahoo.photo_ids) - set(added)) as archive:
         make_nightly_run(archive, Runner())
         for some in np.array_split(added, FULL_EVERY - 1):
             photos.add(archive, yahoo.batch_of(set(some)), archive.settings().models)
@@ -60,7 +60,7 @@ def on_real_photos(yahoo: Yahoo) -> None:
 
 
 def main() -> None:
-    on_real_photos(Yahoo.ingested(report.data_folder(__doc__), report.CACHE / "yahoo"))
+    on_real_photos(Yahoo(report.data_folder(__doc__)))
     with tempfile.TemporaryDirectory(dir=report.CACHE) as scratch:
         at_scale(Path(scratch, "archive"))
 

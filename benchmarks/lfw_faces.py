@@ -10,9 +10,10 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from benchmarks.report import CACHE
-from tasks.faces import descriptors, geometry
+from storage.features import Models
+from tasks.faces import descriptors, embedders, geometry
 from tasks.faces.detectors import YuNet
-from tasks.faces.embedders import DlibResNet
+from tasks.faces.feature_sets import SFACE
 
 # The images come aligned. As in the papers, SIFT and LBP take that alignment: these are its mean points.
 ALIGNED = np.array([(102.7, 113.2), (149.0, 113.2), (125.5, 137.9), (107.2, 158.0), (146.5, 158.0)])
@@ -63,7 +64,7 @@ def load(folder: Path) -> Lfw:
 
 
 def _describe(files: list[Path]) -> dict[str, np.ndarray]:
-    detector, embedder = YuNet(), DlibResNet()
+    detector, embedder = YuNet(), embedders.load(Models("yunet", SFACE))
     features: dict[str, list[np.ndarray]] = {"deep": [], "sift": [], "lbp": []}
     for file in files:
         grey = cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)

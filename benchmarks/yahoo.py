@@ -6,34 +6,33 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks import report, yahoo_editor
-from benchmarks.yahoo_parts import Named, Yahoo
+from benchmarks import report
+from benchmarks.labelled import Labelled, Named, Yahoo
 from gmsl.naming.sweeps import Parts
-from tasks.choices import MIN_CONFIDENCE
+from storage.features import DEEP
+from tasks.choices import AUTO, MIN_CONFIDENCE
+from tasks.learning.learn import learn_metric
 
-FIGURES = ["Precision", "Recall", "F1", "Recall at 95%", "Recall at 98%", "Calibration error", "Unjudged"]
-DRAWS = 20
+FIGURES = ["Precision", "Recall", "F1", "Recall at a precision of 0.98", "Calibration error"]
+
+
+def figures(labelled: Labelled, named: Named, among: list[str]) -> list[float]:
+    """The first three are of the names given by default. The others are over all thresholds."""
+    given, curve = (labelled.figures(named.names(least), among) for least in (MIN_CONFIDENCE, 0))
+    return [given["precision"], given["recall"], given["f1"], curve["recall_at_98"], curve["calibration_error"]]
 
 
 def whole(yahoo: Yahoo) -> None:
-    named = Named(yahoo.archive)
-    names, parts = named.names(), {"First half": yahoo.halves[0], "Second half": yahoo.halves[1], "All": None}
-    report.table(
-        ["Photos", *FIGURES], ([label, *yahoo.figures(names, among).values()] for label, among in parts.items())
-    )
-    levels = (0.3, MIN_CONFIDENCE, 0.8, 0.9, 0.95)
+    metric_id = learn_metric(yahoo.archive, AUTO, DEEP)
+    named = Named(yahoo.archive, metric_id)
+    parts = {"First half": yahoo.halves[0], "Second half": yahoo.halves[1]}
+    report.table(["Photos", *FIGURES], ([label, *figures(yahoo, named, among)] for label, among in parts.items()))
+    levels = (0.5, 0.8, 0.9, MIN_CONFIDENCE, 0.95)
     rows = ([str(least), *yahoo.figures(named.names(least), yahoo.halves[1]).values()][:4] for least in levels)
     report.table(["Least confidence, second half", *FIGURES[:3]], rows)
-    without = {part: Named(yahoo.archive, parts=replace(Parts(), **{part: False})) for part in vars(Parts())}
-    rows = ([part, *yahoo.figures(named.names(), yahoo.halves[1]).values()] for part, named in without.items())
+    without = {part: Named(yahoo.archive, metric_id, parts=replace(Parts(), **{part: False})) for part in vars(Parts())}
+    rows = ([part, *figures(yahoo, named, yahoo.halves[1])] for part, named in without.items())
     report.table(["Without, second half", *FIGURES], rows)
-
-
-def small(yahoo: Yahoo, size: int) -> list[float]:
-    figures = []
-    for photo_ids in (yahoo.draw(1, size, seed) for seed in range(DRAWS)):
-        figures += [list(yahoo.figures(Named(part).names(), photo_ids).values()) for part in yahoo.part(photo_ids)]
-    return np.mean(figures, axis=0)[:3].tolist()
 
 
 def without_names(yahoo: Yahoo) -> Iterator[tuple[str, object]]:
@@ -41,7 +40,7 @@ def without_names(yahoo: Yahoo) -> Iterator[tuple[str, object]]:
     identities, count = yahoo.identities(), Counter[str]()
     for seed in range(5):
         unnamed = yahoo.draw(1, len(yahoo.truth) // 10, seed)
-        for archive in yahoo.part(unnamed=unnamed):
+        with yahoo.part(unnamed=unnamed) as archive:
             named = Named(archive)
             given = named.given()
             rows = [row for row in named.survey.lookalike_rows(given).to_pylist() if row["photo_id"] in unnamed]
@@ -69,11 +68,12 @@ def without_names(yahoo: Yahoo) -> Iterator[tuple[str, object]]:
 
 
 def main() -> None:
-    yahoo = Yahoo.ingested(report.data_folder(__doc__), report.CACHE / "yahoo")
+    yahoo = Yahoo(report.data_folder(__doc__))
     whole(yahoo)
     report.table(["Without their names", ""], without_names(yahoo))
-    report.table(["Photos in the archive", *FIGURES[:3]], ([size, *small(yahoo, size)] for size in (50, 300)))
-    yahoo_editor.measure(yahoo)
+    report.table(
+        ["Photos in the archive", *FIGURES[:2]], ([size, *yahoo.in_small_archives(size)] for size in (50, 300))
+    )
 
 
 if __name__ == "__main__":

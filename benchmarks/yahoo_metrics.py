@@ -1,4 +1,7 @@
-"""Methods, metrics and features on the Yahoo News photos, and whether `compare` ranks them as the truth does."""
+"""Methods, metrics and features on the Yahoo News photos, and whether `compare` ranks them as the truth does.
+
+The runs give every name that is more likely right than wrong, at which F1 is about highest.
+"""
 
 from itertools import permutations
 
@@ -6,7 +9,7 @@ from scipy.stats import spearmanr
 
 import cutline
 from benchmarks import report
-from benchmarks.yahoo_parts import Yahoo
+from benchmarks.labelled import Yahoo
 from storage import runs
 
 # Features, metric, method, and whether with priors.
@@ -24,11 +27,16 @@ RUNS = [
 
 
 def main() -> None:
-    yahoo = Yahoo.ingested(report.data_folder(__doc__), report.CACHE / "yahoo-metrics")
+    yahoo = Yahoo(report.data_folder(__doc__))
     archive, learned, made = cutline.open_archive(yahoo.archive.folder), {}, {}
     for features, kind, method, priors in RUNS:
         metric_id = learned[features, kind] = learned.get((features, kind)) or archive.learn(kind, features)
-        made[archive.name(metric_id, method=method, priors=priors)] = features, kind, method, "yes" if priors else "no"
+        made[archive.name(metric_id, method=method, priors=priors, min_confidence=0.5)] = (
+            features,
+            kind,
+            method,
+            "yes" if priors else "no",
+        )
     true = {run_id: yahoo.figures(runs.names(yahoo.archive, run_id)) for run_id in made}
     score = {row["run_id"]: row["score"] for row in archive.compare(*made)}
     rows = ([*made[run], *list(true[run].values())[:3], score[run]] for run in made)

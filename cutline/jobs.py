@@ -15,6 +15,7 @@ from cutline import output
 from cutline.app import ArchiveOption, Verbose, app
 from storage.archive import Archive
 from storage.errors import CutlineError
+from storage.features import DEEP
 from tasks import choices
 from tasks.choices import Method
 
@@ -22,7 +23,10 @@ PANEL = "Jobs"
 READING = "tasks.ingest.read"
 Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders, s3:// prefixes, or manifests.")]
 Column = Annotated[list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A manifest's header for a field.")]
-Embedder = Annotated[str | None, typer.Option(metavar="FILE.onnx", help="An SFace or ArcFace-style model, or `dlib`.")]
+Embedder = Annotated[str | None, typer.Option(metavar="FILE.onnx", help="Your own face model, `sface` or `dlib`.")]
+EmbedderInput = Annotated[
+    str | None, typer.Option(metavar="CHANNELS:RANGE", help="What your model takes, such as bgr:0..1 or rgb:-1..1.")
+]
 Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Read the photos on this Dask scheduler's workers.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the metric.")]
 NightMetric = Annotated[
@@ -77,6 +81,13 @@ def _folder(folder: Path | None) -> str | None:
     return None if folder is None else str(target(folder))
 
 
+def _say_fallbacks(archive: Archive) -> None:
+    from tasks.status import fallback_notice
+
+    if notice := fallback_notice(archive):
+        output.say(notice)
+
+
 def _say_the_wire(archive: Archive, since: datetime) -> None:
     from storage import wire
 
@@ -106,6 +117,7 @@ def run(
     sources: Sources,
     column: Column = None,
     embedder: Embedder = None,
+    embedder_input: EmbedderInput = None,
     dask: Dask = None,
     keywords: WithKeywords = False,
     metric: NightMetric = None,
@@ -134,11 +146,14 @@ def run(
             from flows.nightly import nightly
             from storage.names import summary
 
-            night = nightly(paths, str(store.folder), column, embedder, dask, keywords, metric, *exports, full, wait)
+            night = nightly(
+                paths, str(store.folder), column, embedder, dask, keywords, metric, *exports, full, wait, embedder_input
+            )
     output.say(night.photos)
     _say_the_wire(store, began)
     for done in night.exports:
         output.say(done)
+    _say_fallbacks(store)
     output.say(f"{summary(store)} ({night.run_id or 'nothing changed, so no new run'})")
 
 
@@ -149,8 +164,9 @@ def ingest(
     ] = None,
     column: Column = None,
     embedder: Embedder = None,
+    embedder_input: EmbedderInput = None,
     redetect: Annotated[
-        bool, typer.Option("--redetect", help="First move the archive to the best detector at hand, and to --embedder.")
+        bool, typer.Option("--redetect", help="First move all photos to the best models at hand, or to --embedder.")
     ] = False,
     dask: Dask = None,
     archive: ArchiveOption = None,
@@ -167,7 +183,7 @@ def ingest(
     with flows_ready(verbose, READING):
         from flows.ingest import ingest
 
-        tally = ingest(paths, str(store.folder), column, embedder, redetect, dask)
+        tally = ingest(paths, str(store.folder), column, embedder, redetect, dask, embedder_input)
     output.say(tally if sources else f"{store.catalogue().rows('faces'):,} faces in the archive")
     _say_the_wire(store, began)
 
@@ -177,7 +193,7 @@ def learn(
     metric: Annotated[
         str, typer.Option(metavar="KIND", help=f"{', '.join(choices.METRICS)} or module:Class.")
     ] = "ldml",
-    features: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(choices.FEATURES)}.")] = "deep",
+    features: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(choices.FEATURES)}.")] = DEEP,
     settings: Set = None,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
@@ -229,6 +245,7 @@ def name(
         from storage.names import summary
 
         run_id = name(method, metric, features, not no_priors, min_confidence, str(store.folder), settings, trial)
+    _say_fallbacks(store)
     output.say(f"A trial. To make it current: cutline use {run_id}" if trial else summary(store))
     output.say(run_id)
 
@@ -253,6 +270,7 @@ def schedule(
     port: Annotated[int, typer.Option(min=0, max=65535, help="For Prefect's server, if none is configured.")] = 4200,
     column: Column = None,
     embedder: Embedder = None,
+    embedder_input: EmbedderInput = None,
     dask: Dask = None,
     keywords: WithKeywords = False,
     metric: NightMetric = None,
@@ -268,12 +286,15 @@ def schedule(
 
     Example: `cutline schedule /mnt/wire --cron "30 1 * * *"`
     """
+    from tasks.faces.feature_sets import EMBEDDERS
+
     store = Archive(archive)
     parameters = {
         "sources": _checked(sources, store),
         "archive": str(store.folder),
         "column": column,
-        "embedder": str(Path(embedder).resolve()) if embedder and embedder != "dlib" else embedder,
+        "embedder": str(Path(embedder).resolve()) if embedder and embedder not in EMBEDDERS else embedder,
+        "embedder_input": embedder_input,
         "dask": dask,
         "keywords": keywords,
         "metric": metric,

@@ -9,6 +9,7 @@ import numpy as np
 
 from storage import faces
 from storage.archive import Archive
+from storage.features import DEEP
 from tasks import choices
 from tasks.learning import register
 from tasks.learning.job import describe_faces, learn_kind
@@ -27,18 +28,18 @@ class OpenArchive:
         """On the latest snapshot's views."""
         return self._archive.connect(memory=None).sql(query, params=parameters)
 
-    def features(self, features: str = "deep") -> tuple[list[str], np.ndarray]:
+    def features(self, features: str = DEEP) -> tuple[list[str], np.ndarray]:
         """Face ids, and their (faces, d) vectors."""
         face_ids = faces.sample(self._archive, self._described(features), None)
         return face_ids, faces.vectors(self._archive, features, face_ids)[0]
 
-    def pairs(self, features: str = "deep") -> tuple[np.ndarray, np.ndarray]:
+    def pairs(self, features: str = DEEP) -> tuple[np.ndarray, np.ndarray]:
         """What an estimator learns from: (n, 2, d) pairs, and y, which is +1 for one person and -1 for two."""
         with self._archive.job("pairs"):
             pairs = taught_lesson(self._archive, self._described(features)).pairs(least=0)
         return pairs.x[pairs.index], pairs.y
 
-    def learn(self, metric: Any = "ldml", features: str = "deep", **settings: Any) -> str:
+    def learn(self, metric: Any = "ldml", features: str = DEEP, **settings: Any) -> str:
         """Learn and store a kind, with these settings, or a copy of an estimator. Gives the metric's id."""
         if isinstance(metric, str):
             register.check_kind(metric)
@@ -61,7 +62,7 @@ class OpenArchive:
         """Make a run, with a stored metric's id, a kind or an estimator, and give its id."""
         with self._archive.job("name"):
             if metric is not None and not isinstance(metric, str):
-                metric = self.learn(metric, features or "deep")
+                metric = self.learn(metric, features or DEEP)
             recipe = register.recipe(self._archive, method, metric, features, priors, min_confidence, settings)
             return make_run(self._archive, recipe, Runner(), relearn=register.is_kind(metric or ""), trial=trial)
 

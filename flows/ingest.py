@@ -9,6 +9,7 @@ from flows import report
 from flows.job import job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
+from tasks.faces.choice import EmbedderOption
 from tasks.ingest.job import ingest_sources
 from tasks.ingest.store import Tally
 
@@ -21,10 +22,12 @@ def ingest(
     embedder: str | None = None,
     redetect: bool = False,
     dask: str | None = None,
+    embedder_input: str | None = None,
 ) -> Tally:
     """Add what is new or changed in these folders and manifests to the archive, a batch at a time."""
     store, began = Archive(archive), datetime.now(UTC)
     with job(store, "ingest"):
-        tally = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=embedder, redetect=redetect)
+        option = EmbedderOption(embedder, embedder_input)
+        tally = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=option, redetect=redetect)
     report.report("ingest", report.the_wire(store, began), report.ingested(store, tally))
     return tally

@@ -7,6 +7,7 @@ from prefect import flow
 from flows.job import job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
+from storage.features import DEEP
 from tasks.learning import register
 from tasks.learning.job import learn_kind
 from tasks.learning.settings import read_settings
@@ -14,7 +15,7 @@ from tasks.learning.settings import read_settings
 
 @flow(name="learn", persist_result=False)
 def learn(
-    metric: str = "ldml", features: str = "deep", archive: str | Path | None = None, set: list[str] | None = None
+    metric: str = "ldml", features: str = DEEP, archive: str | Path | None = None, set: list[str] | None = None
 ) -> str:
     """Learn a metric from the archive's captions and decisions, store it, and give its id."""
     store = Archive(archive).require()

@@ -12,6 +12,7 @@ from flows.keywords import suggest_keywords
 from flows.runner import PrefectRunner
 from storage import nights, upkeep
 from storage.archive import Archive
+from tasks.faces.choice import EmbedderOption
 from tasks.ingest.job import ingest_sources
 from tasks.ingest.store import Tally
 from tasks.naming.job import make_nightly_run
@@ -39,12 +40,14 @@ def nightly(
     lightroom: bool = False,
     full: bool = False,
     wait: float | None = None,
+    embedder_input: str | None = None,
 ) -> Night:
     """Ingest what is new, relearn the metric if that is due, name as the current run did, compact and export."""
     store, began = Archive(archive), datetime.now(UTC)
     with nights.noting_failure(store), job(store, "nightly", wait):
         nights.begin(store)
-        photos = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=embedder)
+        option = EmbedderOption(embedder, embedder_input)
+        photos = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=option)
         before = store.settings().current_run
         run_id = make_nightly_run(store, PrefectRunner(), metric, full=full)
         if keywords:

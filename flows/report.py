@@ -9,6 +9,7 @@ from prefect.artifacts import create_markdown_artifact
 from storage import names, photos, runs, wire
 from storage.archive import Archive
 from tasks.ingest.store import Tally
+from tasks.status import fallback_notice
 
 ROWS = 50
 
@@ -46,7 +47,7 @@ def named(archive: Archive, before: str | None, after: str | None) -> str:
     some = [(row["path"], row["before"], row["after"]) for row in changes[:ROWS].to_pylist()]
     return "\n\n".join(
         [
-            f"## Names\n\n{after}. Now {names.summary(archive)}.",
+            f"## Names\n\n{after}. Now {names.summary(archive)}. {fallback_notice(archive)}",
             _table("New people", ("Person",), [(person,) for person in people[:ROWS]], len(people)),
             _table("Names that changed", ("Photo", "Before", "After"), some, len(changes)),
         ]

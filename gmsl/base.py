@@ -120,6 +120,11 @@ def best_threshold(scores: np.ndarray, y: np.ndarray) -> float:
     return float(cuts[best] + cuts[best + 1]) / 2
 
 
+def accepted_share(same: np.ndarray, different: np.ndarray, false_rate: float) -> float:
+    """The share of `same` scores above the threshold that `false_rate` of the `different` scores exceed."""
+    return float(np.mean(same > np.quantile(different, 1 - false_rate)))
+
+
 class Mahalanobis(PairClassifier):
     """d_M(x, x') = (x - x')' M (x - x') with M = L'L. A pair's score is minus its distance."""
 

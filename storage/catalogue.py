@@ -4,10 +4,11 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from storage.errors import CutlineError
-from storage.schema import FORMAT, holds_features
+from storage.features import DEEP, FeatureSet, Models
+from storage.schema import FORMAT, TABLES, columns
 
 NAME = "catalogue.json"
 
@@ -35,17 +36,9 @@ class File:
 
 
 @dataclass(frozen=True)
-class Models:
-    """Those that found and described an archive's faces."""
-
-    detector: str
-    embedder: str  # "dlib", or the SHA-256 of an ONNX file
-    embedder_file: str | None = None
-
-
-@dataclass(frozen=True)
 class Settings:
     models: Models | None = None
+    features: dict[str, FeatureSet] = field(default_factory=dict)  # by table, besides the embedder's
     current_run: str | None = None
     chosen_runs: list[str] = field(default_factory=list)  # by `cutline use`, and so never retired
     layers: dict[str, list[str]] = field(default_factory=dict)  # the runs that a run builds on, the full one first
@@ -80,9 +73,9 @@ class Catalogue:
                     f"{folder} is an archive of format {stored['format']}, and this Cutline reads "
                     f"up to format {FORMAT}. Upgrade Cutline to open it."
                 )
-            models = stored["settings"].pop("models", None)
-            settings = Settings(models and Models(**models), **stored["settings"])
-            return cls(stored["format"], [File(**file) for file in stored["files"]], stored["retired"], settings)
+            files = [File(**file) for file in stored["files"]]
+            settings = stored["settings"] if stored["format"] >= 3 else _with_declarations(stored["settings"], files)
+            return cls(stored["format"], files, stored["retired"], _read_settings(**settings))
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             raise CutlineError(f"{path} is missing or damaged ({error}). Restore it from a backup.") from None
 
@@ -101,6 +94,31 @@ class Catalogue:
     def rows(self, table: str) -> int:
         return sum(file.rows for file in self.files_of(table))
 
+    def feature_sets(self) -> dict[str, FeatureSet]:
+        """The declared ones, by table."""
+        models = self.settings.models
+        return {DEEP: models.embedder if models else FeatureSet(DEEP)} | self.settings.features
+
     def features(self) -> list[str]:
-        """The kinds that some face has."""
-        return sorted({file.table for file in self.files if holds_features(file.table)})
+        """The tables of those that some face has."""
+        return sorted({file.table for file in self.files} & self.feature_sets().keys())
+
+    def tables_with(self, column: str) -> list[str]:
+        return [table for table in [*TABLES, *self.feature_sets()] if column in columns(table)]
+
+
+def _read_settings(features: dict[str, Any], models: dict[str, Any] | None, **plain: Any) -> Settings:
+    return Settings(
+        models=Models(**models | {"embedder": FeatureSet(**models["embedder"])}) if models else None,
+        features={table: FeatureSet(**declared) for table, declared in features.items()},
+        **plain,
+    )
+
+
+def _with_declarations(settings: dict[str, Any], files: list[File]) -> dict[str, Any]:
+    """Formats 1 and 2 declared no feature sets, and knew an embedder only as "dlib" or by its file's hash."""
+    features = {file.table: {"name": file.table} for file in files if file.table not in (*TABLES, DEEP)}
+    if models := settings.get("models"):
+        name, chosen = models["embedder"], models["embedder"] != "dlib"
+        models = models | {"embedder": {"name": name, "sha256": name if chosen else None}, "chosen": chosen}
+    return settings | {"features": features, "models": models}

@@ -18,7 +18,8 @@ from storage import catalogue, views
 from storage.archive import Archive, database
 from storage.catalogue import Catalogue, File, sha256
 from storage.errors import CutlineError
-from storage.schema import FORMAT, columns
+from storage.features import FeatureSet
+from storage.schema import FORMAT, TABLES, columns
 
 GROUP_BYTES = 32 * 2**20  # of rows held for one Parquet row group
 
@@ -51,6 +52,12 @@ class Change:
 
     def set(self, **settings: object) -> None:
         self.updates |= settings
+
+    def declare(self, features: FeatureSet) -> None:
+        """Allow a table of this name, for these features."""
+        declared = self.archive.settings().features
+        if features.name not in declared:
+            self.set(features=declared | self.updates.get("features", {}) | {features.name: features})
 
     def retire(self, which: Callable[[File], bool]) -> None:
         self.retired += filter(which, self.archive.catalogue().files)
@@ -150,12 +157,15 @@ def _applied(change: Change, latest: Catalogue) -> Catalogue:
         raise CutlineError("Another writer changed the same files, so nothing was written. Try again.")
     kept = {file.name for file in change.added}  # a staged file is listed anew, without its tag
     retired = latest.retired | {file.name: time.time() for file in gone if file.name not in kept}
-    return replace(
+    applied = replace(
         latest,
         files=[file for file in latest.files if file not in gone] + change.added,
         retired=dict.fromkeys(retired, 0.0) if change.urgent else retired,
         settings=replace(latest.settings, **change.updates),
     )
+    if undeclared := {file.table for file in change.added} - {*TABLES, *applied.feature_sets()}:
+        raise TypeError(f"{min(undeclared)} is neither a table of the schema nor a declared feature set")
+    return applied
 
 
 def _plain(value: Any) -> Any:

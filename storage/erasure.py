@@ -12,9 +12,11 @@ from storage.commit import Change, commit
 from storage.faces import Box
 from storage.ids import name_id
 from storage.people import ErasedName, Person
-from storage.schema import FACE_RESULTS
 
 CONTACT_SHEET = "contact-sheet.jpg"  # the demo's, and the only crops that an archive ever holds
+
+# The editors' record, what keeps a withdrawn photo and its copies from coming back, and which run covered it.
+_OUTLIVE_A_PHOTO = ("decisions", "suppressions", "sketches", "compared", "copies", "renamed")
 
 _IDS = "SELECT $1 AS id UNION SELECT old_id FROM _edits WHERE person_id = $1"
 # Their named faces; and those that any run took for theirs, unless they are now known to be someone else's.
@@ -132,7 +134,8 @@ def _erase(change: Change, erasure: Erasure) -> None:
     def theirs(spelling: str) -> str:
         return f"coalesce(list_has_any((SELECT list(value) FROM keys), [{spelling}, {spelling} || photo_id]), false)"
 
-    for table in {"faces", "groups", "twins", *change.archive.catalogue().features()} - set(erasure.metrics):
+    with_their_own_rules = {"decisions", "proposals", "lookalikes", *erasure.metrics}
+    for table in set(change.archive.catalogue().tables_with("face_id")) - with_their_own_rules:
         change.edit(table, "face_id IN (FROM faces)", **tables)
     linked = f"person_id IN (FROM ids) OR {theirs('name_id')}"
     change.edit("links", linked, **tables)
@@ -185,17 +188,7 @@ def _withdraw(archive: Archive, photo_ids: list[str]) -> None:
         photo = pa.table({"photo_id": photo_ids})
         faces = archive.table("SELECT face_id FROM _stored_faces SEMI JOIN photo USING (photo_id)", photo=photo)
         paths = archive.table("SELECT path FROM _files SEMI JOIN photo USING (photo_id)", photo=photo)
-        for table in (
-            "pictures",
-            "faces",
-            *FACE_RESULTS,
-            "links",
-            "scenes",
-            "suggestions",
-            "respellings",
-            "twins",
-            "items",
-        ):
+        for table in set(archive.catalogue().tables_with("photo_id")) - {"deliveries", *_OUTLIVE_A_PHOTO}:
             change.edit(table, "photo_id IN (FROM photo)", photo=photo)
         for table in archive.catalogue().features():
             change.edit(table, "face_id IN (FROM faces)", faces=faces)

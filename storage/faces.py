@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from storage.archive import AMONG, Archive, Batches
 from storage.commit import commit
+from storage.features import FeatureSet, Models
 from storage.vectors import matrix_table, read_vectors
 
 
@@ -27,6 +28,7 @@ class Face(Box):
     photo_id: str
     points: list[float]  # x and y of the eyes, the nose tip and the mouth corners
     score: float
+    sharpness: float | None = None
 
 
 @dataclass(frozen=True)
@@ -91,10 +93,22 @@ def blocks(archive: Archive, features: str) -> Iterator[tuple[pa.Array, np.ndarr
 
 def replace_vectors(archive: Archive, features: str, face_ids: pa.Array, x: np.ndarray) -> None:
     with commit(archive) as change:
+        change.declare(FeatureSet(features, length=x.shape[1]))
         change.edit(features, "face_id IN (FROM new)", new=pa.table({"face_id": face_ids}))
         for start in range(0, len(x), 2**16):
             change.add(features, matrix_table(face_ids[start : start + 2**16], x[start : start + 2**16]))
         change.set(imports=archive.settings().imports + 1)
+
+
+def record_models(archive: Archive, models: Models) -> None:
+    """The same models as before, now known to be the user's choice or to be in another file."""
+    with commit(archive) as change:
+        change.set(models=models)
+
+
+def declare(archive: Archive, features: FeatureSet) -> None:
+    with commit(archive) as change:
+        change.declare(features)
 
 
 def photos_of(archive: Archive) -> pa.Table:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from storage.archive import Archive
 from storage.drafts import draft_of
+from storage.features import DEEP
 from storage.vectors import read_vectors
 
 EXACT_UP_TO = 30_000  # vectors: to search all of them for each takes a few seconds
@@ -104,13 +105,12 @@ class FaceIndex(Index):
     """Over every face with deep features, in the order of their ids."""
 
     def __init__(self, archive: Archive) -> None:
-        self.face_ids = archive.table("SELECT face_id FROM _stored_vectors WHERE features = 'deep' ORDER BY 1")[0]
-        models = archive.settings().models
+        self.face_ids = archive.table("SELECT face_id FROM _stored_vectors WHERE features = ? ORDER BY 1", DEEP)[0]
 
         def read(rows: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-            return read_vectors(archive, "deep", self.face_ids.take(rows))
+            return read_vectors(archive, DEEP, self.face_ids.take(rows))
 
-        super().__init__(archive, models.embedder if models else "none", keys_of(self.face_ids), read)
+        super().__init__(archive, archive.catalogue().feature_sets()[DEEP].name, keys_of(self.face_ids), read)
 
     def rows_of(self, face_ids: pa.ChunkedArray) -> np.ndarray:
         """Their places in `face_ids`; -1 for a face without features."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 from storage.archive import Archive
 from storage.commit import Change, commit
 from storage.errors import CutlineError
+from storage.features import FeatureSet
 from storage.vectors import matrix_table
 
 
@@ -20,6 +21,7 @@ class Facts:
     pairs: int  # of one person, that the archive supplied
     note: str | None
     settings: dict[str, str]
+    automatic: bool  # whether Cutline chose its kind
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +36,7 @@ class Stored(Facts):
 
 def space(archive: Archive, features: str) -> str:
     """Equal for features that one metric can compare."""
-    models = archive.settings().models
-    return (models.embedder if models else "dlib") if features == "deep" else features
+    return archive.catalogue().feature_sets().get(features, FeatureSet(features)).space
 
 
 def listing(archive: Archive) -> list[Stored]:
@@ -43,7 +44,8 @@ def listing(archive: Archive) -> list[Stored]:
     return archive.records(
         Stored,
         """SELECT * EXCLUDE (arrays, learned_from)
-            REPLACE (coalesce(settings, MAP {}) AS settings, coalesce(transforms, false) AS transforms)
+            REPLACE (coalesce(settings, MAP {}) AS settings, coalesce(transforms, false) AS transforms,
+                coalesce(automatic, false) AS automatic)
         FROM _stored_metrics ORDER BY created_at DESC""",
     )
 
@@ -76,6 +78,7 @@ def add(
                 "pairs", pairs.append_column("metric_id", pa.repeat(stored.metric_id, len(pairs))), stored.metric_id
             )
         for face_ids, x in transformed or ():
+            change.declare(FeatureSet(stored.metric_id, length=x.shape[1]))
             change.add(stored.metric_id, matrix_table(face_ids, x))
         change.set(metrics_made=number)
     return stored.metric_id

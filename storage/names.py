@@ -30,9 +30,11 @@ class Summary:
     faces: int
     names: int
     people: int
+    suggested: int
 
     def __str__(self) -> str:
-        return f"{self.faces:,} faces in the archive; {self.names:,} names given, of {self.people:,} people"
+        given = f"{self.names:,} names given, of {self.people:,} people"
+        return f"{self.faces:,} faces in the archive; {given}; {self.suggested:,} more in suggested_names"
 
 
 def standing(archive: Archive, min_confidence: float | None) -> list[Standing]:
@@ -64,7 +66,8 @@ def totals(archive: Archive) -> dict[str, int]:
 def summary(archive: Archive) -> Summary:
     [counts] = archive.records(
         Summary,
-        """SELECT count(*) AS names, count(DISTINCT person_id) AS people, (SELECT count(*) FROM faces) AS faces
+        """SELECT count(*) AS names, count(DISTINCT person_id) AS people, (SELECT count(*) FROM faces) AS faces,
+            (SELECT count(*) FROM _proposals WHERE status = 'doubtful') AS suggested
         FROM named_faces""",
     )
     return counts

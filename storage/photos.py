@@ -11,10 +11,10 @@ import numpy as np
 
 from storage import upkeep
 from storage.archive import AMONG, Archive, Batches
-from storage.catalogue import Models
 from storage.commit import commit
 from storage.errors import CutlineError
 from storage.faces import Box, Face
+from storage.features import DEEP, Models
 from storage.frames import Sketch
 from storage.people import Mention
 from storage.vectors import vector_table
@@ -193,7 +193,7 @@ def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[i
     with commit(archive) as change:
         change.add("pictures", list(pictures.values()))
         change.add("faces", list(faces.values()))
-        change.add("deep", vector_table("face_id", {face_id: batch.deep[face_id] for face_id in faces}))
+        change.add(DEEP, vector_table("face_id", {face_id: batch.deep[face_id] for face_id in faces}))
         change.add(
             "sketches", list({s.photo_id: s for s in batch.sketches if s.photo_id not in stored.sketches}.values())
         )

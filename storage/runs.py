@@ -9,8 +9,9 @@ import pyarrow as pa
 from storage.archive import Archive
 from storage.commit import Change, commit
 from storage.errors import CutlineError
+from storage.features import DEEP
 from storage.names import NamedFace
-from storage.schema import RUN_TABLES
+from storage.schema import FORMAT, RUN_TABLES
 
 NIGHTS_KEPT = 7
 _RUNS = "SELECT * REPLACE (coalesce(settings, MAP {}) AS settings) FROM _stored_runs"
@@ -43,13 +44,14 @@ class Origin:
 class Run(Recipe, Origin):
     run_id: str
     created_at: datetime
+    format: int | None = FORMAT  # None for a run of an earlier release
 
     @property
     def recipe(self) -> Recipe:
         return Recipe(self.method, self.metric, self.features, self.priors, self.min_confidence, self.settings)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Listed(Run):
     is_current: bool
     names: int
@@ -78,10 +80,10 @@ def inputs(archive: Archive) -> str:
     """Equal for two states of an archive that naming cannot tell apart."""
     catalogue = archive.catalogue()
     [wording] = archive.values("SELECT coalesce(bit_xor(hash(photo_id, mentions, regions)), 0) FROM _photos")
-    counts = [catalogue.rows(table) for table in ("faces", "deep", "decisions", "suppressions")]
+    counts = [catalogue.rows(table) for table in ("faces", DEEP, "decisions", "suppressions")]
     counts += filter(None, [catalogue.settings.imports, catalogue.rows("twins")])
     models = catalogue.settings.models
-    return " ".join(map(str, [wording, *counts, models and models.detector, models and models.embedder]))
+    return " ".join(map(str, [wording, *counts, models and models.detector, models and models.embedder.space]))
 
 
 def add(

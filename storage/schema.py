@@ -1,6 +1,6 @@
 """The archive's tables. Files are read by column name, so a column can be added without a migration."""
 
-FORMAT = 2
+FORMAT = 3
 
 _BOX = "x INTEGER, y INTEGER, w INTEGER, h INTEGER"
 _FEATURES = {"face_id": "VARCHAR", "vector": "FLOAT[]"}
@@ -86,7 +86,10 @@ TABLES: dict[str, dict[str, str]] = {
         **dict(column.split() for column in _BOX.split(", ")),
         "points": "FLOAT[]",  # x and y of the eyes, the nose tip and the mouth corners
         "score": "FLOAT",
+        "sharpness": "FLOAT",  # null for a face that an earlier release found
     },
+    # The names that faces had when the archive moved to another embedder without them, since their photos were gone.
+    "kept_names": {"face_id": "VARCHAR", "photo_id": "VARCHAR", "name_id": "VARCHAR", "confidence": "DOUBLE"},
     # A mention that a newer reader spells differently. What was decided of the former spelling holds for it.
     "respellings": {"photo_id": "VARCHAR", "name_id": "VARCHAR", "former_id": "VARCHAR"},
     "metrics": {
@@ -100,6 +103,7 @@ TABLES: dict[str, dict[str, str]] = {
         "archive_decisions": "BIGINT",
         "note": "VARCHAR",
         "settings": "MAP(VARCHAR, VARCHAR)",
+        "automatic": "BOOLEAN",
         "transforms": "BOOLEAN",  # its arrays apply to vectors that are stored under its id, not to its features
         "learned_from": "VARCHAR[]",
         "arrays": "STRUCT(name VARCHAR, shape INTEGER[], items FLOAT[])[]",
@@ -119,6 +123,7 @@ TABLES: dict[str, dict[str, str]] = {
         "last_decision": "BIGINT",
         "inputs": "VARCHAR",  # a hash of what it was made from
         "builds_on": "VARCHAR",
+        "format": "INTEGER",  # of the release that made it, which tells what the defaults were; null before format 3
     },
     # A run that builds on another has rows for these photos only. For the rest, the other's hold.
     "renamed": {"run_id": "VARCHAR", "photo_id": "VARCHAR"},
@@ -194,10 +199,6 @@ RUN_TABLES = ("runs", "renamed", *RESULTS)
 TAGGED_TABLES = (*RUN_TABLES, "metrics", "pairs")
 
 
-def holds_features(table: str) -> bool:
-    """Each kind of face features is a table of its own name, which needs no declaring."""
-    return table not in TABLES
-
-
 def columns(table: str) -> dict[str, str]:
+    """A table that is not listed above is that of a feature set, which the catalogue declares."""
     return TABLES.get(table, _FEATURES)

@@ -44,7 +44,7 @@ SEMI JOIN slots USING (photo_id) SEMI JOIN _faces USING (photo_id);
 
 CREATE TEMP TABLE numbered_faces AS
 SELECT (row_number() OVER (ORDER BY photo, face_id) - 1)::INTEGER AS face, face_id, photo_id, photo, frame, score,
-    h AS pixels, (x + w / 2) / width AS x, (y + h / 2) / height AS y, h / height AS height,
+    sharpness,    h AS pixels, (x + w / 2) / width AS x, (y + h / 2) / height AS y, h / height AS height,
     {nose} AS nose
 FROM _stored_faces JOIN numbered_photos USING (photo_id) SEMI JOIN _faces USING (face_id);
 
@@ -65,7 +65,7 @@ _TEXT, _NUMBER, _REAL, _FLAG = pa.string(), pa.int32(), pa.float32(), pa.bool_()
 # Lengths are shares of the photo's sides, but for `pixels`.
 FACES = pa.schema(
     {"face_id": _TEXT, "photo_id": _TEXT, "photo": _NUMBER, "frame": _NUMBER, "score": _REAL, "pixels": _NUMBER}
-    | dict.fromkeys(("x", "y", "height", "nose"), _REAL)
+    | dict.fromkeys(("x", "y", "height", "nose", "sharpness"), _REAL)
 )
 # `fixed` is true where an editor has said who the mention is, and `number` is a row of the people.
 SLOTS = pa.schema(
@@ -88,6 +88,7 @@ class Numbered:
     nobody: np.ndarray  # faces that must take none
     split: np.ndarray  # pinned faces that an editor has split off someone
     barred: np.ndarray  # (n, 2) faces and people whom they are not
+    kept: pa.Table  # face, slot and confidence of the names that faces had before they lost their features
     last_decision: int
 
 
@@ -116,6 +117,10 @@ def read(now: Snapshot, photos: pa.Table | None = None, *, decided: bool = True)
             "SELECT face, number FROM _barred JOIN numbered_faces USING (face_id) "
             f"JOIN numbered_people USING (person_id) WHERE {decided}"
         ),
+        kept=db.sql(
+            "SELECT face, slot, confidence FROM _stored_kept_names JOIN numbered_faces USING (face_id, photo_id) "
+            "JOIN numbered_slots USING (photo_id, name_id)"
+        ).to_arrow_table(),
         last_decision=int(numbers("SELECT coalesce(max(sequence), 0) FROM _stored_decisions")[0, 0]),
     )
     for name in ("settled", "numbered_photos", "numbered_faces", "numbered_slots", "numbered_people"):

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from storage.catalogue import Catalogue, File
+from storage.features import DEEP
 from storage.schema import RESULTS, TABLES, TAGGED_TABLES, columns
 
 # For any client. A path is taken as a pattern, so the marks of one are put in brackets.
@@ -48,7 +49,7 @@ def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
     }
     stored["_stored_vectors"] = " UNION ALL ".join(
         f"SELECT *, {literal(kind)} AS features FROM ({scan(kind, catalogue.files_of(kind), folder)})"
-        for kind in catalogue.features() or ["deep"]
+        for kind in catalogue.features() or [DEEP]
     )
     runs = catalogue.run_ids() or [""]
     stored["_all_proposals"] = "\nUNION ALL ".join(_of_run("proposals", each, catalogue, folder) for each in runs)

@@ -291,6 +291,12 @@ SELECT face_id, photo_id, path, source_id, caption, date, x, y, w, h, mention, n
 FROM _names n JOIN _stored_faces USING (face_id, photo_id) JOIN _photos USING (photo_id)
 LEFT JOIN _people r ON r.old_id = runner_up_person_id;
 
+-- Names that are too uncertain to give. The review queue asks an editor about them.
+CREATE VIEW suggested_names AS
+SELECT face_id, photo_id, path, source_id, caption, date, x, y, w, h, mention, person_id, person, confidence
+FROM _proposals JOIN _stored_faces USING (face_id, photo_id) JOIN _photos USING (photo_id)
+WHERE status = 'doubtful';
+
 CREATE VIEW _external_ids AS
 SELECT e.person_id, arg_max(external_id, sequence) AS external_id
 FROM _decisions d JOIN _edits e ON d.person_id = old_id GROUP BY 1;

@@ -1,13 +1,15 @@
 """What a user chooses between, and the defaults. Code is named here, not imported, so that help is quick."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from storage.features import DEEP
 
 Method = Literal["em", "hungarian"]
 METHOD: Method = "em"
 WAIT_MINUTES = 120  # for the job lock, by a scheduled job
-MIN_CONFIDENCE = 0.55  # a wrong name is worse than none, so a toss-up is not given
+MIN_CONFIDENCE = 0.93  # from which 98 names in 100 are right, on the first halves of the wire and Yahoo photos
 
+AUTO = "auto"  # as a kind of metric: whichever of a few kinds does best on the archive's own faces
 # Each is a function from a `Lesson` to a `Metric`, whose keyword arguments are its settings.
 METRICS = {
     "euclidean": "tasks.learning.kinds.plain:euclidean",
@@ -20,14 +22,5 @@ METRICS = {
 }
 
 
-@dataclass(frozen=True)
-class Features:
-    describe: str  # a function from a picture, its faces' points and the archive's models to their vectors
-    metric: str  # the kind that measures best on them
-
-
-FEATURES = {
-    "deep": Features("tasks.faces.finder:embed", "euclidean"),
-    "sift": Features("tasks.faces.descriptors:sift_of", "mildml"),
-    "lbp": Features("tasks.faces.descriptors:lbp_of", "mildml"),
-}
+# The features that Cutline computes itself, each with the kind of metric that naming takes by default.
+FEATURES = {DEEP: AUTO, "sift": "mildml", "lbp": "mildml"}

@@ -19,6 +19,8 @@ from storage.errors import CutlineError
 
 YUNET = "face_detection_yunet_2023mar.onnx"
 YUNET_REPOSITORY = "opencv/face_detection_yunet"
+SFACE = "face_recognition_sface_2021dec_int8bq.onnx"
+SFACE_REPOSITORY = "opencv/face_recognition_sface"
 RESNET = "dlib_face_recognition_resnet_model_v1.dat"
 FIVE_POINTS = "shape_predictor_5_face_landmarks.dat"
 ENCODER = "bert-base-multilingual-cased"  # a folder, with the two files below
@@ -29,6 +31,7 @@ ENGLISH_VERSION = "3.8.0"
 
 SHA256 = {
     YUNET: "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    SFACE: "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
     RESNET: "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
     FIVE_POINTS: "c4b1e9804792707d3a405c2c16a80a20269e6675021f64a41d30fffafbc41888",
     ENCODER_WEIGHTS: "876f584f15ebf14887dec17539c114bb99a032e96b9e72507a51c41e205337fc",
@@ -76,8 +79,16 @@ def dlib_model(name: str) -> Path:
 
 
 def yunet_model() -> Path:
-    remedy = f"put {YUNET} (huggingface.co/{YUNET_REPOSITORY}) in a folder and set CUTLINE_MODELS to it"
-    return _verified(find_local(YUNET) or _fetch(YUNET_REPOSITORY, YUNET, cache_folder(), "YuNet", remedy))
+    return _from_hub(YUNET_REPOSITORY, YUNET, "YuNet")
+
+
+def sface_model() -> Path:
+    return _from_hub(SFACE_REPOSITORY, SFACE, "SFace")
+
+
+def _from_hub(repository: str, name: str, what: str) -> Path:
+    remedy = f"put {name} (huggingface.co/{repository}) in a folder and set CUTLINE_MODELS to it"
+    return _verified(find_local(name) or _fetch(repository, name, cache_folder(), what, remedy))
 
 
 def encoder_file(name: str) -> Path:
@@ -92,7 +103,7 @@ def encoder_file(name: str) -> Path:
 def downloads() -> dict[str, Callable[[], Path]]:
     """What a full set of models needs beyond the installed packages: each file's place in a folder, and its finder."""
     encoder = {f"{ENCODER}/{name}": partial(encoder_file, name) for name in (ENCODER_WORDS, ENCODER_WEIGHTS)}
-    return {YUNET: yunet_model} | encoder
+    return {YUNET: yunet_model, SFACE: sface_model} | encoder
 
 
 def copy_to(target: Path, source: Path) -> Path:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from storage import names, nights, photos, runs
 from storage.archive import Archive
 from tasks.captions import edition
+from tasks.faces.feature_sets import DLIB
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,10 @@ class Status:
         used, readers = archive.settings().models, sorted(reader or "rules" for reader in photos.readers(archive))
         models = {
             "detector": used.detector if used else None,
-            "embedder": used.embedder_file or used.embedder if used else None,
+            "embedder": used.embedder_file or used.embedder.name if used else None,
             "reader": ", ".join(readers) or None,
             "metric": run.metric_id if run else None,
         }
-        weaker = {"detector": models["detector"] == "hog", "reader": edition.PLAIN in readers}
         waiting = {name: counts.pop(name) for name in ("inbox", "queue")}
         return cls(
             trouble=_trouble(night, within),
@@ -39,7 +39,7 @@ class Status:
             counts=counts,
             waiting=waiting,
             models=models,
-            fallbacks=[name for name in weaker if weaker[name]],
+            fallbacks=list(fallbacks(archive)),
         )
 
     def __str__(self) -> str:
@@ -59,6 +59,24 @@ class Status:
             "Trouble": self.trouble,
         }
         return "\n".join(f"{label + ':':13}{text.strip()}" for label, text in lines.items() if text)
+
+
+def fallbacks(archive: Archive) -> dict[str, str]:
+    """The weaker models that stand in for missing ones, each with its description."""
+    used, found = archive.settings().models, {}
+    if used and used.detector == "hog":
+        found["detector"] = "the HOG detector instead of YuNet"
+    if used and used.embedder.name == DLIB.name and not used.chosen:
+        found["embedder"] = "dlib's face features instead of SFace"
+    if edition.PLAIN in photos.readers(archive):
+        found["reader"] = "spaCy's plain entities instead of the learned caption reader"
+    return found
+
+
+def fallback_notice(archive: Archive) -> str:
+    """For a run's summary. It is empty if the default models are in use."""
+    weaker = "; ".join(fallbacks(archive).values())
+    return weaker and f"Fewer faces are named, because weaker models are in use: {weaker}."
 
 
 def _trouble(night: nights.Night | None, within: float | None) -> str | None:

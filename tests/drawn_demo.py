@@ -1,52 +1,15 @@
 """Writes the demo's collection into a folder, with drawings for its faces.
 
-What is committed shows no real face: the format-1 archive and the manual's screenshots are made from these.
+What is committed shows no real face: the archives of earlier formats and the manual's screenshots are made from these.
 """
 
-import random
 import sys
 from pathlib import Path
 from unittest.mock import patch
 
-from PIL import Image, ImageDraw, ImageFilter
-
 from cutline.demo import collection
-
-
-def portrait(sitter):
-    """Of an ORL portrait's size. A person keeps their features, and each picture has its own smile and tilt."""
-    person, moment = random.Random(sitter.person), random.Random(100 * sitter.person + sitter.picture)
-    skin, hair, brow = person.randint(105, 225), person.choice([15, 50, 90, 200]), person.randint(3, 14)
-    cheek, fringe, apart = person.randint(112, 160), person.randint(55, 135), person.randint(48, 72)
-    eye, nose, tip = person.randint(7, 17), person.randint(18, 42), person.randint(258, 300)
-    lips, mouth, smile = person.randint(32, 68), tip + person.randint(36, 56), moment.randint(16, 24)
-    bearded, bespectacled = person.random() < 0.35, person.random() < 0.35
-    image = Image.new("L", (368, 448), 45)
-    pen = ImageDraw.Draw(image)
-
-    def oval(x, y, half_width, half_height, shade, line=None):
-        pen.ellipse((184 + x - half_width, y - half_height, 184 + x + half_width, y + half_height), shade, line, 6)
-
-    oval(0, 170, cheek + 16, 160, hair)
-    oval(0, 440, 78, 90, skin - 45)
-    oval(0, (fringe + 420) // 2, cheek, (420 - fringe) // 2, skin)
-    if bearded:
-        oval(0, mouth + 22, 76, 58, hair)
-    for side in (-1, 1):
-        oval(side * apart, 200, 40, 24, skin - 22)
-        oval(side * apart, 166, 38, brow, min(hair, 90))
-        oval(side * apart, 205, 24, eye, skin + 20)
-        oval(side * apart, 204, 13, eye, 25)
-        oval(side * 17, tip - 34, 7, 36, skin - 22)
-        if bespectacled:
-            oval(side * apart, 205, 44, 34, None, 20)
-    oval(0, tip, nose, 11, skin - 70)
-    oval(0, tip - 12, nose // 2, 13, skin + 15)
-    pen.chord((184 - lips, mouth - smile, 184 + lips, mouth + smile), 0, 180, 235, skin - 90, 6)
-    tilted = image.rotate(moment.uniform(-5, 5), Image.Resampling.BICUBIC, fillcolor=45)
-    return tilted.filter(ImageFilter.GaussianBlur(3)).reduce(4)
-
+from tasks.faces.drawings import drawn_face
 
 if __name__ == "__main__":
-    with patch.object(collection, "portrait", portrait):
+    with patch.object(collection, "portrait", lambda sitter: drawn_face(sitter.person, sitter.picture)):
         collection.write_collection(Path(sys.argv[1]))

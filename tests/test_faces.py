@@ -11,13 +11,13 @@ from onnx import helper, numpy_helper
 from PIL import Image, ImageOps
 
 from cutline.demo.collection import Sitter, compose, portrait
-from storage.catalogue import Models
 from storage.commit import commit
 from storage.errors import CutlineError
+from storage.features import Models
 from tasks import models
-from tasks.faces import descriptors, finder, geometry
+from tasks.faces import descriptors, embedders, finder, geometry
 from tasks.faces.detectors import Hog
-from tasks.faces.embedders import DlibResNet
+from tasks.faces.feature_sets import DLIB
 
 
 @pytest.fixture(scope="module", params=["yunet", "hog"])
@@ -44,7 +44,7 @@ def tiny_embedder(path, seed=0, batch="n"):
 def test_the_converted_network_agrees_with_dlibs():
     chips = [np.array(studio.picture(person).crop((325, 100, 475, 250))) for person in range(3)]
     theirs = dlib.face_recognition_model_v1(str(models.dlib_model(models.RESNET))).compute_face_descriptor(chips)
-    np.testing.assert_allclose(DlibResNet()(chips), np.array(theirs), atol=1e-5)
+    np.testing.assert_allclose(embedders.load(Models("hog", DLIB))(chips), np.array(theirs), atol=1e-5)
 
 
 def test_faces_are_found_where_they_are(detector):
@@ -55,7 +55,7 @@ def test_faces_are_found_where_they_are(detector):
 
 @pytest.mark.parametrize("degrees", [-15, 15])
 def test_a_tilted_face_is_set_upright(detector, degrees):
-    upright, embedder = studio.picture(4), DlibResNet()
+    upright, embedder = studio.picture(4), embedders.load(Models("hog", DLIB))
     images = [np.array(upright), np.array(upright.rotate(degrees))]
     points = [detector(image).points[0] for image in images]
     tilts = [np.angle((five[1] - five[0]) @ (1, -1j), deg=True) for five in points]
@@ -110,7 +110,7 @@ def test_without_yunet_a_new_archive_takes_hog_and_says_so(cutline, without_yune
 
 def test_an_archive_never_falls_back_to_another_detector(generated, without_yunet):
     with commit(generated.archive) as change:
-        change.set(models=Models("yunet", "dlib"))
+        change.set(models=Models("yunet", DLIB))
     assert "CUTLINE_MODELS" in generated.error("ingest", studio.photo("a.jpg", 1))
 
 

@@ -13,6 +13,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
+from gmsl.naming.strangers import COHORT, Strangers
+
 BLOCK = 2**19  # values in one block of edges by dimensions
 WITHIN = 0.35  # the share of faces' variance that is within a person: about dlib's on the Yahoo photos
 
@@ -33,12 +35,13 @@ class Embedded:
         """A projection, in which distances are Euclidean."""
         return self.z[:, : np.count_nonzero(self.signs > 0)]
 
-    def margins(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """(n,) the scores of pairs of faces, in tenths of the way from the threshold to a typical stranger."""
-        return self._scores(a, b) / self.unit
+    @cached_property
+    def strangers(self) -> Strangers:
+        return Strangers.among(self.positive[_sample(self.known, COHORT)])
 
     @cached_property
     def unit(self) -> float:
+        """A tenth of the way from the threshold to a typical stranger's score."""
         if self.gap:
             return self.gap / 10
         sample = _sample(self.known)
@@ -71,10 +74,9 @@ class Model(Protocol):
 class Gaussians:
     """`em`: log p(face | person) - log p(face | unnamed), each a diagonal Gaussian.
 
-    A person's mean is shrunk towards everyone's, and their variances towards those that people share.
+    A person's mean is shrunk towards everyone's. All people share their variances: with variances of their own,
+    someone who has a few wrong faces comes to fit any face.
     """
-
-    SHRINKAGE = 20  # faces' worth of the shared variances. Chosen on the Yahoo photos
 
     def __init__(self, faces: Embedded, fitted: Mapping[str, np.ndarray] | None = None) -> None:
         self._z = faces.positive
@@ -97,10 +99,8 @@ class Gaussians:
         return np.hstack([z, z * z])
 
     def scorer(self, count: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        total, squares = map(np.ascontiguousarray, np.hsplit(sums, 2))
-        n, between = count[:, None], 1 - self._within
-        scatter = np.maximum(squares - total * total / np.maximum(n, 1e-3), 0)
-        within = (self.SHRINKAGE * self._within + scatter) / (self.SHRINKAGE + np.maximum(n - 1, 0))
+        total, within = np.ascontiguousarray(sums[:, : len(self._within)]), self._within
+        n, between = count[:, None], 1 - within
         gain = between / (within + n * between)
         mean, precision = gain * total, 1 / (within * (1 + gain))
         slope = mean * precision

@@ -107,6 +107,11 @@ def signs(naming: Naming, swept: np.ndarray, doubted: np.ndarray) -> Callable[[n
             "smaller": scene.cues["smaller"][edges],
             "faces": np.log(g.faces[photo].clip(max=10)),
             "names": np.log(g.slots[photo].clip(max=6)),
+            "out of focus": scene.cues["out of focus"][edges],
+            "small in frame": scene.cues["small in frame"][edges],
+            "caption read": ~np.isnan(scene.wording.pictured[slot]),
+            "pictured": scene.cues["pictured"][edges],
+            "in its place": scene.cues["in its place"][edges],
             "one word": scene.wording.one_word[slot],
         }
 

@@ -11,11 +11,11 @@ import numpy as np
 from gmsl.naming.graph import ranges
 from gmsl.naming.sweeps import Naming
 
-# These three were set by reading errors on the Yahoo photos.
-UNMENTIONED = -3.0  # log-odds of being pictured but not named
+# These three were chosen on the first half of the Yahoo photos.
+UNMENTIONED = -2.0  # log-odds of being pictured but not named
 RECURRING = -1.5  # log-odds, for each further photo, of a face that recurs with a name and is nobody's
 # Photos of one event repeat each other's mistakes, so n of them count as n ** INDEPENDENCE.
-INDEPENDENCE = 0.65
+INDEPENDENCE = 0.5
 
 
 def doubted(naming: Naming, chances: np.ndarray) -> np.ndarray:

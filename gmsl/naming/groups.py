@@ -3,16 +3,19 @@
 import numpy as np
 
 from gmsl.naming.neighbours import Neighbours
+from gmsl.naming.strangers import Strangers
 
-# In units of the crowding, like every distance between neighbours, so a group is tighter where faces are packed
-# closer. Chosen on the Yahoo photos: a mixed group costs an editor more than a split one.
-WITHIN = 0.62
+# The least closeness of a group's faces, on average. Chosen on the Yahoo photos: a mixed group costs an editor more
+# than a split one.
+WITHIN = 5.8
 
 
-def groups(neighbours: Neighbours, vectors: np.ndarray, crowd: np.ndarray, photo: np.ndarray) -> np.ndarray:
+def groups(
+    neighbours: Neighbours, vectors: np.ndarray, strangers: Strangers, crowd: np.ndarray, photo: np.ndarray
+) -> np.ndarray:
     """(faces,) labels. `vectors` have unit length. Two faces of one photo never share a label."""
-    first, rank = np.nonzero((neighbours.distance < WITHIN) & (neighbours.face >= 0))
-    order = np.argsort(neighbours.distance[first, rank], kind="stable")
+    first, rank = np.nonzero(neighbours.closeness > WITHIN)
+    order = np.argsort(-neighbours.closeness[first, rank], kind="stable")
     label = list(range(len(photo)))
     members: dict[int, list[int]] = {}
     sums: dict[int, tuple[np.ndarray, float, set[int]]] = {}
@@ -27,7 +30,8 @@ def groups(neighbours: Neighbours, vectors: np.ndarray, crowd: np.ndarray, photo
         (sum_a, crowd_a, photos_a), (sum_b, crowd_b, photos_b) = summary(small), summary(large)
         a, b = members.get(small, [small]), members.get(large, [large])
         mean_square = 2 - 2 * sum_a @ sum_b / (len(a) * len(b))
-        if mean_square < (WITHIN * (crowd_a / len(a) + crowd_b / len(b)) / 2) ** 2 and photos_a.isdisjoint(photos_b):
+        closeness = strangers.closeness(np.sqrt(max(mean_square, 0)), (crowd_a / len(a) + crowd_b / len(b)) / 2)
+        if closeness > WITHIN and photos_a.isdisjoint(photos_b):
             for face in a:
                 label[face] = large
             b += a

@@ -27,19 +27,19 @@ def lookalikes(neighbours: Neighbours, person: np.ndarray, sureness: np.ndarray,
     votes = neighbours[face].same() * voice[neighbours.face[face]]
     heard = votes.max(1, initial=0) > 0.1
     face, votes = face[heard], votes[heard]
-    near, distance = neighbours.face[face], neighbours.distance[face].astype(np.float32)
+    near, closeness = neighbours.face[face], neighbours.closeness[face].astype(np.float32)
     named = np.where(near >= 0, person[near], -1)
     totals = np.einsum("fij,fj->fi", named[:, :, None] == named[:, None], votes)
     first = totals.argmax(1)[:, None]  # the nearest of the likeliest person's faces
     theirs = named == np.take_along_axis(named, first, 1)
     witness = np.take_along_axis(near, first, 1)[:, 0]
     signs = {
-        "nearest": 10 * np.take_along_axis(distance, first, 1)[:, 0].clip(0.5),
+        "nearest": np.take_along_axis(closeness, first, 1)[:, 0].clip(max=10),
         "votes": np.log1p((votes * theirs).sum(1)),
         "sure votes": np.log1p((neighbours[face].same(SURE) * theirs).sum(1)),
         "their share": theirs.mean(1),
         "rivals": np.log1p((votes * ~theirs).sum(1)),
-        "nearest rival": 10 * np.where(theirs | (named < 0), 0.9, distance).min(1).clip(0.5, 0.9),
+        "nearest rival": np.where(theirs | (named < 0), 0, closeness).max(1).clip(2, 10),
         "unnamed": np.log1p((neighbours[face].same() * (named < 0)).sum(1)),
         "sureness": (sureness[near] * theirs).max(1),
         "quality": quality[face],

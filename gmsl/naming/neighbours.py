@@ -4,19 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import expit
-from sklearn.utils import gen_batches
 
 from gmsl.naming.graph import Graph
 from gmsl.naming.prior import Wording
 
-# A distance is in units of the distance to the nearest tenth of strangers. On Yahoo's first half, pairs are of one
-# person as often as not at about LIKELY, and nearly always within SURE.
-SURE, LIKELY, SOFTNESS = 0.64, 0.72, 0.035
-ELSEWHERE = 5.0  # log-odds against a name that none of its face's other photos has; chosen on the same photos
-FAINTEST = 0.01  # the chance of being the same, below which a neighbour is passed over
-COHORT = 512
-# That unit for dlib's features, where an archive is too small to show it; and the least that a large one may give.
-USUAL_CROWD, LEAST_CROWD = 0.49, 0.37
+# A closeness is in standard deviations among strangers. On Yahoo's first half, pairs are of one person as often as
+# not at about LIKELY, and nearly always from SURE.
+SURE, LIKELY, SOFTNESS = 6.0, 4.8, 0.45
+ELSEWHERE = 3.5  # log-odds against a name that none of its face's other photos has; chosen on the same photos
+FAINTEST = 0.01  # the chance of being the same, below which a neighbour is skipped
 
 
 @dataclass(frozen=True)
@@ -24,23 +20,27 @@ class Neighbours:
     """(faces, k) each, the nearest first. None is of the face's own photo."""
 
     face: np.ndarray  # -1 where there is none
-    distance: np.ndarray  # in half precision, since a large archive holds two sets of these
+    closeness: np.ndarray  # 0 where there is none. In half precision, since a large archive holds two sets of these
+
+    @classmethod
+    def none(cls, faces: int, k: int) -> "Neighbours":
+        return cls(np.full((faces, k), -1, np.int32), np.zeros((faces, k), np.float16))
 
     def __getitem__(self, rows: np.ndarray | tuple) -> "Neighbours":
-        return Neighbours(self.face[rows], self.distance[rows])
+        return Neighbours(self.face[rows], self.closeness[rows])
 
-    def same(self, within: float = LIKELY) -> np.ndarray:
-        return expit((within - self.distance.astype(np.float32)) / SOFTNESS) * (self.face >= 0)
+    def same(self, level: float = LIKELY) -> np.ndarray:
+        return expit((self.closeness.astype(np.float32) - level) / SOFTNESS) * (self.face >= 0)
 
     def among(self, rows: np.ndarray) -> "Neighbours":
         """Those of some faces among themselves. A row of -1 has none."""
+        known = rows >= 0
         place = np.full(len(self.face) + 1, -1, np.int32)
-        place[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
-        face = np.full((len(rows), self.face.shape[1]), -1, np.int32)
-        distance = np.full(face.shape, 2, np.float16)
-        face[rows >= 0], distance[rows >= 0] = place[self.face[rows[rows >= 0]]], self.distance[rows[rows >= 0]]
-        distance[face < 0] = 2
-        return Neighbours(face, distance)
+        place[rows[known]] = np.flatnonzero(known)
+        some = self.none(len(rows), self.face.shape[1])
+        some.face[known], some.closeness[known] = place[self.face[rows[known]]], self.closeness[rows[known]]
+        some.closeness[some.face < 0] = 0
+        return some
 
 
 def _none() -> np.ndarray:
@@ -58,18 +58,6 @@ class Beyond:
     person: np.ndarray = field(default_factory=_none)
     surname: np.ndarray = field(default_factory=_none)
     one_word: np.ndarray = field(default_factory=_none)
-
-
-def crowding(vectors: np.ndarray, archive: np.ndarray) -> np.ndarray:
-    """(n,) how far each unit vector is from its nearest tenth of `archive`, a sample of COHORT faces or all there are.
-
-    An embedder packs some kinds of faces closer than others, and there the same distance means less.
-    """
-    crowd, cohort = np.zeros(len(vectors), np.float32), archive.astype(np.float32)
-    for some in gen_batches(len(vectors), 8192) if len(vectors) else ():
-        cosines = vectors[some].astype(np.float32) @ cohort.T
-        crowd[some] = np.sqrt((2 + 2 * np.partition(-cosines, len(cohort) // 10)[:, len(cohort) // 10]).clip(0))
-    return np.maximum(crowd, np.interp(len(cohort), (0, COHORT), (USUAL_CROWD, LEAST_CROWD)).astype(np.float32))
 
 
 def recurrence(g: Graph, neighbours: Neighbours, person: np.ndarray, wording: Wording, beyond: Beyond) -> np.ndarray:

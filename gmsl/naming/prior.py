@@ -8,36 +8,39 @@ from scipy.special import logit
 
 from gmsl.naming.graph import Graph
 
-# w, for an archive too small to teach its own: about where refitting takes them on the Yahoo photos, which needs no
-# truth. Those have no caption text, so the weights of "pictured", places and rows are set by judgement.
+# w, for an archive too small to teach its own: between the weights that best fit the true faces of the wire photos
+# and those of the Yahoo photos, on the first half of each.
 DEFAULTS = {
-    "edge": 4.6,
-    "pictured": 1.2,
+    "edge": 5.1,
+    "pictured": 0.9,
     "later mention": -1.4,
     "rank of mention": -0.7,
-    "one word": -1.0,
-    "other names": -0.1,
+    "one word": -1.5,
+    "other names": 0.3,
     "smaller": -3.2,
-    "not the largest": -0.5,
+    "not the largest": -0.2,
     "small in frame": -0.6,
-    "off centre": -1.3,
-    "low in frame": -1.0,
-    "turned": -0.1,
+    "off centre": -1.6,
+    "low in frame": -1.3,
+    "turned": 0.5,
     "poor": -3.2,
-    "other faces": -0.6,
+    "other faces": -0.9,
+    "out of focus": -0.8,
+    "blurred": -0.8,
     "subject off centre": -1.4,
     "subject smaller": -1.7,
     "no face left": -1.1,
     "out of order": -0.45,
     "in its place": 2.0,
-    "out of place": -2.5,
+    "out of place": -2.2,
     "out of row": -3.0,
-    "usually pictured": 1.4,
+    "usually pictured": 0.9,
 }
 WEIGHTS = np.array(list(DEFAULTS.values()))
-PULL = 4.0  # towards those: about four photos' worth
+PULL = 15.0  # towards those: about fifteen photos' worth
 USUALLY = 3.3  # the log-odds of being pictured that "edge" stands for
 PROMINENT = 0.45  # of the largest face's height
+SHARP = -0.5  # the sharpness of a face that is in focus
 ROW_GAP = 0.3  # of a face's height: heads that differ by less in level are one row, of people of unequal height
 MOST_ROWS = 8
 BLOCK = 2**14  # edges
@@ -52,6 +55,7 @@ class Layout:
     height: np.ndarray
     turn: np.ndarray  # 0 for a frontal face, 1 for a profile
     quality: np.ndarray  # from 0 to 1
+    sharpness: np.ndarray  # a logarithm; nan where it was not measured
     frame: np.ndarray  # of its photo: equal for copies of one exposure
 
 
@@ -119,6 +123,8 @@ class Cues:
             self[name][:] = of_slot[g.slot]
         prominent = (relative >= PROMINENT) & ((layout.quality > 0.2) | (relative == 1))
         crowd = np.bincount(g.face_photo, prominent, len(g.faces))
+        sharpest = np.full(len(g.faces), -np.inf)
+        np.fmax.at(sharpest, g.face_photo[prominent], layout.sharpness[prominent])
         for name, of_face in {
             "smaller": -np.log(relative),
             "not the largest": relative < 1,
@@ -127,6 +133,8 @@ class Cues:
             "low in frame": (2 * layout.y - 1).clip(0),
             "turned": layout.turn,
             "poor": 1 - layout.quality,
+            "out of focus": np.nan_to_num(sharpest[g.face_photo] - layout.sharpness).clip(0),
+            "blurred": np.nan_to_num(SHARP - layout.sharpness).clip(0),
             "other faces": np.log(crowd[g.face_photo]),
         }.items():
             self[name][:] = of_face[g.face]

@@ -131,7 +131,7 @@ def _prepared(start: Naming | Scene, method: str, person: np.ndarray, settled: n
     recurs = recurrence(g, scene.neighbours, person, scene.wording, scene.beyond)
     if isinstance(start, Naming):
         return replace(start, person=person, settled=settled, frame=frame, recurs=recurs)
-    anchors, zeros = anchored(g, scene.faces, person, settled), np.zeros(len(g), np.float32)
+    anchors, zeros = anchored(g, scene.faces, scene.layout.quality, person, settled), np.zeros(len(g), np.float32)
     model = appearance.MODELS[method](scene.faces, scene.fitted)
     naming = Naming(scene, model, person, settled, frame, recurs, anchors, *[zeros] * 3)
     if scene.fitted:
@@ -151,10 +151,13 @@ def _constrained(scores: np.ndarray, settled: np.ndarray) -> np.ndarray:
 
 
 def _weights(naming: Naming) -> np.ndarray:
-    """How far each edge's face speaks for its person. The poorest face counts 0.4 of the best."""
+    """How far each edge's face speaks for its person. The poorest face counts 0.4 of the best.
+
+    The chance is squared. Otherwise the bystanders of many photos, each unlikely, would add up to a false likeness.
+    """
     scene = naming.scene
     reliability = 0.4 + 0.6 * scene.layout.quality if scene.parts.soft else 1
-    return naming.posterior * (reliability * scene.faces.known)[scene.graph.face]
+    return naming.posterior**2 * (reliability * scene.faces.known)[scene.graph.face]
 
 
 def _evidence(naming: Naming, face: np.ndarray, score: np.ndarray, count: np.ndarray) -> np.ndarray:
@@ -210,6 +213,7 @@ def _with_usual(naming: Naming) -> Naming:
 
 
 def _with_prior_refitted(naming: Naming) -> Naming:
-    g, scores = naming.scene.graph, naming.prior()
-    with_faces, without = naming.chances(scores + naming.evidence), g.marginals(scores)
+    """Editors answer the hardest photos, which are no fair sample. So the weights are fitted as if they had not."""
+    g, scores = naming.scene.graph, naming.prior() - naming.anchors
+    with_faces, without = g.marginals(scores + naming.evidence), g.marginals(scores)
     return replace(naming, weights=naming.scene.cues.refitted(naming.weights, naming.usual, with_faces, without))

@@ -8,7 +8,7 @@ from storage.errors import CutlineError
 from storage.faces import Box, Face
 from storage.photos import Batch, Photo
 from tasks.desk.pixels import pixels_of
-from tasks.faces import finder
+from tasks.faces import choice, finder
 from tasks.faces.geometry import boxes_of, unmatched
 
 SMALLEST = 8  # pixels
@@ -24,7 +24,7 @@ def draw_face(archive: Archive, photo: Photo, box: Box) -> Face:
             raise CutlineError("There is a face there already, or one was erased there.")
         if not (pixels := pixels_of(archive, photo)):
             raise CutlineError("The photo's file is missing, so no face can be cut from it. Have it delivered again.")
-        searcher = finder.load(finder.choose(archive, None, redetect=False))
+        searcher = finder.load(choice.for_new_photos(archive.settings().models, choice.EmbedderOption()))
         [(face, chip)] = searcher.cut(pixels, photo.photo_id, np.array(boxes_of([box]), float))
         photos.add(archive, Batch(faces=[face], deep={face.face_id: searcher.embedder([chip])[0]}))
     return face

@@ -65,14 +65,3 @@ def lbp(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def _mirrored(describe: Callable[[np.ndarray], np.ndarray], face: np.ndarray) -> np.ndarray:
     return (describe(face) + describe(cv2.flip(face, 1))).ravel() / 2
-
-
-def _of_faces(describe: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Callable[..., list[np.ndarray]]:
-    def each(rgb: np.ndarray, faces: np.ndarray, models: object) -> list[np.ndarray]:
-        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-        return [describe(grey, points) for points in faces]
-
-    return each
-
-
-sift_of, lbp_of = _of_faces(sift), _of_faces(lbp)

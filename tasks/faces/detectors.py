@@ -37,7 +37,8 @@ class Detections:
 
 
 class Detector(Protocol):
-    def __call__(self, rgb: np.ndarray) -> Detections: ...
+    def __call__(self, rgb: np.ndarray, people: int = 0) -> Detections:
+        """`people` is how many the caption says are pictured."""
 
 
 def _resized(rgb: np.ndarray, scale: float) -> np.ndarray:
@@ -52,12 +53,14 @@ class YuNet:
     """YuNet on ONNX Runtime, which runs it in little more than half of OpenCV's time.
 
     It was trained on faces of 10 to 300 px. So a picture is searched at `SIDE`, again as a thumbnail
-    for a face that fills the frame, and again at `CROWD_SIDE` if it proves to hold a crowd.
+    for a face that fills the frame, and again at `CROWD_SIDE` if it proves to hold a crowd. A subject
+    who is still missing is sought at other sizes, at which a turned or covered face is often found.
     """
 
     SIDE, CLOSE_UP_SIDE, CROWD_SIDE = 640, 160, 1280
     MIN_SCORE = 0.7
-    SMALL_FACE = 20  # px at SIDE
+    SMALL_FACE, LARGE_FACE = 20, 48  # px at SIDE
+    SECOND_SIDES, SECOND_MIN_SCORE = (1152, 320), 0.6  # chosen on the first half of the wire benchmark
 
     def __init__(self) -> None:
         model = onnx.load(models.yunet_model())
@@ -69,7 +72,23 @@ class YuNet:
             output.type.tensor_type.ClearField("shape")
         self._session = open_session(model.SerializeToString())
 
-    def __call__(self, rgb: np.ndarray) -> Detections:
+    def __call__(self, rgb: np.ndarray, people: int = 0) -> Detections:
+        found = self._first_search(rgb)
+        large = found.boxes[:, 3] >= self.LARGE_FACE / self.SIDE * max(rgb.shape[:2])
+        missing = people - np.count_nonzero(large)
+        return found + self._second_search(rgb, found, missing) if missing > 0 else found
+
+    def _second_search(self, rgb: np.ndarray, found: Detections, missing: int) -> Detections:
+        """The `missing` most prominent faces that are not found yet, unless they are much smaller than those."""
+        scales = [side / max(rgb.shape[:2]) for side in self.SECOND_SIDES]
+        first, second = (self.search(_resized(rgb, s), self.SECOND_MIN_SCORE).scaled(1 / s) for s in scales)
+        more = (first + second)[_distinct(first + second)]
+        is_new = geometry.overlaps(more.boxes, found.boxes).max(1, initial=0) < 0.1
+        smallest = 0.7 * np.median(found.boxes[:, 3]) if len(found) else 0
+        more = more[is_new & (more.boxes[:, 3] >= smallest)]
+        return more[np.argsort(-more.boxes[:, 3] * more.scores**2)[:missing]]
+
+    def _first_search(self, rgb: np.ndarray) -> Detections:
         longest = max(rgb.shape[:2])
         scale = min(1, self.SIDE / longest)
         small = _resized(rgb, scale)
@@ -118,13 +137,13 @@ class Hog:
         except ImportError:
             raise models.ModelUnavailable(
                 "The HOG detector needs an extra: install Cutline as cutline[hog]. "
-                "Or get YuNet, and move an archive that began without it by `cutline ingest --redetect`."
+                "Or get YuNet, to which `cutline ingest --redetect` moves an archive that began without it."
             ) from None
         self._dlib = dlib
         self._predictor = dlib.shape_predictor(str(models.dlib_model(models.FIVE_POINTS)))
         self._thread = threading.local()  # a detector keeps its last picture, so threads cannot share one
 
-    def __call__(self, rgb: np.ndarray) -> Detections:
+    def __call__(self, rgb: np.ndarray, people: int = 0) -> Detections:
         if not hasattr(self._thread, "detector"):
             self._thread.detector = self._dlib.get_frontal_face_detector()
         scale = min(1, self.SIDE / max(rgb.shape[:2]))

@@ -13,13 +13,11 @@ from PIL import Image
 from storage import faces
 from storage.archive import Archive
 from storage.errors import CutlineError
-from storage.schema import holds_features
+from storage.schema import TABLES
 from tasks import limits
 from tasks.choices import FEATURES
 from tasks.faces import geometry
 from tasks.sources.picture import stored_pixels
-
-SIDE = 112  # of a crop, with its five points where ArcFace and its like expect them
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def write_crops(photos: list[faces.FacesOfPhoto], folder: Path) -> int:
         pixels = stored_pixels(photo.path, photo.photo_id)
         for face in photo.faces if pixels else ():
             points = np.reshape(face.points, (5, 2)) * pixels.scale  # type: ignore[union-attr]
-            chip = geometry.chip(pixels.rgb, points, geometry.ARCFACE_POINTS, (SIDE, SIDE))  # type: ignore[union-attr]
+            chip = geometry.aligned(pixels.rgb, points, "arcface")  # type: ignore[union-attr]
             Image.fromarray(chip).save(folder / f"{face.face_id}.png", compress_level=1)
             written += 1
     return written
@@ -51,12 +49,8 @@ def write_crops(photos: list[faces.FacesOfPhoto], folder: Path) -> int:
 
 def import_features(archive: Archive, name: str, path: Path) -> Imported:
     """Add vectors, in place of any that their faces have. All of them, or on any fault none."""
-    if (
-        not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name)
-        or name in FEATURES
-        or not holds_features(name)
-        or name[:4] == "own-"
-    ):
+    is_taken = name in (*FEATURES, *TABLES) or name.startswith(("own-", "former-"))
+    if is_taken or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
         raise CutlineError(f"{name} cannot name your features. Take a new name in lower case, such as arcface.")
     ids, x = _read(path)
     with archive.job("features import"):

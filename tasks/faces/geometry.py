@@ -12,6 +12,7 @@ from storage.faces import Box
 DLIB_POINTS = np.array([(44.3, 44.3), (101.7, 45.4), (72.1, 75.2), (47.1, 100.7), (95.6, 101.7)])
 # Their place in the 112 px chip of ArcFace and SFace.
 ARCFACE_POINTS = np.array([(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)])
+ALIGNMENTS = {"dlib": (DLIB_POINTS, 150), "arcface": (ARCFACE_POINTS, 112)}  # those points, and the chip's side
 SAME_FACE_OVERLAP = 0.25
 
 
@@ -32,6 +33,25 @@ def chip(image: np.ndarray, points: np.ndarray, template: np.ndarray, size: tupl
     transform[:, 2] += (factor - 1) / 2
     large = cv2.warpAffine(image, transform, (size[0] * factor, size[1] * factor), borderMode=cv2.BORDER_REPLICATE)
     return large if factor == 1 else cv2.resize(large, size, interpolation=cv2.INTER_AREA)
+
+
+def aligned(image: np.ndarray, points: np.ndarray, alignment: str) -> np.ndarray:
+    """The face cut out as the models of that alignment expect it."""
+    template, side = ALIGNMENTS[alignment]
+    return chip(image, points, template, (side, side))
+
+
+def sharpness(rgb: np.ndarray, box: np.ndarray) -> float:
+    """The log of a face's fine detail over its coarse detail. It is low where the face is out of focus."""
+    x, y, w, h = box.astype(int).tolist()
+    x, y = min(x, rgb.shape[1] - 1), min(y, rgb.shape[0] - 1)
+    grey = cv2.cvtColor(rgb[y : y + max(h, 1), x : x + max(w, 1)], cv2.COLOR_RGB2GRAY)
+    # A small face is not enlarged, which would blur it.
+    shrink = min(1, 64 / max(grey.shape))
+    size = max(1, round(grey.shape[1] * shrink)), max(1, round(grey.shape[0] * shrink))
+    face = cv2.resize(grey, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+    soft, softer = (cv2.GaussianBlur(face, (0, 0), sigma) for sigma in (1, 3))
+    return float(np.log((np.abs(face - soft).mean() + 0.1) / (np.abs(soft - softer).mean() + 1)))
 
 
 def frontal_points(boxes: np.ndarray) -> np.ndarray:

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from storage import frames, photos, upkeep
+from storage import faces, frames, photos, upkeep
 from storage.archive import Archive
 from storage.arrivals import Plan
 from storage.errors import CutlineError
-from storage.redetection import Redetection
 from tasks.captions import edition
 from tasks.captions.mentions import Briefing
 from tasks.captions.reread import outdated, reread_batch
-from tasks.choices import FEATURES
+from tasks.faces import choice
+from tasks.faces.choice import EmbedderOption
 from tasks.ingest.plan import plan
 from tasks.ingest.store import Committer, Tally
 from tasks.runner import Runner
@@ -24,6 +24,7 @@ from tasks.sources import files
 from tasks.wire.follow import erase_from_copies, follow_wire
 
 BATCH = 32  # photos: a few seconds' work, which is the most that a kill loses
+UPGRADE_STEP = 50_000  # photos that one ingest moves to better models: about an hour's work on two cores
 
 
 def ingest_sources(
@@ -32,18 +33,23 @@ def ingest_sources(
     runner: Runner,
     *,
     column: Sequence[str] | None = None,
-    embedder: str | None = None,
+    embedder: EmbedderOption = EmbedderOption(),
     redetect: bool = False,
 ) -> Tally:
     paths, began = list(map(files.resolved, sources)), datetime.now(UTC)
     with archive.job("ingest"), plan(archive, paths, _columns(column or [])) as todo:
         if redetect:
-            _redetect(archive, embedder, runner)
+            from tasks.ingest.redetect import move_at_once
+
+            move_at_once(archive, choice.best(archive.settings().models, embedder), runner)
+        had_models = archive.settings().models is not None
         _reread(archive, began, runner)
         tally = Tally.of(todo)
-        if todo.to_read or embedder:
+        if todo.to_read or embedder.name:
             _read(archive, todo, tally, began, embedder, runner)
         follow(archive, began, runner)
+        if had_models and not redetect:
+            _upgrade_models(archive, began, runner, most=UPGRADE_STEP + tally.added)
         upkeep.sweep(archive)
     if tally.refused == tally.seen > tally.withdrawn:
         raise CutlineError(f"Every file was refused, so nothing was ingested.\n{tally}")
@@ -70,11 +76,15 @@ def _reread(archive: Archive, began: datetime, runner: Runner) -> None:
             photos.add(archive, batch)
 
 
-def _read(archive: Archive, todo: Plan, tally: Tally, began: datetime, embedder: str | None, runner: Runner) -> None:
-    from tasks.faces import finder
+def _read(
+    archive: Archive, todo: Plan, tally: Tally, began: datetime, embedder: EmbedderOption, runner: Runner
+) -> None:
     from tasks.ingest.read import Job, read_batch
 
-    job = Job(str(archive.folder), finder.choose(archive, embedder, redetect=False), began)
+    models = choice.for_new_photos(archive.settings().models, embedder)
+    if archive.settings().models not in (None, models):
+        faces.record_models(archive, models)
+    job = Job(str(archive.folder), models, began)
     committer = Committer(archive, job, tally)
     size = max(2, min(BATCH, todo.to_read // 8))  # small enough that a short job still fills the cores
     for batch in runner.in_batches(read_batch, todo.arrivals(size), job, label="Reading photos"):
@@ -82,16 +92,15 @@ def _read(archive: Archive, todo: Plan, tally: Tally, began: datetime, embedder:
     committer.finish()
 
 
-def _redetect(archive: Archive, embedder: str | None, runner: Runner) -> None:
-    from tasks.faces import finder
-    from tasks.ingest.redetect import check_files, redetect_batch
+def _upgrade_models(archive: Archive, began: datetime, runner: Runner, most: int) -> None:
+    """Take the next step towards better default models, if some can be had. It comes last, so that no kill waits."""
+    current = archive.settings().models
+    better = choice.best(current, EmbedderOption())
+    if current and not choice.are_alike(current, better):
+        from tasks.ingest.redetect import move
 
-    models = finder.choose(archive, embedder, redetect=True)
-    redetection = Redetection(archive, models)
-    check_files(redetection.pending_paths(), archive.catalogue().rows("pictures"))
-    for batch in runner.in_batches(redetect_batch, redetection.pending(), models, label="Detecting again"):
-        redetection.stage(batch)
-    redetection.switch(FEATURES)
+        move(archive, better, runner, most)
+        follow(archive, began, runner)
 
 
 def _columns(settings: Sequence[str]) -> dict[str, str]:

@@ -13,9 +13,9 @@ import numpy as np
 from storage import decisions, faces, frames, photos
 from storage.archive import Archive
 from storage.arrivals import MISSING, WITHDRAWN, Arrival
-from storage.catalogue import Models
 from storage.errors import Refused
 from storage.faces import Face
+from storage.features import Models
 from storage.photos import Batch, Bulletin, Delivery, Reject, Wording
 from tasks import limits
 from tasks.captions.mentions import Briefing, with_mentions
@@ -163,7 +163,8 @@ def _with_faces(
     if not new and not delivery.regions:
         return delivery, []
     searcher = finder.load(job.models)
-    found = searcher.find(picture.pixels, photo_id, np.zeros((0, 4))) if new else []
+    mentions = with_mentions(delivery, before.briefing).mentions
+    found = searcher.find(picture.pixels, photo_id, mentions) if new else []
     known = [face for face, _ in found] if new else faces.in_photos(before.archive, [photo_id])
     erased = [] if new else faces.erased_from(before.archive, photo_id)
     delivery = fitted_regions(delivery, picture, [face for face in known if face.score > finder.DRAWN_SCORE], erased)

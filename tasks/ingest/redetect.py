@@ -3,48 +3,71 @@
 import logging
 from dataclasses import replace
 
-import numpy as np
-
-from storage.catalogue import Models
-from storage.errors import CutlineError
+from storage.archive import Archive
+from storage.errors import CutlineError, Refused
+from storage.faces import Face
+from storage.features import Models
 from storage.photos import Batch
-from storage.redetection import Searched
+from storage.redetection import Redetection, Searched
 from tasks.faces import finder
-from tasks.faces.geometry import SAME_FACE_OVERLAP, boxes_of, overlaps, same_faces, unmatched
+from tasks.faces.feature_sets import DESCRIPTORS
+from tasks.faces.geometry import SAME_FACE_OVERLAP, boxes_of, overlaps, same_faces
+from tasks.runner import Runner
 from tasks.sources import files
-from tasks.sources.picture import stored_pixels
+from tasks.sources.picture import Pixels, stored_pixels
+
+log = logging.getLogger("cutline")
 
 
-def check_files(paths: list[str], photos: int) -> None:
+def move_at_once(archive: Archive, models: Models, runner: Runner) -> None:
+    """As the user asks, with --redetect."""
+    paths = Redetection(archive, models).pending_paths()
     missing = sum(not files.exists(path) for path in paths)
-    if missing > photos / 2:
+    if missing > archive.catalogue().rows("pictures") / 2:
         raise CutlineError(
             f"The files of {missing:,} photos are missing, so they cannot be searched again. Mount their share."
         )
     if missing:
-        logging.getLogger("cutline").warning(
-            "%d photos have no file. They keep their faces, whose features return with the file.", missing
-        )
+        log.warning("%d photos have no file. They keep their faces and names.", missing)
+    move(archive, models, runner, most=None)
+
+
+def move(archive: Archive, models: Models, runner: Runner, most: int | None) -> None:
+    """Search up to `most` photos again, and switch the archive to the new models if those were the last."""
+    redetection = Redetection(archive, models)
+    for batch in runner.in_batches(redetect_batch, redetection.pending(most), models, label="Detecting again"):
+        redetection.stage(batch)
+    target = f"the detector {models.detector} and the embedder {models.embedder_file or models.embedder.name}"
+    if left := redetection.pending_count():
+        log.warning("The archive is moving to %s. The next ingest goes on with the %d photos left.", target, left)
+    else:
+        redetection.switch(DESCRIPTORS)
+        log.warning("The archive has moved to %s.", target)
 
 
 def redetect_batch(photos: list[Searched], models: Models) -> Batch:
-    """A face keeps its id by overlap. One that an editor or its file has named stays, found again or not."""
     batch, searcher = Batch(pictures=[photo.picture for photo in photos]), finder.load(models)
     for photo in photos:
         pixels = stored_pixels(photo.path, photo.picture.photo_id)
-        if pixels is None:
-            batch.faces += photo.faces
-            continue
-        decided = boxes_of(photo.decided)
-        wanted = np.vstack([decided, unmatched(boxes_of(photo.regions), decided)])
-        found = searcher.find(pixels, photo.picture.photo_id, wanted)
-        boxes = boxes_of([face for face, _ in found])
-        former = same_faces(boxes, boxes_of(photo.faces))
-        erased = overlaps(boxes, boxes_of(photo.erased)).max(1, initial=0) >= SAME_FACE_OVERLAP
-        chips = {}
-        for n, (face, chip) in enumerate(found):
-            if not erased[n]:
-                batch.faces.append(replace(face, face_id=photo.faces[former[n]].face_id) if n in former else face)
-                chips[batch.faces[-1].face_id] = chip
-        batch.deep |= zip(chips, searcher.embedder(list(chips.values())), strict=True)
+        faces = _found_again(photo, pixels, searcher) if pixels else photo.faces
+        batch.faces += faces
+        if pixels:
+            vectors = searcher.embedder([searcher.chip_of(pixels, face) for face in faces])
+            batch.deep |= zip((face.face_id for face in faces), vectors, strict=True)
     return batch
+
+
+def _found_again(photo: Searched, pixels: Pixels, searcher: finder.Finder) -> list[Face]:
+    """A face that is found again keeps its id, and one that is not stays as it is."""
+    try:
+        found = [face for face, _ in searcher.find(pixels, photo.picture.photo_id, photo.mentions)]
+    except Refused:  # the new detector finds more faces than the limit allows
+        return photo.faces
+    boxes, faces = boxes_of(found), {face.face_id: face for face in photo.faces}
+    former = same_faces(boxes, boxes_of(photo.faces))
+    erased = overlaps(boxes, boxes_of(photo.erased)).max(1, initial=0) >= SAME_FACE_OVERLAP
+    for n, face in enumerate(found):
+        face_id = photo.faces[former[n]].face_id if n in former else face.face_id
+        if not erased[n]:
+            faces[face_id] = replace(face, face_id=face_id)
+    return list(faces.values())

@@ -8,6 +8,7 @@ from storage.archive import Archive
 from storage.errors import CutlineError
 from storage.vectors import add_vectors
 from tasks.choices import FEATURES
+from tasks.faces.feature_sets import DESCRIPTORS
 from tasks.runner import Runner
 
 
@@ -24,10 +25,12 @@ def describe_faces(archive: Archive, features: str, runner: Runner) -> None:
         return
     from tasks.faces.describe import describe_batch
 
+    if features in DESCRIPTORS:
+        faces.declare(archive, DESCRIPTORS[features])
     lacking, models = faces.lacking(archive, features), archive.settings().models
     for vectors in runner.in_batches(describe_batch, lacking, features, models, label=f"Computing {features} features"):
         add_vectors(archive, features, vectors)
-    if not faces.count(archive, features):
+    if features in DESCRIPTORS and not faces.count(archive, features):
         raise CutlineError(
             f"{features} features are computed from the photos, and none of their files was found. Mount their share."
         )

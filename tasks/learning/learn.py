@@ -12,22 +12,27 @@ from sklearn.exceptions import ConvergenceWarning
 from storage import faces, metrics, runs
 from storage.archive import Archive
 from storage.errors import CutlineError
-from tasks.choices import METRICS
+from tasks.choices import AUTO, METRICS
 from tasks.learning import own
 from tasks.learning.kinds.plain import euclidean
 from tasks.learning.lesson import Lesson, TooLittle
 from tasks.learning.metric import Metric
+from tasks.learning.selection import CANDIDATES, select_kind
 from tasks.learning.settings import arguments
 
 log = logging.getLogger("cutline")
-SURE = 0.9  # a run's name from this confidence is right 19 times in 20, and teaches
+SURE = 0.9  # a run's name from this confidence is nearly always right, and is learned from
 
 
 def learn_metric(archive: Archive, kind: Any, features: str, settings: Mapping[str, str] | None = None) -> str:
     """Gives its id. `kind` is a built-in one, `module:Class`, or an estimator."""
     lesson, settings = taught_lesson(archive, features), dict(settings or {})
     name = kind if isinstance(kind, str) else f"{type(kind).__module__}:{type(kind).__qualname__}"
-    note, transform = None, None
+    note, transform, automatic = None, None, name == AUTO
+    if automatic:
+        selection = select_kind(lesson, _built_in)
+        name, note, settings = selection.kind, selection.note, CANDIDATES[selection.kind]
+        log.warning("%s", note)
     try:
         if name in METRICS:
             metric = _built_in(lesson, name, settings)
@@ -37,10 +42,10 @@ def learn_metric(archive: Archive, kind: Any, features: str, settings: Mapping[s
         if name not in METRICS:
             raise CutlineError(f"There is too little to learn {name} from ({shortage}). Ingest more photos.") from None
         note = f"Too little to learn {name} from ({shortage}): using the Euclidean distance."
-        log.warning(note)
+        log.warning("%s", note)
         metric = euclidean(lesson)
     pairs = lesson.pairs_used
-    facts = metrics.Facts(name, features, pairs.count(1) if pairs else 0, note, settings)
+    facts = metrics.Facts(name, features, pairs.count(1) if pairs else 0, note, settings, automatic)
     transformed = transform and ((ids, transform(x)) for ids, x in faces.blocks(archive, features))
     return metrics.add(archive, facts, metric.arrays(), sorted(lesson.faces_used), pairs and pairs.rows(), transformed)
 

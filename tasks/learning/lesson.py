@@ -1,30 +1,47 @@
 """What an archive offers to learn a metric from. It remembers what was taken, so that `forget` can reach it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from copy import copy
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
-from storage import faces, metrics
+from storage import faces
 from storage.archive import Archive
+from storage.features import DEEP
+from tasks.learning.metric import Metric
 from tasks.learning.pairs import TrainingPairs, training_pairs
 
 ENOUGH_PAIRS = 300  # of one person: about as many as the whitening has dimensions at most
 SAMPLE = 4000  # faces, for principal axes: over ten for each axis that is kept
-RANK = 64  # half of dlib's 128 features, which span little more
+RANK = 64  # half of an embedder's usual 128 features
 
 
 class TooLittle(Exception):
-    """The archive cannot teach this kind yet."""
+    """The archive has too few faces or pairs for this kind of metric."""
 
 
 class Lesson:
     def __init__(self, archive: Archive, features: str, teacher: Callable[[], pa.Table] | None = None) -> None:
         """`teacher` gives faces whose names are sure, though not settled."""
-        self._archive, self.features, self._teacher = archive, features, teacher
-        self.space = metrics.space(archive, features)
+
+        @cache
+        def all_pairs(ambiguous: bool, taught: bool) -> TrainingPairs:
+            return training_pairs(
+                archive, features, ambiguous=ambiguous, sure=teacher() if taught and teacher else None
+            )
+
+        self._archive, self.features, self._all_pairs = archive, features, all_pairs
+        self._held_out: Collection[str] = ()
         self.faces_used: set[str] = set()
         self.pairs_used: TrainingPairs | None = None
+
+    def without(self, face_ids: Collection[str]) -> "Lesson":
+        """The same, less the pairs that have one of these faces."""
+        rest = copy(self)
+        rest._held_out = face_ids
+        return rest
 
     def sample(self) -> np.ndarray:
         face_ids = faces.sample(self._archive, self.features, SAMPLE)
@@ -33,9 +50,18 @@ class Lesson:
 
     def pairs(self, *, ambiguous: bool = False, taught: bool = True, least: int = ENOUGH_PAIRS) -> TrainingPairs:
         """From settled faces, sure ones, and photos of one face and one name; with `ambiguous`, from all photos."""
-        sure = self._teacher() if taught and self._teacher else None
-        pairs = self.pairs_used = training_pairs(self._archive, self.features, ambiguous=ambiguous, sure=sure)
+        pairs = self.pairs_used = self._all_pairs(ambiguous, taught).without(self._held_out)
         self.faces_used.update(pairs.face_ids)
         if min(pairs.count(1), pairs.count(-1)) < least:
             raise TooLittle(f"{pairs.count(1)} pairs of one person and {pairs.count(-1)} of two, and it needs {least}")
         return pairs
+
+    def normalisation(self, pairs: TrainingPairs) -> Metric:
+        """What is done to the features before a learner sees them.
+
+        An embedder's vectors are only brought to unit length: on SFace's, whitening loses more than learning gains.
+        """
+        if self.features == DEEP:
+            return Metric.cosine(pairs.x.shape[1])
+        whitening = pairs.whitening()
+        return Metric(np.array(0.0), whitening.mean_, whitening.components_)

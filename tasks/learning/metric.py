@@ -35,6 +35,11 @@ class Metric:
     def load(cls, archive: Archive, metric_id: str) -> Self:
         return cls(**metrics.arrays(archive, metric_id))
 
+    @classmethod
+    def cosine(cls, length: int) -> Self:
+        """The distance between vectors of unit length, which ranks pairs as their cosine does."""
+        return cls(np.array(-1.0), whitening=np.eye(length, dtype=np.float32))
+
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: array for name, array in vars(self).items() if array is not None}
 
@@ -46,6 +51,11 @@ class Metric:
             u /= np.maximum(np.linalg.norm(u, axis=1, keepdims=True), 1e-12)
         z = u if self.projection is None else u @ self.projection.T
         return z, np.vecdot(z, z) if self.own is None else np.vecdot(u @ self.own, u)
+
+    def pair_scores(self, x: np.ndarray) -> np.ndarray:
+        """(n, n), for a few faces."""
+        z, own = self.apply(x)
+        return 2 * (z if self.signs is None else z * self.signs) @ z.T - own[:, None] - own
 
     def on_principal_axes(self, x: np.ndarray, most: int = MOST_AXES) -> Self:
         """A distance, turned so that its axes are uncorrelated on `x`, as `em` needs."""

@@ -1,7 +1,8 @@
 """Training pairs from the archive's own captions, and from what is settled."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 import gmsl
 from storage import bags, decisions, faces
 from storage.archive import Archive
+from storage.features import DEEP
 from tasks.spelling import untitled
 
 PHOTOS = 8000  # learned from, at most, which keeps learning within seconds at any size
@@ -25,6 +27,11 @@ class TrainingPairs:
     y: np.ndarray  # +1 or -1
     groups: np.ndarray  # equal for the pairs of one pair of bags
     person: np.ndarray  # (faces,) a number for each face that is a bag by itself; else -1
+    surname: np.ndarray  # (faces,) that person's, which two spellings of one person often share
+
+    def without(self, face_ids: Collection[str]) -> "TrainingPairs":
+        kept = ~np.isin(self.face_ids, list(face_ids))[self.index].any(1) if face_ids else slice(None)
+        return replace(self, index=self.index[kept], y=self.y[kept], groups=self.groups[kept])
 
     def count(self, label: int) -> int:
         return len(np.unique(self.groups[self.y == label]))
@@ -44,7 +51,7 @@ class TrainingPairs:
 
 
 def training_pairs(
-    archive: Archive, features: str = "deep", *, ambiguous: bool = False, sure: pa.Table | None = None
+    archive: Archive, features: str = DEEP, *, ambiguous: bool = False, sure: pa.Table | None = None
 ) -> TrainingPairs:
     found = bags.read(archive, sure, ambiguous=ambiguous, per_person=PER_PERSON, most=PHOTOS)
     same, different = _pairs_of_bags(archive, found)
@@ -58,11 +65,13 @@ def training_pairs(
     y, groups = np.array([row[2:] for row in rows], int).reshape(-1, 2).T
     x, known = faces.vectors(archive, features, face_ids.tolist())
     numbers: dict[str, int] = {}
-    alone = {bag.faces[0]: numbers.setdefault(bag.person_id, len(numbers)) for bag in found if len(bag.faces) == 1}
-    person = np.array([alone.get(face_id, -1) for face_id in face_ids], int)
+    alone = {bag.faces[0]: bag for bag in found if len(bag.faces) == 1}
+    own_bags = [alone.get(face_id) for face_id in face_ids]
+    person = np.array([numbers.setdefault(bag.person_id, len(numbers)) if bag else -1 for bag in own_bags], int)
+    surname = np.array(["".join(untitled(bag.person)[-1:]) if bag else "" for bag in own_bags], str)
     index = index.reshape(-1, 2)
     kept = known[index].all(1)
-    return TrainingPairs(face_ids.tolist(), x, index[kept], y[kept], groups[kept], np.where(known, person, -1))
+    return TrainingPairs(face_ids.tolist(), x, index[kept], y[kept], groups[kept], np.where(known, person, -1), surname)
 
 
 _Pairs = list[tuple[list[str], list[str]]]

@@ -1,18 +1,21 @@
 """Which features and which stored metric serve a request, and when a new metric is due."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, get_args
 
 from storage import metrics
 from storage.archive import Archive
 from storage.errors import CutlineError
-from storage.runs import Recipe
-from tasks.choices import FEATURES, METHOD, METRICS, MIN_CONFIDENCE, Method
+from storage.features import DEEP
+from storage.runs import Recipe, Run
+from tasks.choices import AUTO, FEATURES, METHOD, METRICS, MIN_CONFIDENCE, Method
 from tasks.learning.settings import read_settings
 
 # A metric is learned again once the archive has grown by this factor, or has so many new decisions: that number, and
 # one for so many faces. Less adds too few pairs to change it, and a new metric costs a full run.
 GROWTH, NEW_DECISIONS, FACES_A_DECISION = 1.25, 50, 200
+FORMER_MIN_CONFIDENCE = 0.55  # the default of formats 1 and 2
 
 
 def recipe(
@@ -30,13 +33,25 @@ def recipe(
     if method not in get_args(Method):
         raise CutlineError(f"There is no method {method}. Choose from {', '.join(get_args(Method))}.")
     chosen = read_settings(settings)
+    if chosen and (metric or default_kind(features or DEEP)) == AUTO:
+        raise CutlineError("--set takes the settings of one kind of metric. Name that kind with --metric.")
     if metric and not is_kind(metric):
         if chosen:
             raise CutlineError(f"{metric} is learned already, so it takes no settings. Give a kind with --metric.")
         stored = by_id(archive, metric, features)
         features, chosen = stored.features, stored.settings
-    features = check_features(archive, features or "deep")
+    features = check_features(archive, features or DEEP)
     return Recipe(method, metric or default_kind(features), features, priors, min_confidence, chosen)
+
+
+def inherited(run: Run) -> Recipe:
+    """The run's recipe, for a night. Where it had an earlier release's default, it now has today's."""
+    recipe = run.recipe
+    if run.format is None and recipe.min_confidence == FORMER_MIN_CONFIDENCE:
+        recipe = replace(recipe, min_confidence=MIN_CONFIDENCE)
+    if run.format is None and (recipe.metric, recipe.features) == ("euclidean", DEEP):
+        recipe = replace(recipe, metric=AUTO)
+    return recipe
 
 
 def is_own(metric: str) -> bool:
@@ -44,11 +59,11 @@ def is_own(metric: str) -> bool:
 
 
 def is_kind(metric: str) -> bool:
-    return metric in METRICS or is_own(metric)
+    return metric in (AUTO, *METRICS) or is_own(metric)
 
 
 def default_kind(features: str) -> str:
-    return FEATURES[features].metric if features in FEATURES else "euclidean"
+    return FEATURES.get(features, "euclidean")
 
 
 def check_features(archive: Archive, features: str) -> str:
@@ -93,6 +108,8 @@ def applies(archive: Archive, metric: metrics.Stored) -> bool:
 def latest(archive: Archive, recipe: Recipe) -> metrics.Stored | None:
     """An id's metric, or a kind's newest. An id whose metric has gone, as to `forget`, stands for its kind."""
     fitting = [m for m in metrics.listing(archive) if m.features == recipe.features and applies(archive, m)]
+    if recipe.metric == AUTO:
+        return next((m for m in fitting if m.automatic), None)
     alike = [m for m in fitting if (m.kind, m.settings) == (kind_of(recipe.metric), recipe.settings)]
     return next(iter([m for m in fitting if m.metric_id == recipe.metric] or alike), None)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from storage import reach, runs
 from storage.archive import Archive
 from storage.runs import Recipe
-from tasks.choices import METRICS
+from tasks.choices import AUTO, METRICS
 from tasks.learning import register
 from tasks.learning.job import describe_faces, learn_kind
 from tasks.runner import Runner
@@ -30,7 +30,7 @@ def make_nightly_run(archive: Archive, runner: Runner, metric: str | None = None
     The recipe comes from the archive, so a user's class in it is imported only if the night has it as `metric` too.
     """
     last = runs.current(archive)
-    recipe = last.recipe if last else register.recipe(archive)
+    recipe = register.inherited(last) if last else register.recipe(archive)
     if metric and metric != recipe.metric:
         recipe = replace(recipe, metric=register.check_kind(metric), settings={})
     if last and not full and (last.inputs, last.recipe) == (runs.inputs(archive), recipe):
@@ -59,7 +59,7 @@ def _serving(archive: Archive, recipe: Recipe, runner: Runner, named: str | None
             log.warning("%s has no vectors for newer faces, which get names from captions alone.", stored.metric_id)
         return stored.metric_id
     try:
-        if kind in METRICS or kind == named:
+        if kind in (AUTO, *METRICS, named):
             return _learned(archive, recipe, runner)
         cause = (
             f"The metric {recipe.metric} is due to be learned, and was not: give its class to the night as --metric."

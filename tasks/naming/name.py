@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from gmsl.naming.sweeps import PUBLISHED, Parts
 from storage import reach, runs
 from storage.archive import Archive
+from storage.features import DEEP
 from storage.index import FaceIndex
 from storage.snapshot import Snapshot
 from tasks.choices import METHOD, MIN_CONFIDENCE
@@ -76,8 +77,8 @@ def given(proposed: pa.Table) -> pa.Table:
 
 def first_names(archive: Archive) -> pa.Table:
     """The names that a run with the default settings would give, without storing it."""
-    now, plain = Snapshot(archive), euclidean(Lesson(archive, "deep"))
+    now, plain = Snapshot(archive), euclidean(Lesson(archive, DEEP))
     problem, survey = read_problem(now), Survey.of(now, FaceIndex(archive))
     face_ids = problem.faces["face_id"]
-    faces, neighbours = partial(plain.embed, archive, "deep", face_ids), survey.neighbours_among(face_ids)
+    faces, neighbours = partial(plain.embed, archive, DEEP, face_ids), survey.neighbours_among(face_ids)
     return given(proposals.rows(problem, solve(problem, faces, neighbours, METHOD, Parts()), MIN_CONFIDENCE))

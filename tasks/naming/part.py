@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmsl.naming.neighbours import FAINTEST, LIKELY, Beyond
+from gmsl.naming.strangers import Strangers
 from storage import reach, slots
 from storage.index import FaceIndex
 from storage.snapshot import Snapshot
 from tasks.naming.problem import Problem
-from tasks.naming.survey import Survey, crowd_of, nearest
+from tasks.naming.survey import Survey, cohort_of, crowd_of, nearest
 
 # A person's other photos are named again where the changes are this share of them all. One more photo does not move
 # someone well known, but a decision reaches far, and counts as many.
@@ -43,7 +44,7 @@ class Part:
         alike = _alike(index, reach.faces_in(now, changes))
         renamed = reach.moved(now, changes, alike, share=SHARE, decision=DECISION, sure=SURE)
         survey = Survey.of(now, index, reach.faces_in(now, renamed)["face_id"])
-        face, rank = np.nonzero(survey.neighbours.distance < LIKELY)
+        face, rank = np.nonzero(survey.neighbours.closeness > LIKELY)
         likes = survey.faces.take(face).set_column(
             0, "face_id", survey.faces["face_id"].take(survey.neighbours.face[face, rank])
         )
@@ -93,7 +94,8 @@ def _alike(index: FaceIndex, faces: pa.Table) -> pa.Table:
     rows = index.rows_of(faces["face_id"])
     faces, rows = faces.filter(rows >= 0), rows[rows >= 0]
     near, distance = nearest(index, rows)
-    face, rank = np.nonzero(distance < LIKELY * crowd_of(index, rows)[:, None])
+    strangers = Strangers.among(cohort_of(index))
+    face, rank = np.nonzero(strangers.closeness(distance, crowd_of(index, rows, strangers)[:, None]) > LIKELY)
     return faces.take(face).set_column(0, "face_id", index.face_ids.take(near[face, rank]))
 
 

@@ -26,11 +26,12 @@ class Problem(slots.Numbered):
         """(edges,) +1 where an edge must hold and below 0 where it must not, given who each slot is."""
         g, people = self.graph, len(self.people)
         pinned_face, pinned_slot = self.pins.T
-        barred = np.isin(g.face, np.r_[pinned_face, self.nobody]) | np.isin(g.slot, pinned_slot)
+        rejected = np.isin(g.face, self.nobody)
         for identity in (person, self.person):
-            barred |= np.isin(g.face * people + identity[g.slot], self.barred @ (people, 1))
-        settled = -barred.astype(np.int8)
-        settled[np.isin(g.face, self.split)] = APART
+            rejected |= np.isin(g.face * people + identity[g.slot], self.barred @ (people, 1))
+        # That a face has one name says nothing against its lookalikes having another, which may be the same person's.
+        taken = np.isin(g.face, pinned_face) | np.isin(g.slot, pinned_slot)
+        settled = np.select([np.isin(g.face, self.split), rejected, taken], [APART, -1, APART]).astype(np.int8)
         settled[g.edge(pinned_face, pinned_slot)] = 1
         return settled
 
@@ -44,11 +45,12 @@ def read_problem(now: Snapshot, photos: pa.Table | None = None, *, decided: bool
     def slot(column: str) -> np.ndarray:
         return numbered.slots[column].to_numpy()
 
+    boxes = face("x"), face("y"), face("height")
     places = (slot(column).astype(np.float32) for column in ("place", "row", "place_in_row"))
     return Problem(
         **vars(numbered),
         graph=Graph(face("photo").astype(int), slot("photo").astype(int)),
-        layout=Layout(face("x"), face("y"), face("height"), *quality_of(numbered.faces), face("frame").astype(int)),
+        layout=Layout(*boxes, *quality_of(numbered.faces), face("sharpness"), face("frame").astype(int)),
         wording=Wording(slot("pictured"), slot("one_word"), slot("surname").astype(int), *places),
         person=slot("number").astype(int),
         fixed=slot("fixed"),

@@ -57,4 +57,16 @@ def solve(
     naming = sweep(naming, method, resolution.model, settled, after).without_features()
     swept = naming.chances(naming.prior() + naming.evidence)
     held = doubted(naming, swept) if parts.doubt else swept
-    return Solution(naming, resolution, swept, held, confidence(naming, swept, held) if parts.confidence else held)
+    chances = confidence(naming, swept, held) if parts.confidence else held
+    return Solution(naming, resolution, swept, held, _with_kept_names(problem, naming, chances))
+
+
+def _with_kept_names(problem: Problem, naming: Naming, chances: np.ndarray) -> np.ndarray:
+    """A face whose photo was gone when the archive changed its embedder keeps the name that it had then."""
+    g = problem.graph
+    face, slot, former = (problem.kept[column].to_numpy() for column in ("face", "slot", "confidence"))
+    edges = g.edge(face, slot)
+    holds = ~naming.scene.faces.known[face] & (naming.settled[edges] == 0)
+    chances = np.where(np.isin(g.face, face[holds]) | np.isin(g.slot, slot[holds]), 0, chances)
+    chances[edges[holds]] = former[holds]
+    return chances

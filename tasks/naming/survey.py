@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from gmsl.naming.groups import groups
 from gmsl.naming.lookalikes import Lookalikes, lookalikes
-from gmsl.naming.neighbours import COHORT, Neighbours, crowding
+from gmsl.naming.neighbours import Neighbours
+from gmsl.naming.strangers import COHORT, Strangers, widening
 from storage import slots
 from storage.index import BLOCK, FaceIndex
 from storage.snapshot import Snapshot
@@ -19,9 +20,13 @@ LEAST_LIKENESS = 0.3  # of a lookalike that is stored
 LEAST_QUALITY = 0.45  # of a face in a group: poor faces resemble each other more than they do their owners
 
 
-def crowd_of(index: FaceIndex, rows: np.ndarray) -> np.ndarray:
-    cohort = index.vectors(np.arange(min(COHORT, len(index.face_ids))))  # ids are hashes, so the first are a sample
-    return np.concatenate([crowding(index.vectors(some), cohort) for some in _blocks(rows)])
+def cohort_of(index: FaceIndex) -> np.ndarray:
+    return index.vectors(np.arange(min(COHORT, len(index.face_ids))))  # ids are hashes, so the first are a sample
+
+
+def crowd_of(index: FaceIndex, rows: np.ndarray, strangers: Strangers) -> np.ndarray:
+    cohort = cohort_of(index)
+    return np.concatenate([strangers.crowding(index.vectors(some), cohort) for some in _blocks(rows)])
 
 
 def nearest(index: FaceIndex, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -45,6 +50,7 @@ class Survey:
     quality: np.ndarray
     crowd: np.ndarray
     neighbours: Neighbours
+    strangers: Strangers
 
     @classmethod
     def of(cls, now: Snapshot, index: FaceIndex, face_ids: pa.ChunkedArray | None = None) -> "Survey":
@@ -55,20 +61,21 @@ class Survey:
         faces = slots.described(now, pa.table({"face_id": seen}))
         indexed = index.rows_of(faces["face_id"])
         photo = faces["photo_id"].combine_chunks().dictionary_encode().indices.to_numpy()
-        crowd = crowd_of(index, indexed)
+        strangers, quality = Strangers.among(cohort_of(index)), quality_of(faces)[1]
+        crowd = crowd_of(index, indexed, strangers)
         # The index also holds what is no longer shown: boxes that are no faces, and photos that were replaced.
         place = np.full(len(index.face_ids) + 1, -1, np.int32)
         place[indexed] = np.arange(len(indexed))
-        shape = len(faces), NEIGHBOURS
-        neighbours = Neighbours(np.full(shape, -1, np.int32), np.full(shape, 2, np.float16))
+        neighbours = Neighbours.none(len(faces), NEIGHBOURS)
         for rank in range(NEIGHBOURS):
             own, other = place[asked], place[found[:, rank]]
             kept = np.flatnonzero((own >= 0) & (other >= 0))
             kept = kept[photo[own[kept]] != photo[other[kept]]]
             own, other = own[kept], other[kept]
             neighbours.face[own, rank] = other
-            neighbours.distance[own, rank] = distance[kept, rank] / ((crowd[own] + crowd[other]) / 2)
-        return cls(faces.select(["face_id", "photo_id"]), indexed, photo, quality_of(faces)[1], crowd, neighbours)
+            closeness = strangers.closeness(distance[kept, rank], (crowd[own] + crowd[other]) / 2)
+            neighbours.closeness[own, rank] = closeness / widening(quality[own], quality[other])
+        return cls(faces.select(["face_id", "photo_id"]), indexed, photo, quality, crowd, neighbours, strangers)
 
     def rows_of(self, face_ids: pa.ChunkedArray) -> np.ndarray:
         """-1 for a face without deep features."""
@@ -94,6 +101,6 @@ class Survey:
         """The faces without a name that share a group."""
         rows = np.setdiff1d(np.flatnonzero(self.quality >= LEAST_QUALITY), self.rows_of(named["face_id"]))
         vectors = index.vectors(self.indexed[rows])
-        label = groups(self.neighbours.among(rows), vectors, self.crowd[rows], self.photo[rows])
+        label = groups(self.neighbours.among(rows), vectors, self.strangers, self.crowd[rows], self.photo[rows])
         shared = np.bincount(label)[label] > 1
         return self.faces.take(rows[shared]).append_column("number", pa.array(label[shared], pa.int32()))

@@ -1,5 +1,7 @@
 """Metrics that learn from faces with known names, not from pairs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import gmsl
@@ -22,10 +24,10 @@ def lmnn(
 
 def _fitted(lesson: Lesson, learner: gmsl.FisherLDA | gmsl.LMNN) -> Metric:
     pairs = lesson.pairs()
-    whitening = pairs.whitening()
-    u = whitening.transform(pairs.x)
+    normalisation = lesson.normalisation(pairs)
+    u = normalisation.apply(pairs.x)[0]
     rows = np.flatnonzero(pairs.person >= 0)
     rows = rows[np.argsort(pairs.person[rows], kind="stable")][:MOST_FACES]
     fitted: Mahalanobis = learner.fit(u[rows], pairs.person[rows])
-    metric = Metric(np.array(0.0), whitening.mean_, whitening.components_, fitted.components_)
+    metric = replace(normalisation, projection=fitted.components_)
     return metric.on_principal_axes(pairs.x).calibrated(pairs.x, pairs.index, pairs.y)

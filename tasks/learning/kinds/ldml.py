@@ -1,5 +1,7 @@
 """Logistic discriminant metric learning, and its multiple-instance form."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import gmsl
@@ -11,17 +13,17 @@ ALPHA = 1000.0  # a firm pull towards the start, since some pairs from captions 
 
 
 def ldml(lesson: Lesson, *, n_components: int = RANK, alpha: float = ALPHA) -> Metric:
-    return _fitted(lesson.pairs(), n_components, alpha)
+    return _fitted(lesson, lesson.pairs(), n_components, alpha)
 
 
 def mildml(lesson: Lesson, *, n_components: int = RANK, alpha: float = ALPHA) -> Metric:
-    return _fitted(lesson.pairs(ambiguous=True), n_components, alpha)
+    return _fitted(lesson, lesson.pairs(ambiguous=True), n_components, alpha)
 
 
-def _fitted(pairs: TrainingPairs, rank: int, alpha: float) -> Metric:
+def _fitted(lesson: Lesson, pairs: TrainingPairs, rank: int, alpha: float) -> Metric:
     """MildML, which is LDML where every bag holds one face."""
-    whitening = pairs.whitening()
-    u = whitening.transform(pairs.x)
+    normalisation = lesson.normalisation(pairs)
+    u = normalisation.apply(pairs.x)[0]
     learner = gmsl.MildML(rank, alpha=alpha, preprocessor=u).fit(pairs.index, pairs.y, pairs.groups)
-    metric = Metric(np.array(-learner.bias_), whitening.mean_, whitening.components_, learner.components_)
+    metric = replace(normalisation, threshold=np.array(-learner.bias_), projection=learner.components_)
     return metric.on_principal_axes(pairs.x)

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from gmsl.naming.strangers import COHORT, Strangers
+from storage.features import DEEP
 from tasks.learning.lesson import RANK, Lesson, TooLittle
 from tasks.learning.metric import Metric
 
-DLIB_THRESHOLD = -(0.42**2)  # the distance of 0.6 that its ResNet was trained to, between vectors 1.43 long
+SAME_PERSON = 3.5  # standard deviations closer than two strangers. That is about dlib's and SFace's own thresholds
 
 
 def euclidean(lesson: Lesson) -> Metric:
@@ -26,8 +28,8 @@ def pca(lesson: Lesson, *, n_components: int = RANK) -> Metric:
 
 def _plain(lesson: Lesson, x: np.ndarray) -> Metric:
     """Deep features are compared by their cosine, which is the distance once they have unit length."""
-    if lesson.features == "deep" and x.size:
-        return Metric(np.array(-1.0), whitening=np.eye(x.shape[1], dtype=np.float32))
+    if lesson.features == DEEP and x.size:
+        return Metric.cosine(x.shape[1])
     return Metric(np.array(-1.0), mean=x.mean(0) if x.size else None)
 
 
@@ -36,7 +38,5 @@ def _with_threshold(lesson: Lesson, metric: Metric, x: np.ndarray) -> Metric:
         pairs = lesson.pairs(taught=False)
         return metric.calibrated(pairs.x, pairs.index, pairs.y)
     except TooLittle:
-        if lesson.space == "dlib":
-            return replace(metric, threshold=np.array(DLIB_THRESHOLD))
-        # One person's faces are taken to be half as far apart, in squared distance, as any two.
-        return replace(metric, threshold=np.array(-metric.apply(x)[0].var(0).sum())) if len(x) > 1 else metric
+        strangers = Strangers.among(metric.apply(x[:COHORT])[0])
+        return replace(metric, threshold=np.array(-(strangers.distance_at(SAME_PERSON) ** 2)))

@@ -1,5 +1,7 @@
 """GMSL's joint score."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import gmsl
@@ -11,9 +13,11 @@ GAMMA = 3000.0  # a firm pull towards the start, since some pairs from captions 
 
 def swarm(lesson: Lesson, *, gamma: float = GAMMA) -> Metric:
     pairs = lesson.pairs()
-    whitening = pairs.whitening()
-    learner = gmsl.GMSL(gamma=gamma, svm=False, preprocessor=whitening.transform(pairs.x)).fit(pairs.index, pairs.y)
+    normalisation = lesson.normalisation(pairs)
+    u = normalisation.apply(pairs.x)[0]
+    learner = gmsl.GMSL(gamma=gamma, svm=False, preprocessor=u).fit(pairs.index, pairs.y)
     D, S = learner.joint_form()
     values, axes = (part[..., ::-1] for part in np.linalg.eigh(D + S / 2))
     projection = (axes * np.sqrt(np.abs(values))).T
-    return Metric(np.array(learner.threshold_), whitening.mean_, whitening.components_, projection, np.sign(values), D)
+    threshold = np.array(learner.threshold_)
+    return replace(normalisation, threshold=threshold, projection=projection, signs=np.sign(values), own=D)
