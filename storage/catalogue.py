@@ -109,7 +109,7 @@ class Catalogue:
 
 def _read_settings(features: dict[str, Any], models: dict[str, Any] | None, **plain: Any) -> Settings:
     return Settings(
-        models=Models(**models | {"embedder": FeatureSet(**models["embedder"])}) if models else None,
+        models=Models(embedder=FeatureSet(**models.pop("embedder")), **models) if models else None,
         features={table: FeatureSet(**declared) for table, declared in features.items()},
         **plain,
     )

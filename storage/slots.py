@@ -50,7 +50,7 @@ FROM _stored_faces JOIN numbered_photos USING (photo_id) SEMI JOIN _faces USING 
 
 CREATE TEMP TABLE numbered_slots AS
 SELECT (row_number() OVER (ORDER BY photo, position, pinned) - 1)::INTEGER AS slot, * EXCLUDE (width, height),
-    {words}
+    {words}, photo_id IN (SELECT photo_id FROM _photos WHERE reader = 'plain' AND len(names) = 0) AS plainly_read
 FROM slots JOIN numbered_photos USING (photo_id);
 DROP TABLE slots;
 
@@ -69,7 +69,8 @@ FACES = pa.schema(
 )
 # `fixed` is true where an editor has said who the mention is, and `number` is a row of the people.
 SLOTS = pa.schema(
-    {"photo_id": _TEXT, "mention": _TEXT, "name_id": _TEXT, "pictured": _REAL, "fixed": _FLAG, "one_word": _FLAG}
+    {"photo_id": _TEXT, "mention": _TEXT, "name_id": _TEXT, "pictured": _REAL}
+    | dict.fromkeys(("fixed", "one_word", "plainly_read"), _FLAG)
     | dict.fromkeys(("photo", "number", "surname", "place", "row", "place_in_row"), _NUMBER)
 )
 # `edited` is true where a decision or a file names them, `heads` where the last run linked others to them, and

@@ -9,7 +9,7 @@ from storage.archive import Archive, database, result
 from storage.catalogue import Catalogue
 
 _HELD = {
-    "_photos": "photo_id, caption, mentions, regions",
+    "_photos": "photo_id, caption, names, reader, mentions, regions",
     "_faces": "face_id, photo_id",
     **dict.fromkeys(("_spellings", "_edits", "_barred", "_verdicts", "_mentions", "_settled"), "*"),
 }

@@ -171,6 +171,16 @@ def yunet():
 
 
 @pytest.fixture(scope="session")
+def sface():
+    from tasks import models
+
+    try:
+        return models.sface_model()
+    except models.ModelUnavailable as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
 def encoder():
     from tasks import models
 

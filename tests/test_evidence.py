@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from test_naming import CROWD, named, names_now
+from test_naming import CROWD, LIKELY, named, names_now
 
 from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from gmsl.naming.groups import groups
 from gmsl.naming.neighbours import Neighbours
+from gmsl.naming.strangers import Strangers
 from storage import index, photos
 from storage.archive import Archive
 from storage.desk import queue
@@ -24,7 +25,7 @@ def face(photo, n=0):
 
 
 def test_a_face_that_is_surely_someone_else_does_not_take_the_captions_name(cutline):
-    names = named(cutline, ([1], [TOM]), ([1, 2], ["Jo Berg"]), *PORTRAITS)
+    names = named(cutline, ([1], [TOM]), ([1, 2], ["Jo Berg"]), *PORTRAITS, options=LIKELY)
     assert names[:3] == [[None], [None, "Jo Berg"], [ANN]]
     doubted = cutline.rows(f"SELECT face_id, mention, person FROM doubted_captions WHERE face_id < '{face(9)}'")
     assert doubted == [{"face_id": face(0), "mention": TOM, "person": ANN}]
@@ -32,7 +33,8 @@ def test_a_face_that_is_surely_someone_else_does_not_take_the_captions_name(cutl
 
 def test_a_guard_who_recurs_under_other_captions_is_passed_over(cutline):
     people = [ANN, TOM, "Jo Berg", "Ida Brandt"]
-    assert named(cutline, *(([9, n + 1], [name]) for n, name in enumerate(people))) == [[None, n] for n in people]
+    guarded = (([9, n + 1], [name]) for n, name in enumerate(people))
+    assert named(cutline, *guarded, options=LIKELY) == [[None, name] for name in people]
 
 
 @pytest.mark.parametrize("action", [("name", TOM), ("reject", ANN)])
@@ -80,8 +82,9 @@ def test_groups_hold_one_person_and_one_face_of_a_photo(cutline):
 @pytest.mark.parametrize(("crowd", "count"), [(0.5, 1), (0.4, 2)])
 def test_a_group_is_tighter_where_faces_are_crowded(crowd, count):
     vectors = np.array([[1, 0], [np.cos(0.3), np.sin(0.3)]])
-    neighbours = Neighbours(np.array([[1], [0]]), np.full((2, 1), 0.3 / crowd))
-    assert len(set(groups(neighbours, vectors, np.full(2, crowd), np.arange(2)))) == count
+    strangers = Strangers(centre=np.log(0.6), spread=0.1)
+    neighbours = Neighbours(np.array([[1], [0]]), strangers.closeness(np.full((2, 1), 0.3), crowd))
+    assert len(set(groups(neighbours, vectors, strangers, np.full(2, crowd), np.arange(2)))) == count
 
 
 @pytest.mark.parametrize("exact_up_to", [10_000, 100])
@@ -106,3 +109,38 @@ def test_forget_reaches_the_index_and_the_lookalikes(cutline):
     cutline("forget", ANN, "--yes")
     assert not (cutline.archive.folder / "index").exists()
     assert cutline.rows(f"FROM _stored_lookalikes WHERE face_id = '{face(0)}'") == []
+
+
+def test_an_answer_on_a_blurred_face_does_not_name_other_blurs(cutline):
+    """The drawn person 9 stands for what an embedder makes of any blur."""
+    batch, _ = drawn.batch([*CROWD, *(Photo(n, [9, 1], [ANN]) for n in range(1, 6)), Photo(0, [9], [ANN])])
+    blurs = {face(n) for n in range(6)}
+    batch.faces = [replace(f, score=0.66) if f.face_id in blurs else f for f in batch.faces]
+    photos.add(cutline.archive, batch, drawn.MODELS)
+    cutline.decide("face_id name", (face(0), ANN))
+    cutline("name")
+    assert names_now(cutline)[:6] == [[ANN], *[[None, ANN]] * 5]
+
+
+def test_an_answer_under_one_spelling_does_not_count_against_another(cutline):
+    named(cutline, ([1], ["The Boss", ANN]), *PORTRAITS)
+    cutline.decide("face_id name", (face(0), "The Boss"))
+    cutline("name")
+    assert names_now(cutline)[1:6] == [[ANN]] * 5
+
+
+def test_the_only_face_is_not_a_well_known_person_whom_it_does_not_resemble(cutline):
+    named(cutline, ([2], [ANN]), *PORTRAITS * 8)
+    assert cutline.values(f"SELECT confidence < 0.5 FROM suggested_names WHERE face_id = '{face(0)}'") == [True]
+
+
+def test_one_correction_turns_a_real_couple_around(cutline, shared, yunet):
+    cutline("run", shared / "troubles" / "always_together")
+    cutline("name", "--min-confidence", 0)
+    who = "SELECT person FROM named_faces ORDER BY path, x"
+    before = cutline.values(who)
+    left, right = cutline.rows("SELECT face_id, person FROM named_faces WHERE path LIKE '%/3.jpg' ORDER BY x")
+    cutline.decide("face_id name", (left["face_id"], right["person"]))
+    cutline("name", *LIKELY)
+    other = {left["person"]: right["person"], right["person"]: left["person"]}
+    assert len(before) == 20 and cutline.values(who) == [other[person] for person in before]

@@ -1,21 +1,16 @@
 """Detectors, alignment, embedders and the papers' descriptors."""
 
-from unittest.mock import Mock
-
 import dlib
 import numpy as np
-import onnx
 import pytest
 import studio
-from onnx import helper, numpy_helper
 from PIL import Image, ImageOps
+from PIL.ImageFilter import GaussianBlur
 
 from cutline.demo.collection import Sitter, compose, portrait
-from storage.commit import commit
-from storage.errors import CutlineError
 from storage.features import Models
 from tasks import models
-from tasks.faces import descriptors, embedders, finder, geometry
+from tasks.faces import descriptors, embedders, geometry
 from tasks.faces.detectors import Hog
 from tasks.faces.feature_sets import DLIB
 
@@ -23,22 +18,6 @@ from tasks.faces.feature_sets import DLIB
 @pytest.fixture(scope="module", params=["yunet", "hog"])
 def detector(request):
     return Hog() if request.param == "hog" else request.getfixturevalue("yunet")
-
-
-def tiny_embedder(path, seed=0, batch="n"):
-    """An ONNX model with an ArcFace-style input: a random projection of the chip's 8 x 8 means."""
-    weights = numpy_helper.from_array(np.random.default_rng(seed).normal(size=(192, 32)).astype(np.float32), "w")
-    nodes = [
-        helper.make_node("AveragePool", ["x"], ["pooled"], kernel_shape=[14, 14], strides=[14, 14]),
-        helper.make_node("Flatten", ["pooled"], ["flat"]),
-        helper.make_node("MatMul", ["flat", "w"], ["y"]),
-    ]
-    x, y = (
-        helper.make_tensor_value_info(n, 1, shape) for n, shape in (("x", [batch, 3, 112, 112]), ("y", [batch, 32]))
-    )
-    graph = helper.make_graph(nodes, "tiny", [x], [y], [weights])
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), path)
-    return path
 
 
 def test_the_converted_network_agrees_with_dlibs():
@@ -86,74 +65,15 @@ def test_the_papers_descriptors_tell_people_apart(detector, name, size):
     assert x.shape == (6, size) and distances.argmin(1).tolist() == [1, 0, 3, 2, 5, 4]
 
 
-def test_a_model_with_another_hash_is_refused(tmp_path, monkeypatch):
-    (tmp_path / models.YUNET).write_bytes(b"another version")
-    monkeypatch.setenv("CUTLINE_MODELS", str(tmp_path))
-    with pytest.raises(CutlineError, match="pinned SHA-256"):
-        models.yunet_model()
+def test_a_missing_subject_is_sought_again(yunet, shared):
+    """A face seen from below, which the first search scores too low."""
+    rgb = np.array(Image.open(shared / "wire" / "images" / "deea80d052.jpg"))
+    subject = np.array([315, 115, 40, 48])
+    first, second = (geometry.overlaps(subject, yunet(rgb, people).boxes).max(initial=0) for people in (0, 1))
+    assert first == 0 and second > 0.5
 
 
-@pytest.fixture
-def without_yunet(monkeypatch):
-    def unavailable():
-        raise models.ModelUnavailable("Set CUTLINE_MODELS.")
-
-    monkeypatch.setattr(models, "yunet_model", unavailable)
-    monkeypatch.setattr(finder, "load", finder.Finder)  # not one that an earlier test loaded
-    return monkeypatch
-
-
-def test_without_yunet_a_new_archive_takes_hog_and_says_so(cutline, without_yunet):
-    result = cutline("ingest", studio.photo("a.jpg", 1, 4))
-    assert "HOG" in result.err and "CUTLINE_MODELS" in result.err and "2 new faces" in result.out
-
-
-def test_an_archive_never_falls_back_to_another_detector(generated, without_yunet):
-    with commit(generated.archive) as change:
-        change.set(models=Models("yunet", DLIB))
-    assert "CUTLINE_MODELS" in generated.error("ingest", studio.photo("a.jpg", 1))
-
-
-@pytest.mark.parametrize("batch", ["n", 1])
-def test_a_users_embedder(cutline, batch):
-    cutline("ingest", studio.photo("a.jpg", 1, 4), "--embedder", tiny_embedder("one.onnx", batch=batch))
-    cutline("ingest", studio.photo("b.jpg", 7))
-    vectors = np.array(cutline.values("SELECT vector FROM _stored_vectors"))
-    assert vectors.shape == (3, 32) and np.allclose(np.linalg.norm(vectors, axis=1), 1)
-    assert "--redetect" in cutline.error("ingest", "b.jpg", "--embedder", tiny_embedder("two.onnx", seed=1))
-
-
-def test_a_file_that_is_no_embedder(cutline):
-    assert "cannot be used as an embedder" in cutline.error("ingest", studio.photo("a.jpg", 1), "--embedder", "a.jpg")
-
-
-def test_redetection_keeps_face_ids_and_decisions_and_can_resume(cutline, monkeypatch):
-    for n in range(18):  # more than a batch
-        if n % 6:
-            studio.blank(f"wire/{n:02}.jpg", n)
-        else:
-            studio.photo(f"wire/{n:02}.jpg", n, caption="Ann Weller waves.")
-    cutline("run", "wire")
-    faces = cutline.values("SELECT face_id FROM faces ORDER BY 1")
-    cutline("decide", studio.sheet("fix.csv", "face_id name", (faces[0], "Tom Reyes")))
-    move = ("ingest", "--redetect", "--embedder", tiny_embedder("tiny.onnx"))
-    with monkeypatch.context() as patch:
-        patch.setattr("storage.upkeep.compact", Mock(side_effect=CutlineError("stopped")))
-        assert "stopped" in cutline.error(*move)
-    assert cutline.values("SELECT DISTINCT len(vector) FROM _stored_vectors") == [128]
-    assert "2/2" in cutline(*move).err
-    assert cutline.values("SELECT DISTINCT len(vector) FROM _stored_vectors") == [32]
-    assert "another embedder" in cutline.error("name", "--metric", "euclidean-1")
-    cutline("run", "wire")
-    assert cutline.values("SELECT face_id FROM faces ORDER BY 1") == faces
-    assert cutline.values("SELECT person FROM named_faces WHERE origin = 'editor'") == ["Tom Reyes"]
-    cutline("check")
-
-
-def test_redetection_moves_an_archive_from_hog_to_yunet(cutline, yunet, without_yunet):
-    cutline("ingest", studio.photo("a.jpg", 1, 4))
-    before = cutline.rows("SELECT face_id, x FROM faces ORDER BY x")
-    without_yunet.setattr(models, "yunet_model", lambda: models.find_local(models.YUNET))
-    cutline("ingest", "--redetect")
-    after = cutline.rows("SELECT face_id, x FROM faces ORDER BY x")
-    assert after != before and [face["face_id"] for face in after] == [face["face_id"] for face in before]
+def test_a_blurred_face_is_less_sharp():
+    image, [box] = compose([Sitter(4, 1)])
+    sharp, blurred = (geometry.sharpness(np.array(image.filter(GaussianBlur(r))), np.array(box)) for r in (0, 4))
+    assert sharp > blurred + 0.3

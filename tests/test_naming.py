@@ -11,17 +11,19 @@ from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from gmsl.naming.doubt import doubted
 from gmsl.naming.sweeps import Scene, sweep
-from storage import frames, photos
+from storage import frames, index, photos
 from storage.commit import commit
+from storage.desk import queue
 from storage.ids import name_id
 from storage.index import FaceIndex
 from storage.snapshot import Snapshot
-from tasks.choices import METRICS, Method
+from tasks.choices import METRICS, MIN_CONFIDENCE, Method
 from tasks.learning.metric import Metric
 from tasks.naming.problem import read_problem
 from tasks.naming.survey import Survey
 
 CROWD = [Photo(1000 + photo.number, photo.faces, photo.names) for photo in drawn.photos(300)]
+LIKELY = "--min-confidence", 0.55  # for the tests of which name a face would get, however sure that is
 
 
 def accuracy(cutline):
@@ -65,7 +67,7 @@ def test_each_metric_names_well_and_admissibly_with_both_methods(generated, kind
         {"kind": kind, "note": None}
     ]
     for method in get_args(Method):
-        generated("name", "--metric", metric_id, "--method", method)
+        generated("name", "--metric", metric_id, "--method", method, *LIKELY)
         right, count = accuracy(generated)
         assert right > 0.9 and count > 1000
     unmentioned = "FROM assignments ANTI JOIN mentions USING (photo_id, mention)"
@@ -221,3 +223,45 @@ def test_aliases_override_and_keep_namesakes_apart(cutline):
     )
     assert cutline.values(f"{who} ORDER BY face_id") == ["Ann WellerQ1", "Tom ReyesQ2", "Tom ReyesQ3", "Ann WellerQ1"]
     assert cutline.values("SELECT person_id FROM people WHERE external_id = 'Q1'") == [name_id("Ann Weller")]
+
+
+def test_an_uncertain_name_is_suggested_and_asked_about_but_not_given(cutline):
+    assert named(cutline, ([1, 2], ["Ann Weller", "Tom Reyes"])) == [[None, None]]
+    suggested = cutline.rows("FROM suggested_names WHERE path = '/generated/0.jpg'")
+    assert {row["person"] for row in suggested} == {"Ann Weller", "Tom Reyes"}
+    assert all(0.3 < row["confidence"] < MIN_CONFIDENCE for row in suggested)
+    assert {row["face_id"] for row in suggested} <= {face.face_id for face in queue.heads(cutline.archive, 10**4)}
+    cutline.decide("face_id name", (suggested[0]["face_id"], suggested[0]["person"]))
+    assert len(cutline.rows("FROM suggested_names WHERE path = '/generated/0.jpg'")) == 1
+
+
+@pytest.mark.parametrize("change", ["v * 1000", "v - 0.113", "v + 1"])
+def test_names_do_not_depend_on_the_embedders_scale_or_centre(generated, change):
+    names = "SELECT face_id || person FROM named_faces"
+    generated("name", *LIKELY)
+    before = set(generated.values(names))
+    with commit(generated.archive) as edit:
+        edit.edit("deep", "true", f"SELECT face_id, [{change} FOR v IN vector] AS vector FROM old")
+    index.drop(generated.archive)
+    generated("name", "--metric", "euclidean", *LIKELY)
+    assert len(before ^ set(generated.values(names))) < 0.03 * len(before)
+
+
+def test_the_default_night_learns_a_metric_where_that_wins_and_keeps_a_chosen_one(cutline):
+    """Eight of the features vary widely within a person, as with lighting, which misleads the cosine."""
+    batch, _ = drawn.batch([Photo(n, [n % 25], [drawn.name_of(n % 25)]) for n in range(400)])
+    for n, vector in enumerate(batch.deep.values()):
+        vector[:8] += np.random.default_rng(n).normal(0, 0.2, 8)
+    photos.add(cutline.archive, batch, drawn.MODELS)
+    said = cutline("run", studio.blank("a.jpg")).err
+    [metric] = cutline.rows("FROM metrics")
+    assert metric["kind"] in ("ldml", "gmsl") and metric["note"] in said and "for the cosine" in said
+    cutline("name", "--metric", "euclidean")
+    cutline("run", "a.jpg", "--full")
+    assert cutline.values("SELECT metric_id FROM runs WHERE is_current") == ["euclidean-2"]
+
+
+def test_the_default_stays_the_cosine_where_pairs_are_few(cutline):
+    drawn.add(cutline.archive, CROWD[:20])
+    assert "too early to learn" in cutline("name").err
+    assert cutline.values("SELECT kind FROM metrics") == ["euclidean"]

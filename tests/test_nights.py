@@ -2,6 +2,7 @@
 
 import pytest
 import studio
+from test_naming import LIKELY
 
 from benchmarks import generated as drawn
 from storage import runs
@@ -23,16 +24,18 @@ def stored_rows(cutline, run_id):
     return sum(file.rows for file in cutline.archive.catalogue().files_of("proposals", run_id))
 
 
-def test_a_night_stores_the_difference_and_agrees_with_a_full_run(generated):
-    before, truth = names(generated, "run-1"), drawn.add(generated.archive, NEW[:15])
-    assert (night(generated), night(generated), night(generated, full=True)) == ("run-2", None, "run-3")
-    assert generated.values("SELECT builds_on FROM runs ORDER BY created_at") == [None, "run-1", None]
-    assert 0 < stored_rows(generated, "run-2") < stored_rows(generated, "run-3") / 8
-    part, full = names(generated, "run-2"), names(generated, "run-3")
+def test_a_night_stores_the_difference_and_agrees_with_a_full_run(cutline):
+    drawn.add(cutline.archive, list(drawn.photos(1500)))
+    cutline("name", *LIKELY)
+    before, truth = names(cutline, "run-1"), drawn.add(cutline.archive, NEW[:15])
+    assert (night(cutline), night(cutline), night(cutline, full=True)) == ("run-2", None, "run-3")
+    assert cutline.values("SELECT builds_on FROM runs ORDER BY created_at") == [None, "run-1", None]
+    assert 0 < stored_rows(cutline, "run-2") < stored_rows(cutline, "run-3") / 8
+    part, full = names(cutline, "run-2"), names(cutline, "run-3")
     assert len(part.items() ^ full.items()) < 0.01 * len(full)
     assert sum(part.get(face) == name for face, name in truth.items()) > len(truth) / 2
-    assert names(generated, "run-1") == before
-    generated("check")
+    assert names(cutline, "run-1") == before
+    cutline("check")
 
 
 def test_a_correction_reaches_its_persons_other_photos_without_a_full_run(cutline):

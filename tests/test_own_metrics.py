@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 import studio
 from PIL import Image
-from test_naming import accuracy
+from test_naming import LIKELY, accuracy
 
 from benchmarks import generated as drawn
 from cutline import open_archive
@@ -58,7 +58,7 @@ def test_settings_are_checked_recorded_and_kept_by_the_night(generated):
 
 @pytest.mark.parametrize(("name", "features"), [("Flat", ["deep"]), ("Bent", ["deep", "own-2"])])
 def test_an_estimator_is_stored_as_arrays_or_as_vectors(generated, mine, name, features):
-    generated("name", "--metric", f"mine:{name}", "--set", "keep=120")
+    generated("name", "--metric", f"mine:{name}", "--set", "keep=120", *LIKELY)
     right, count = accuracy(generated)
     assert right > 0.9 and count > 1000
     assert generated.values("SELECT DISTINCT features FROM embeddings ORDER BY 1") == features

@@ -11,9 +11,10 @@ from conftest import Cutline
 
 from storage import ids, views
 from storage.catalogue import Catalogue
+from storage.schema import FORMAT
+from tasks.choices import MIN_CONFIDENCE
 
 ROOT = Path(__file__).parents[1]
-FORMAT_1 = ROOT / "tests" / "format-1"
 
 
 def test_ids_are_those_that_archives_hold():
@@ -25,15 +26,20 @@ def test_ids_are_those_that_archives_hold():
     assert ids.photo_id(48, 32, 1, [b"a", b"b"]) == "586fa43d87c1b0386019"
 
 
+@pytest.fixture(params=["format-1", "format-2"])
+def written(request):
+    """A folder with an archive that an earlier release wrote, as its `write.sh` does, and that release's views."""
+    return ROOT / "tests" / request.param
+
+
 @pytest.fixture
-def released(tmp_path):
-    """Written by release b2b634d, as `tests/format-1/write.sh` does."""
-    return Cutline(shutil.copytree(FORMAT_1 / "archive", tmp_path / "archive"))
+def released(written, tmp_path):
+    return Cutline(shutil.copytree(written / "archive", tmp_path / "archive"))
 
 
-def test_a_format_1_archive_has_the_same_views(released):
-    expected = json.loads((FORMAT_1 / "views.json").read_text(encoding="utf-8"))
-    assert len(expected) == 13 and len({row["kind"] for row in expected["decisions"]}) == 8
+def test_an_earlier_archive_has_the_same_views(released, written):
+    expected = json.loads((written / "views.json").read_text(encoding="utf-8"))
+    assert len(expected) >= 13 and len({row["kind"] for row in expected["decisions"]}) == 8
     for view, rows in expected.items():
         columns = ", ".join(f'"{column}"' for column in rows[0]) if rows else "*"
         found = released.rows(f"SET TimeZone = 'UTC'; SELECT {columns} FROM {view}")
@@ -41,13 +47,14 @@ def test_a_format_1_archive_has_the_same_views(released):
     released("check")
 
 
-def test_a_night_on_a_format_1_archive_loses_nothing(released, encoder):
+def test_a_night_on_an_earlier_archive_loses_nothing(released, encoder):
     kept = ["FROM named_faces WHERE origin = 'editor'", "FROM decisions", "SELECT face_id, x FROM faces", "FROM people"]
     before = [released.rows(f"{query} ORDER BY ALL") for query in kept]
     Path("wire").mkdir()
     assert "(run-3)" in released("run", "wire").out
     assert [released.rows(f"{query} ORDER BY ALL") for query in kept] == before
-    assert released.archive.catalogue().format > 1
+    assert released.archive.catalogue().format == FORMAT
+    assert released.values("SELECT min_confidence FROM runs WHERE is_current") == [MIN_CONFIDENCE]
     released("check")
 
 

@@ -1,6 +1,6 @@
 """What is settled of one face, carried to the faces that are surely the same (eq. 5).
 
-An answer says who a face is, not that its vector is good. So a blurred or covered face carries its answer to hardly any.
+An answer says who a face is, not that its vector is good. So a blurred or covered face counts for little.
 """
 
 import numpy as np
@@ -14,6 +14,7 @@ from gmsl.naming.strangers import TENTH, widening
 
 # In log-odds: more than a stated place. It acts before the first sweep, so no number of guesses can gather against it.
 STRENGTH = 8.0
+CLEAR = 0.5  # the quality from which a settled face has all of that strength
 APART = -2  # in `settled`, an edge that must not hold, and that says nothing of any other
 MOST = 12  # settled faces, for each person and each answer, which keeps the work linear
 
@@ -29,6 +30,7 @@ def anchored(g: Graph, faces: Embedded, quality: np.ndarray, person: np.ndarray,
         edge, anchor = np.arange(len(g)).repeat(tried), anchors[ranges(first, tried)]
         for some in gen_batches(len(edge), 2**14) if len(edge) else ():
             same = _chance_of_same(faces, quality, g.face[edge[some]], g.face[anchor[some]])
+            same *= np.minimum(quality[g.face[anchor[some]]] / CLEAR, 1)
             # Two faces of one photo are two people, however alike.
             np.maximum.at(best, edge[some], same * (g.photo[edge[some]] != g.photo[anchor[some]]))
     return STRENGTH * (likeness[0] - likeness[1])

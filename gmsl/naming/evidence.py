@@ -7,7 +7,7 @@ from scipy.special import expit, log_expit
 # theta, for an archive too small to teach its own: log slope, offset, logit of the chance that a true face looks unlike
 # the person's others, the same two changes for a poor face, and the slope's and offset's change for a person known
 # from one face only. Chosen on the first halves of the wire and Yahoo photos, like the pull.
-CALIBRATION = np.array([-0.3, 1.0, -5.5, -1.2, 6.0, 0.0, 0.0])
+CALIBRATION = np.array([-0.3, 1.0, -6.5, -1.2, 7.0, 0.0, 0.0])
 PULL = 3.0
 MOST = 9.0  # no likeness is surer than the captions that it was learned from
 

@@ -64,6 +64,7 @@ class Wording:
     """(slots,) each, in the order of mention."""
 
     pictured: np.ndarray  # nan where there is no caption to tell
+    plainly_read: np.ndarray  # true where the fallback reader found it, which often misses the caption's subject
     one_word: np.ndarray
     surname: np.ndarray  # a number, equal for names that end alike
     place: np.ndarray  # nan where none is stated, as below

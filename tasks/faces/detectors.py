@@ -75,7 +75,7 @@ class YuNet:
     def __call__(self, rgb: np.ndarray, people: int = 0) -> Detections:
         found = self._first_search(rgb)
         large = found.boxes[:, 3] >= self.LARGE_FACE / self.SIDE * max(rgb.shape[:2])
-        missing = people - np.count_nonzero(large)
+        missing = people - int(large.sum())
         return found + self._second_search(rgb, found, missing) if missing > 0 else found
 
     def _second_search(self, rgb: np.ndarray, found: Detections, missing: int) -> Detections:

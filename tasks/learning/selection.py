@@ -13,7 +13,7 @@ COSINE = "euclidean"  # which is the cosine, on deep features
 CANDIDATES: dict[str, dict[str, str]] = {COSINE: {}, "ldml": {"n_components": "128"}, "gmsl": {}}
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.3, 1500  # of the faces whose person is known
 LEAST_TEST_PAIRS = 200  # of one person, and of two
-LEAST_GAIN = 0.003  # over the cosine, which needs no learning and so wins a tie
+LEAST_GAIN = 0.01  # over the cosine, which needs no learning and so wins a tie
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def read_problem(now: Snapshot, photos: pa.Table | None = None, *, decided: bool
         **vars(numbered),
         graph=Graph(face("photo").astype(int), slot("photo").astype(int)),
         layout=Layout(*boxes, *quality_of(numbered.faces), face("sharpness"), face("frame").astype(int)),
-        wording=Wording(slot("pictured"), slot("one_word"), slot("surname").astype(int), *places),
+        wording=Wording(slot("pictured"), slot("plainly_read"), slot("one_word"), slot("surname").astype(int), *places),
         person=slot("number").astype(int),
         fixed=slot("fixed"),
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gmsl.naming.appearance import Embedded
-from gmsl.naming.confidence import confidence
+from gmsl.naming.confidence import confidence, inseparable
 from gmsl.naming.doubt import doubted
 from gmsl.naming.neighbours import Beyond, Neighbours
 from gmsl.naming.sweeps import Naming, Parts, Scene, sweep
@@ -27,8 +27,12 @@ class Solution:
 
     def chosen(self) -> np.ndarray:
         """The edges of the assignment with the most names expected to be right; in the published form, the last."""
-        scene = self.naming.scene
-        return np.flatnonzero(scene.graph.best(self.chances - 1e-3) if scene.parts.soft else self.naming.posterior > 0)
+        naming, g = self.naming, self.naming.scene.graph
+        if not naming.scene.parts.soft:
+            return np.flatnonzero(naming.posterior > 0)
+        # A couple who cannot be told apart are each photo's toss-up, but they must go the same way in all of them.
+        together = inseparable(naming)[naming.person[g.slot]]
+        return np.flatnonzero(g.best(np.where(together, self.doubted, self.chances) - 1e-3))
 
 
 def solve(
