@@ -5,27 +5,25 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from sklearn.feature_extraction.text import TfidfVectorizer
 from threadpoolctl import threadpool_limits
 
-from benchmarks import report
+from benchmarks import caption_sets, report
 from storage.features import Models
 from tasks.captions import edition, reader
 from tasks.captions.cues import Cues
 from tasks.captions.encoder import Encoder
 from tasks.captions.fit import encoded, fit_heads
-from tasks.captions.labels import Label, Labelled, read_labels
+from tasks.captions.labels import Label, Labelled
 from tasks.captions.people import Named
 from tasks.faces import embedders
 from tasks.faces.feature_sets import SFACE
 
 FOLDS = 4
 ALIKE = 0.5  # the cosine of two captions' letter 4-grams, from which they share a fold
-OWN = Path(__file__).parent / "labels" / "written.jsonl"
 
 
 def key(name: str) -> str:
@@ -48,7 +46,7 @@ def figures(labels: Sequence[Sequence[Label]], readings: Sequence[Sequence[Named
 
 def held_out(captions: list[Labelled]) -> list[list[Named]]:
     """Each caption as read by heads that saw neither it nor its like. Cutline's own captions only ever teach."""
-    everything = captions + list(read_labels(OWN))
+    everything = captions + caption_sets.written()
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4)).fit_transform([c.caption for c in everything])
     group = connected_components(grams @ grams.T > ALIKE)[1]
     fold = np.random.default_rng(0).permutation(group.max() + 1)[group] % FOLDS
@@ -76,7 +74,7 @@ def costs(texts: list[str]) -> tuple[float, float]:
 
 
 def main() -> None:
-    sets = {path.stem: list(read_labels(path)) for path in sorted(report.data_folder(__doc__).glob("*labelled.jsonl"))}
+    sets = caption_sets.real(report.data_folder(__doc__) / "captions")
     captions = [caption for some in sets.values() for caption in some]
     (face, caption), peak = report.alone(costs, [c.caption for c in captions[::4]])
     added = peak - report.alone(costs, [])[1]

@@ -25,7 +25,7 @@ WITH
     ),
     shown AS (
         -- As written, so that one run's merges do not teach the next metric.
-        SELECT photo_id, if(alias_id IS NULL, name_id, person_id) AS person_id, mention AS person,
+        SELECT photo_id, if(alias_id IS NULL, written_id, person_id) AS person_id, mention AS person,
             row_number() OVER (PARTITION BY photo_id ORDER BY pictured DESC, position) AS rank,
             count(*) OVER (PARTITION BY photo_id) AS names
         FROM _mentions WHERE coalesce(pictured, 1) >= 0.5

@@ -28,6 +28,7 @@ class Mention:
     place: int | None = None
     row: int | None = None
     place_in_row: int | None = None
+    family_id: str | None = None  # for a relative's bare first name: their person_id, which no other family shares
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,8 @@ class Delivery(Wording):
     regions: list[Region] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
     reader: str | None = None
+    caption_date: dt.date | None = None
+    date_read: bool | None = None
     follows: str | None = None
     wording: str | None = None
     worded_at: dt.datetime | None = None
@@ -262,6 +264,13 @@ def captioned(archive: Archive, readers: Collection[str | None], size: int) -> B
     """The files whose captions these readers read. In order, so that to store them again changes no precedence."""
     query = f"FROM _files WHERE caption IS NOT NULL AND coalesce(reader, '') {AMONG} ORDER BY sequence"
     return archive.batches(Delivery, size, query, [reader or "" for reader in readers])
+
+
+def undated(archive: Archive, size: int) -> Batches[Delivery]:
+    """The files whose captions an earlier release did not search for a date, in the same order."""
+    return archive.batches(
+        Delivery, size, "FROM _files WHERE caption IS NOT NULL AND date_read IS NULL ORDER BY sequence"
+    )
 
 
 def readers(archive: Archive) -> set[str | None]:

@@ -43,8 +43,10 @@ TABLES: dict[str, dict[str, str]] = {
         "follows": "VARCHAR",  # a hash of the newer version whose words it has taken; null where they are its own
         "regions": f"STRUCT(name VARCHAR, name_id VARCHAR, {_BOX})[]",
         "mentions": 'STRUCT(mention VARCHAR, name_id VARCHAR, pictured FLOAT, place INTEGER, "row" INTEGER, '
-        "place_in_row INTEGER)[]",
+        "place_in_row INTEGER, family_id VARCHAR)[]",
         "reader": "VARCHAR",  # which read its caption; null for the rules of format 1
+        "caption_date": "DATE",
+        "date_read": "BOOLEAN",  # whether its caption was searched for that
         "wording": "VARCHAR",  # a hash of what it says of the photo; null if it says nothing
         "worded_at": "TIMESTAMPTZ",  # when that was first said of the photo
         "modified_at": "TIMESTAMPTZ",

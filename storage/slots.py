@@ -21,7 +21,7 @@ FROM _settled SEMI JOIN _faces USING (face_id) WHERE ({decided} OR origin = 'fil
 -- Without the last run's links: who a mention is gets worked out afresh.
 CREATE TEMP TABLE written AS
 SELECT m.* EXCLUDE (person_id, person), alias_id IS NOT NULL AS fixed, m.person_id AS last_id, p.person_id, p.person
-FROM _mentions m JOIN _people p ON old_id = coalesce(alias_id, name_id) WHERE {among};
+FROM _mentions m JOIN _people p ON old_id = written_id WHERE {among};
 
 -- A settled face takes a mention of its person if the photo has one to spare, and else makes a slot of its own.
 CREATE TEMP TABLE slots AS

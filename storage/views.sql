@@ -7,8 +7,17 @@ SELECT * FROM _stored_deliveries
 WHERE photo_id IS NOT NULL AND sequence IN (SELECT max(sequence) FROM _stored_deliveries GROUP BY path);
 
 -- A photo's newest wording wins, and a file that says nothing never hides one that does.
+-- The metadata's date wins over the caption's, unless it is one that clocks and programs write when they have none.
 CREATE VIEW _worded AS
-SELECT * FROM _stored_deliveries
+SELECT * REPLACE (if(by_caption, caption_date, date) AS date),
+    CASE WHEN NOT by_caption THEN 'metadata' WHEN caption_date IS NOT NULL THEN 'caption' END AS date_source
+FROM (
+    SELECT *, date IS NULL OR year(date) < 1826 OR (
+        coalesce(caption_date <> date, false)
+        AND (year(date) <= 1904 OR date IN ('1969-12-31', '1970-01-01', '1980-01-01', '2000-01-01'))
+    ) AS by_caption
+    FROM _stored_deliveries
+)
 WHERE sequence IN (
     SELECT arg_max(sequence, (caption IS NOT NULL, wording IS NOT NULL, worded_at, modified_at, sequence))
     FROM _files GROUP BY photo_id
@@ -43,7 +52,8 @@ SELECT path, photo_id, caption, warning FROM _files;
 
 CREATE VIEW photos AS
 SELECT photo_id, path, source_id, caption, credit, date, width, height, ingested_at, keywords, extra,
-    headline, instructions, photographer, agency, city, country, coalesce(frame_id, photo_id) AS frame_id
+    headline, instructions, photographer, agency, city, country, coalesce(frame_id, photo_id) AS frame_id,
+    date_source
 FROM _photos JOIN _stored_pictures USING (photo_id) LEFT JOIN _stored_copies USING (photo_id);
 
 CREATE VIEW items AS
@@ -64,13 +74,17 @@ SELECT action_id, decided_at, editor, kind, face_id, photo_id, person_id, person
     undoes, action_id IN (SELECT undoes FROM _stored_decisions WHERE kind = 'undo') AS undone
 FROM _stored_decisions;
 
--- Each name's best spelling: in ordinary case, then without stray marks, then with its accents, then the commonest.
+-- Each name's best spelling: in ordinary case, then without stray marks, then with its accents and apostrophes, then the commonest.
 CREATE VIEW _spellings AS
 SELECT name_id, arg_max(mention, (
     mention <> lower(mention), mention <> upper(mention), NOT regexp_matches(mention, '\p{Lu}{3}'),
-    NOT regexp_matches(mention, '[^\pL\pM .,''’-]'), mention <> strip_accents(mention), times, mention
+    NOT regexp_matches(mention, '[^\pL\pM .,''’-]'), mention <> strip_accents(mention),
+    regexp_matches(mention, '\pL[''’]\pL'), times, mention
 )) AS person
-FROM (SELECT m.name_id, m.mention, count(*) AS times FROM (SELECT unnest(mentions) AS m FROM _photos) GROUP BY ALL)
+FROM (
+    SELECT coalesce(m.family_id, m.name_id) AS name_id, m.mention, count(*) AS times
+    FROM (SELECT unnest(mentions) AS m FROM _photos) GROUP BY ALL
+)
 GROUP BY name_id;
 
 -- For each person whom a decision touches: who they are now, after merges, and what they are called. That is the
@@ -170,6 +184,7 @@ SELECT r.name_id, r.photo_id
 FROM names JOIN _stored_respellings r ON names.name_id = former_id WHERE coalesce(names.photo_id = r.photo_id, true);
 
 -- A mention is whom an editor said (the narrowest word, then the latest), else whom the run found, else itself.
+-- `written_id` is who it is without the run.
 CREATE VIEW _mentions AS
 WITH
     written AS (
@@ -194,11 +209,12 @@ WITH
         FROM applying GROUP BY ALL
     )
 SELECT photo_id, mention, name_id, position, pictured, place, "row", place_in_row, alias_id,
+    coalesce(alias_id, family_id, name_id) AS written_id,
     coalesce(p.person_id, l.person_id) AS person_id, coalesce(p.person, l.person) AS person
 FROM written w
 LEFT JOIN meant USING (photo_id, name_id)
 LEFT JOIN _current_links l USING (photo_id, name_id)
-LEFT JOIN _people p ON old_id = coalesce(alias_id, l.person_id, name_id)
+LEFT JOIN _people p ON old_id = coalesce(alias_id, l.person_id, family_id, name_id)
 ANTI JOIN _erased USING (photo_id, name_id)
 WHERE alias_id IS DISTINCT FROM 'nobody' AND name_id NOT IN (SELECT name_id FROM _erased WHERE photo_id IS NULL);
 
@@ -237,8 +253,8 @@ ANTI JOIN _verdicts USING (photo_id, person_id);
 -- Whom each photo names: `as_written`, and also whom the current run took that for. A settled face's person counts too.
 CREATE VIEW _appearances AS
 WITH own AS (
-    SELECT photo_id, m.person_id AS linked_id, coalesce(e.person_id, alias_id, name_id) AS person_id
-    FROM _mentions m LEFT JOIN _edits e ON old_id = coalesce(alias_id, name_id)
+    SELECT photo_id, m.person_id AS linked_id, coalesce(e.person_id, written_id) AS person_id
+    FROM _mentions m LEFT JOIN _edits e ON old_id = written_id
 )
 SELECT photo_id, person_id, true AS as_written FROM own
 UNION ALL SELECT photo_id, linked_id, false FROM own WHERE linked_id <> person_id
@@ -248,8 +264,8 @@ UNION ALL SELECT photo_id, person_id, true FROM _settled WHERE person_id IS NOT 
 CREATE VIEW _digests AS
 SELECT photo_id, bit_xor(shown) AS shown, coalesce(bit_xor(settled), 0) AS settled
 FROM (
-    SELECT photo_id, hash(coalesce(e.person_id, alias_id, name_id), position, pictured, place, "row", place_in_row) AS shown
-    FROM _mentions LEFT JOIN _edits e ON old_id = coalesce(alias_id, name_id)
+    SELECT photo_id, hash(coalesce(e.person_id, written_id), position, pictured, place, "row", place_in_row) AS shown
+    FROM _mentions LEFT JOIN _edits e ON old_id = written_id
     UNION ALL SELECT photo_id, hash(face_id) FROM _faces
     UNION ALL SELECT photo_id, hash(frame_id) FROM _stored_copies
     UNION ALL BY NAME SELECT photo_id, hash(face_id, person_id, split) AS settled FROM _settled
@@ -296,6 +312,21 @@ CREATE VIEW suggested_names AS
 SELECT face_id, photo_id, path, source_id, caption, date, x, y, w, h, mention, person_id, person, confidence
 FROM _proposals JOIN _stored_faces USING (face_id, photo_id) JOIN _photos USING (photo_id)
 WHERE status = 'doubtful';
+
+-- Everyone who is in a photo: by a named face, or else by the caption, as when they are seen from behind.
+-- Of the names that come without a caption, about seven in ten are pictured.
+CREATE VIEW _photo_people AS
+SELECT photo_id, person_id, any_value(person) AS person, max(confidence) AS confidence, min(face_id) AS face_id
+FROM (
+    SELECT photo_id, person_id, person, confidence, face_id FROM _names
+    UNION ALL BY NAME SELECT photo_id, person_id, person, confidence FROM _proposals
+    UNION ALL BY NAME SELECT photo_id, person_id, person, round(coalesce(pictured::DOUBLE, 0.7), 2) AS confidence
+    FROM _mentions ANTI JOIN _names USING (photo_id, person_id)
+)
+WHERE confidence >= 0.5 GROUP BY photo_id, person_id;
+
+CREATE VIEW photo_people AS
+SELECT photo_id, path, date, person_id, person, confidence, face_id FROM _photo_people JOIN _photos USING (photo_id);
 
 CREATE VIEW _external_ids AS
 SELECT e.person_id, arg_max(external_id, sequence) AS external_id

@@ -57,6 +57,7 @@ def _corrected(naming: Naming, swept: np.ndarray, doubted: np.ndarray, wanted: n
     for edges in np.array_split(np.flatnonzero(wanted), len(wanted) // BLOCK + 1):
         found = signs_of(edges)
         odds = fitted.log_odds("confidence", found).clip(found["doubted"] - REACH, found["doubted"] + REACH)
+        odds = np.where(np.isnan(naming.listed[edges]), odds, found["doubted"])  # the network has seen few line-ups
         odds -= PLAIN_READER_DOUBT * naming.scene.wording.plainly_read[naming.scene.graph.slot[edges]]
         # Such captions are too rare in any archive for the network to have learned that they are wrong.
         surely_without, _, _, likely_with = naming.recurs[:, edges]

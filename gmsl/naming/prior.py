@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
+from gmsl.naming import lineups
 from gmsl.naming.graph import Graph
 
 # w, for an archive too small to teach its own: between the weights that best fit the true faces of the wire photos
@@ -78,6 +79,7 @@ class Cues:
     def __init__(self, graph: Graph, layout: Layout, wording: Wording) -> None:
         self.graph = graph
         self._values = np.zeros((len(graph), len(DEFAULTS) - 1), np.float16, order="F")
+        self.lineups: list[lineups.Lineup] = []
         self._describe(layout, wording)
 
     def __getitem__(self, name: str) -> np.ndarray:
@@ -172,10 +174,34 @@ class Cues:
         fits = counted & (miss == 0) & ~wrong_side & (self["out of row"] == 0)
         self["in its place"][:] = stated & fits & (length > 1)
         self["out of place"][:] = np.where(stated, np.minimum(np.sqrt(miss) + wrong_side + 0.5 * ~counted, 1.5), 0)
+        self.lineups = list(_lineups(g, layout, wording, face_row, slot_row))
+        no_evidence = np.zeros(len(g), np.float32)
+        for line in self.lineups:
+            chances = line.chances(no_evidence)
+            self["in its place"][line.edges], self["out of place"][line.edges] = chances > 0.5, chances < 0.05
         # Without stated places, names still tend to run from left to right.
         names = g.slots[g.photo]
         disorder = np.abs(from_left / np.maximum(length - 1, 1) - rank[g.slot] / np.maximum(names - 1, 1)).clip(0, 1)
         self["out of order"][:] = np.where((length > 1) & (names > 1) & (placed[g.photo] == 0), disorder - 0.5, 0)
+
+
+def _lineups(
+    g: Graph, layout: Layout, wording: Wording, face_row: np.ndarray, slot_row: np.ndarray
+) -> Iterator[lineups.Lineup]:
+    """One for each row whose people the caption lists, or for the whole photo where it states no rows."""
+    in_rows = ~np.isnan(slot_row)
+    place = np.nan_to_num(np.where(in_rows, wording.place_in_row, wording.place))
+    row = np.where(in_rows, slot_row, -1)
+    for photo in np.flatnonzero(np.bincount(g.slot_photo, place != 0) > 1).tolist():
+        all_faces = g.first_face[photo] + np.arange(g.faces[photo])
+        placed = g.first_slot[photo] + np.flatnonzero(place[g.first_slot[photo] :][: g.slots[photo]])
+        for number in np.unique(row[placed]):
+            slots = placed[row[placed] == number]
+            faces = all_faces if number < 0 else all_faces[face_row[all_faces] == number]
+            if len(faces) and lineups.is_lineup(place[slots]):
+                edges = g.edge(faces[:, None], slots)
+                looks = (values[faces] for values in (layout.x, layout.y, layout.height, layout.quality))
+                yield lineups.lineup(edges, place[slots], *looks)
 
 
 def _ranks(group: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -69,6 +69,7 @@ class Naming:
     frame: np.ndarray  # (photos,)
     recurs: np.ndarray  # (4, edges), from `recurrence`
     anchors: np.ndarray  # a, eq. 5
+    listed: np.ndarray  # the score of an edge of a line-up, eq. 8; nan for any other
     usual: np.ndarray  # how much more often than expected the person is shown, in their other photos
     evidence: np.ndarray  # e, eq. 3
     posterior: np.ndarray  # q, eq. 1
@@ -91,8 +92,13 @@ class Naming:
         parts = self.scene.parts
         if not parts.prior:
             return np.full(len(self.scene.graph), NULL_COST)
-        scores = self.scene.cues.scores(self.weights, self.usual, without) + self.anchors
-        return scores + elsewhere(self.recurs) if parts.elsewhere else scores
+        scores = self.scene.cues.scores(self.weights, self.usual, without)
+        if parts.elsewhere:
+            scores += elsewhere(self.recurs)
+        if "in its place" not in without:
+            # A list outweighs a face's unnamed appearances: a family member is in many photos that do not name them.
+            scores = np.where(np.isnan(self.listed), scores, self.listed)
+        return scores + self.anchors
 
     def chances(self, scores: np.ndarray) -> np.ndarray:
         """Each edge's marginal under these scores, within what is settled."""
@@ -130,13 +136,23 @@ def _prepared(start: Naming | Scene, method: str, person: np.ndarray, settled: n
         frame = scene.layout.frame[g.first_face]
     recurs = recurrence(g, scene.neighbours, person, scene.wording, scene.beyond)
     if isinstance(start, Naming):
-        return replace(start, person=person, settled=settled, frame=frame, recurs=recurs)
+        listed = _listed(scene, start.evidence, settled)
+        return replace(start, person=person, settled=settled, frame=frame, recurs=recurs, listed=listed)
     anchors, zeros = anchored(g, scene.faces, scene.layout.quality, person, settled), np.zeros(len(g), np.float32)
     model = appearance.MODELS[method](scene.faces, scene.fitted)
-    naming = Naming(scene, model, person, settled, frame, recurs, anchors, *[zeros] * 3)
+    naming = Naming(scene, model, person, settled, frame, recurs, anchors, _listed(scene, zeros, settled), *[zeros] * 3)
     if scene.fitted:
         naming = replace(naming, weights=scene.fitted["weights"], calibration=scene.fitted["calibration"])
     return replace(naming, posterior=naming.chances(naming.prior()).astype(np.float32))
+
+
+def _listed(scene: Scene, evidence: np.ndarray, settled: np.ndarray) -> np.ndarray:
+    """One known face in a line-up tells where the others stand."""
+    scores = np.full(len(scene.graph), np.nan, np.float32)
+    known = np.select([settled > 0, settled < 0], [10, -10], evidence.clip(-4, 4))
+    for line in scene.cues.lineups:
+        scores[line.edges] = line.scores(known)
+    return scores
 
 
 def _posterior(naming: Naming) -> np.ndarray:
@@ -216,4 +232,5 @@ def _with_prior_refitted(naming: Naming) -> Naming:
     """Editors answer the hardest photos, which are no fair sample. So the weights are fitted as if they had not."""
     g, scores = naming.scene.graph, naming.prior() - naming.anchors
     with_faces, without = g.marginals(scores + naming.evidence), g.marginals(scores)
+    with_faces = np.where(np.isnan(naming.listed), with_faces, without)  # a line-up's scores owe nothing to the weights
     return replace(naming, weights=naming.scene.cues.refitted(naming.weights, naming.usual, with_faces, without))

@@ -40,8 +40,7 @@ _THUMBNAILS = "SELECT *, photo_id IN (SELECT photo_id FROM _hidden) AS hidden FR
 def search(archive: Archive, text: str, person: str, taken: dt.date | None, page: int) -> list[Thumbnail]:
     """The newest first, killed ones too."""
     said = "concat_ws(' ', caption, headline, agency, credit, source_id, item_id, photo_id, path)"
-    theirs = f"""SELECT photo_id
-        FROM (SELECT photo_id, person FROM _names UNION ALL SELECT photo_id, person FROM _mentions)
+    theirs = f"""SELECT photo_id FROM _photo_people
         WHERE person IN (SELECT person FROM people WHERE {searched("person", "?")})"""
     asked = {searched(said, "?"): words_in(text), f"photo_id IN ({theirs})": words_in(person), "date = ?": taken}
     given = {condition: value for condition, value in asked.items() if value}

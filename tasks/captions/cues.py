@@ -43,6 +43,9 @@ class _Language(BaseModel, extra="forbid"):
     elsewhere: list[str] = []
     absent: list[str] = []
     unnamed: list[str] = []
+    determiners: list[str] = []
+    companions: list[str] = []
+    relatives: list[str] = []
 
 
 def _languages(table: Path) -> list[_Language]:
@@ -69,7 +72,9 @@ class Cues:
                 words[name] += phrases
         for name, side in _SIDES.items():
             self._numbers |= {("side", _key(phrase)): side for phrase in words[name]}
-        self.unnamed = re.compile(rf"\b{_any(words['unnamed'])}", re.IGNORECASE)
+        companion = rf"{_any(words['determiners'])} {_any(words['companions'])}(?=[,;]| \w{{1,3}} ?$)"
+        self.unnamed = re.compile(rf"\b(?:{_any(words['unnamed'])}|{companion})", re.IGNORECASE)
+        self.relatives = frozenset(word.casefold() for word in words["relatives"])
         self._pattern = _grammar(words)
 
     def __call__(self, doc: Doc) -> Iterator[Cue]:

@@ -8,7 +8,7 @@ from tasks import models
 HEADS, PLACES = "caption-heads.npz", "caption-places.toml"  # a desk's own, in CUTLINE_MODELS, come first
 SHIPPED = Path(__file__).with_name(HEADS)
 PLAIN = "plain"
-REVISION = 1  # raise it when a change of code should have stored captions read again
+REVISION = 2  # raise it when a change of code should have stored captions read again
 
 
 def heads_file() -> Path:

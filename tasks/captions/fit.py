@@ -20,7 +20,9 @@ from tasks.captions.heads import (
     SHARES,
     TAGS,
     Heads,
+    genitive_features,
     link_features,
+    may_be_genitive,
     person_features,
     possible_links,
     word_features,
@@ -31,8 +33,8 @@ from tasks.captions.reader import Encode
 from tasks.captions.words import split
 
 # How firmly each head is held to where it starts. Chosen by cross-validation, on the captions of the benchmark.
-PULL = {"extent": 25.0, "cue": 300.0, "listed": 300.0, "shown": 500.0}
-ABSENT_WEIGHT = 6  # few named people are absent, and to name one of them is the worse mistake
+PULL = {"extent": 25.0, "cue": 300.0, "listed": 300.0, "shown": 2500.0, "genitive": 100.0}
+ABSENT_WEIGHT = 9  # few named people are absent, and to name one of them is the worse mistake
 UNLABELLED = -1
 Examples = Iterator[tuple[str, np.ndarray, int]]
 
@@ -97,7 +99,11 @@ def _examples(doc: Doc, labels: Sequence[Label], table: Cues) -> Examples:
     yield from _link_examples(doc, names, [people[n] for _, n in named], links)
     everyone = [person for person, _ in people]
     pointing = any(person.pointed_at for person in everyone)
-    for n, (_, label) in enumerate(people):
+    for n, (person, label) in enumerate(people):
+        for extent in person.extents:
+            if may_be_genitive(doc, extent):
+                is_genitive = doc[extent.end - 1].text == label.name.split()[-1] + "s"
+                yield "genitive", genitive_features(doc, extent), int(is_genitive)
         if label.pictured is not None:
             yield "shown", person_features(doc, everyone, n, pointing), int(label.pictured)
 
@@ -140,7 +146,8 @@ def _located(doc: Doc, labels: Sequence[Label]) -> tuple[list[tuple[Named, Label
     people = [(Named(label.name), label) for label in sorted(labels, key=lambda label: -len(label.name))]
 
     def occurrences(text: str) -> Iterator[Extent]:
-        for match in re.finditer(re.escape(text), doc.user_data["text"], re.IGNORECASE):
+        """Also with the s of a German genitive."""
+        for match in re.finditer(re.escape(text) + r"(?:s(?= (?-i:[A-ZÄÖÜ])))?", doc.user_data["text"], re.IGNORECASE):
             span = doc.char_span(*match.span())
             if span and not (match[0].islower() and not text.islower()) and (tags[span.start : span.end] <= 0).all():
                 yield Extent(span.start, span.end)

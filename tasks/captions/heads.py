@@ -1,5 +1,6 @@
 """The reader's heads: linear models on the encoder's vectors, and on how names and cues lie to each other."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ TAGS = OUTSIDE, BEGINS, CONTINUES, CLOSES, ALONE, SHARES = range(6)
 _OPEN, _INSIDE = np.isin(TAGS, (BEGINS, CONTINUES)), np.isin(TAGS, (CONTINUES, CLOSES))
 _STEPS = np.where(_OPEN[:, None] == _INSIDE, 0, -np.inf)  # from one tag to the next
 FACT = 4.0  # the size of a stated fact beside one of a vector's values, so that fitting shrinks its weight less
+_SHIRT_NUMBER = re.compile(r"[#(] ?\d")
 SPAN = 40  # words, at most, that a feature looks at
 
 
@@ -35,6 +37,7 @@ class Heads:
     cue: np.ndarray
     listed: np.ndarray
     shown: np.ndarray
+    genitive: np.ndarray
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -42,7 +45,10 @@ class Heads:
             with np.load(path) as arrays:
                 return cls(**arrays)
         except (ValueError, TypeError, EOFError, BadZipFile):
-            raise CutlineError(f"{path} is damaged. Remove it, or make it again with `cutline fit-reader`.") from None
+            raise CutlineError(
+                f"{path} is damaged, or was fitted by an earlier release. "
+                "Remove it, or make it again with `cutline fit-reader`."
+            ) from None
 
     def save(self, path: Path) -> None:
         with path.open("wb") as file:
@@ -66,6 +72,12 @@ class Heads:
             tag = before[word][tag]
         return found[::-1]
 
+    def name_at(self, doc: Doc, extent: Extent) -> str:
+        """Without the ending of a German genitive, as in "Jonas Kepplers Ehefrau"."""
+        text = text_of(doc, extent.start, extent.end)
+        is_genitive = may_be_genitive(doc, extent) and genitive_features(doc, extent) @ self.genitive > 0
+        return text[:-1] if is_genitive else text
+
     def chance_of_link(self, doc: Doc, names: Sequence[Extent], n: int, cue: Cue) -> float:
         weights = self.listed if cue.kind == "list" else self.cue
         return float(expit(link_features(doc, names, n, cue) @ weights)[0])
@@ -78,6 +90,15 @@ def word_features(doc: Doc) -> np.ndarray:
     shapes = [(w.text[0].isupper(), w.text.islower(), not w.text[0].isalnum(), not w.whitespace_) for w in doc]
     padded = FACT * np.pad(np.array(shapes, np.float32).reshape(-1, 4), ((1, 1), (0, 0)))
     return np.hstack([doc.tensor, padded[:-2], padded[1:-1], padded[2:], np.full((len(doc), 1), FACT, np.float32)])
+
+
+def may_be_genitive(doc: Doc, name: Extent) -> bool:
+    """It ends in s, and a word with a capital follows at once."""
+    return doc[name.end - 1].text.endswith("s") and text_of(doc, name.end, name.end + 1)[:1].isupper()
+
+
+def genitive_features(doc: Doc, name: Extent) -> np.ndarray:
+    return np.concatenate([doc.tensor[name.end - 1], doc.tensor[name.end], [FACT]], dtype=np.float32)
 
 
 def possible_links(names: Sequence[Extent], cues: Sequence[Cue]) -> Iterator[tuple[int, Cue]]:
@@ -131,21 +152,32 @@ def link_features(doc: Doc, names: Sequence[Extent], n: int, cue: Cue) -> np.nda
 
 def person_features(doc: Doc, people: Sequence[Named], n: int, pointing: bool) -> np.ndarray:
     """Of the n-th person being in the picture. `pointing` says that the caption places someone."""
-    start, end, _ = people[n].extents[0]
+    person, sentence = people[n], doc.user_data["sentence"]
+    start, end, _ = person.extents[0]
+    previous_end = people[n - 1].extents[0].end if n else 0
+    following = text_of(doc, end, end + 3)
     facts = [
         n == 0,
         n == 1,
         len(people) == 1,
-        len(people[n].extents) > 1,
-        people[n].pointed_at,
-        pointing and not people[n].pointed_at,
-        doc.user_data["sentence"][start] > 0,
-        text_of(doc, end, end + 1) in ("'", "’"),
+        len(person.extents) > 1,
+        " " not in person.name,
+        person.pointed_at,
+        pointing and not person.pointed_at,
+        sentence[start] > 0,
+        following.startswith(("'", "’")),
+        may_be_genitive(doc, person.extents[0]),
+        following.startswith("("),
+        bool(_SHIRT_NUMBER.match(following)),
         *(start <= words for words in (0, 4, 12, 24)),
+        *(n > 0 and start - previous_end <= words for words in (2, 6)),
+        n > 0 and people[n - 1].pointed_at and start - previous_end <= 8,
+        n > 0 and sentence[start] == sentence[previous_end - 1],
         True,
     ]
-    vectors = [_mean(doc, start, end), _mean(doc, start - 4, start), _mean(doc, end, end + 3), _mean(doc, 0, start)]
-    return np.concatenate([2 * FACT * np.array(facts), *vectors], dtype=np.float32)
+    # The words since the previous name hold the verb that joins the two: "shakes hands with", or "serves against".
+    spans = (start, end), (start - 4, start), (end, end + 1), (end, end + 3), (0, start), (previous_end, start)
+    return np.concatenate([2 * FACT * np.array(facts), *(_mean(doc, *span) for span in spans)], dtype=np.float32)
 
 
 def _mean(doc: Doc, start: int, end: int) -> np.ndarray:

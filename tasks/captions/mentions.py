@@ -18,6 +18,7 @@ from tasks.spelling import shortens, untitled
 from tasks.wire import notices
 
 if TYPE_CHECKING:
+    from tasks.captions.people import Named
     from tasks.captions.reader import LearnedReader, PlainReader
 
 SHOWN = 0.99  # the chance that someone is pictured, when the file's metadata says so
@@ -58,12 +59,19 @@ def with_mentions(delivery: Delivery, briefing: Briefing, read: list[Mention] | 
     mentions = _without_erased(mentions, caption, briefing.erased_from(delivery.photo_id))
     kept = {mention.name_id for mention in mentions}
     return replace(
-        delivery,
+        with_date(delivery) if caption else replace(delivery, caption_date=None),
         mentions=mentions,
         regions=[region for region in delivery.regions if region.name_id in kept],
         credit=delivery.credit or credit_of(caption or ""),
         reader=briefing.reader.id if caption else None,
     )
+
+
+def with_date(delivery: Delivery) -> Delivery:
+    from tasks.captions.dates import date_of  # it needs spaCy, which takes seconds to load
+
+    caption = notices.without_correction(delivery.caption or "")[1]  # a correction often quotes the wrong date
+    return replace(delivery, caption_date=date_of(caption), date_read=True)
 
 
 @lru_cache(256)  # the photos of one event often share a caption
@@ -73,7 +81,11 @@ def read_caption(caption: str | None, briefing: Briefing, *hints: str) -> list[M
         return []
     roster = briefing.roster.union(map(words, hints)) if hints else briefing.roster
     named = briefing.reader(notices.without_correction(caption)[1], roster)
-    return [Mention(p.name, name_id(p.name), p.pictured, p.place, p.row, p.place_in_row) for p in named]
+    return [Mention(p.name, name_id(p.name), p.pictured, p.place, p.row, p.place_in_row, _family_id(p)) for p in named]
+
+
+def _family_id(person: "Named") -> str | None:
+    return person.relative_of and name_id(person.name, f"relative of {name_id(person.relative_of)}")
 
 
 def _combined(read: list[Mention], given: Sequence[str], boxed: Sequence[str], shown: Sequence[str]) -> list[Mention]:
@@ -148,4 +160,7 @@ def _same(name: str, mentions: Sequence[Mention]) -> int | None:
 
 
 def _spelled(mention: Mention | None, name: str) -> Mention:
-    return replace(mention, mention=name, name_id=name_id(name)) if mention else Mention(name, name_id(name))
+    if not mention:
+        return Mention(name, name_id(name))
+    family_id = mention.family_id if name_id(name) == mention.name_id else None  # a fuller name needs no family
+    return replace(mention, mention=name, name_id=name_id(name), family_id=family_id)

@@ -31,11 +31,11 @@ class Named:
     place: int | None = None
     row: int | None = None
     place_in_row: int | None = None
+    relative_of: str | None = None  # for a bare first name, such as "his brother Tristan": whose relative it is
 
 
-def gather(doc: Doc, extents: Sequence[Extent]) -> list[Named]:
-    """Each person once, by their fullest name, in the order of first mention."""
-    names = [text_of(doc, start, end) for start, end, _ in extents]
+def gather(doc: Doc, extents: Sequence[Extent], names: list[str]) -> list[Named]:
+    """Each person once, by their fullest name, in the order of first mention. `names` has each extent's."""
     for n in reversed(range(len(names) - 1)):
         surname = [part for part in names[n + 1].split()[1:] if not SUFFIXES.issuperset(words(part))]
         if extents[n].shares and extents[n + 1].start - extents[n].end <= 2 and surname:
@@ -47,10 +47,24 @@ def gather(doc: Doc, extents: Sequence[Extent]) -> list[Named]:
     for n, extent in enumerate(extents):
         full = fuller.get(words(names[n]), n)
         # "President Weller and first lady Ann Weller" are two.
-        apart = full > n and sentence[extents[full].start] == sentence[extent.start]
+        # So are "Ann Lee Weller and Lee Weller", whom only a word or two separate.
+        in_one_sentence = sentence[extents[full].start] == sentence[extent.start]
+        side_by_side = full == n - 1 and " " in names[n] and extent.start - extents[full].end <= 2
+        apart = in_one_sentence and (full > n or side_by_side)
         name = names[n if apart else full]
         people.setdefault(words(name), Named(name)).extents.append(extent)
     return [person for key, person in people.items() if key]
+
+
+def find_relatives(doc: Doc, people: Sequence[Named], table: Cues) -> None:
+    """A first name soon after a word such as "daughters" is of the family of the caption's first full name."""
+    full = [person for person in people if " " in person.name]
+    for person in people if full else ():
+        start = person.extents[0].start
+        earlier = [other for other in full if other.extents[0].start < start]
+        since = earlier[-1].extents[0].end if earlier else 0
+        if " " not in person.name and any(word.text.casefold() in table.relatives for word in doc[since:start][-12:]):
+            person.relative_of = full[0].name
 
 
 def _short_forms(name: str) -> list[tuple[str, ...]]:
@@ -81,10 +95,10 @@ def place_people(doc: Doc, people: list[Named], links: list[tuple[float, Extent,
             _put(person, cue.place, cue.row, whole=cue.row in (None, 1))
     in_rows = any(cue.row not in (None, 1) for cue in [*lists, *used])
     for cue, names in lists.items():
-        count, last = 0, None
-        for name in sorted(names):
-            gap = text_of(doc, (last or name).end, name.start)
-            count, last = count + 1 + len(table.unnamed.findall(gap)), name
+        count, gap_start = 0, cue.end
+        for name in sorted(name for name in names if not person_at[name].absent):
+            gap = text_of(doc, gap_start, name.start)
+            count, gap_start = count + 1 + len(table.unnamed.findall(gap)), name.end
             if not person_at[name].pointed_at:
                 _put(person_at[name], cue.place and cue.place * count, cue.row, whole=not in_rows)
 

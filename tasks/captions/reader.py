@@ -19,7 +19,7 @@ from tasks.captions.credit import credit_of
 from tasks.captions.cues import Cues
 from tasks.captions.encoder import Encoder
 from tasks.captions.heads import BEGINS, CLOSES, CONTINUES, TAGS, Heads, possible_links
-from tasks.captions.people import Named, gather, place_people
+from tasks.captions.people import Named, find_relatives, gather, place_people
 from tasks.captions.words import split
 
 ROSTER_ODDS = 6.0  # added to each word's log-odds: enough for a known name that is made of ordinary words
@@ -51,8 +51,10 @@ def _encoder(doc: Doc) -> Doc:
 
 @Language.component("cutline_names")
 def _names(doc: Doc) -> Doc:
-    extents = doc.user_data["reader"].heads.extents(doc, _known(doc, doc.user_data["roster"]))
-    doc.user_data["people"] = gather(doc, extents)
+    reader = doc.user_data["reader"]
+    extents = reader.heads.extents(doc, _known(doc, doc.user_data["roster"]))
+    doc.user_data["people"] = gather(doc, extents, [reader.heads.name_at(doc, extent) for extent in extents])
+    find_relatives(doc, doc.user_data["people"], reader.cues)
     return doc
 
 

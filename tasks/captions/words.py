@@ -18,10 +18,13 @@ def split(text: str) -> Doc:
     text = " ".join(text.split())
     words = list(_WORD.finditer(text))
     doc = Doc(Vocab(), [word[0] for word in words], [text.startswith(" ", word.end()) for word in words])
-    ends = [end.end() for end in _SENTENCE_END.finditer(text)]
     doc.user_data["text"] = text  # `doc.text` would join the words again at each call
-    doc.user_data["sentence"] = np.searchsorted(ends, [word.start() for word in words], side="right")
+    doc.user_data["sentence"] = np.searchsorted(sentence_ends(text), [word.start() for word in words], side="right")
     return doc
+
+
+def sentence_ends(text: str) -> list[int]:
+    return [end.end() for end in _SENTENCE_END.finditer(text)]
 
 
 def text_of(doc: Doc, start: int, end: int) -> str:

@@ -13,7 +13,7 @@ from storage.archive import Archive
 from storage.arrivals import Plan
 from storage.errors import CutlineError
 from tasks.captions import edition
-from tasks.captions.mentions import Briefing
+from tasks.captions.mentions import Briefing, with_date
 from tasks.captions.reread import outdated, reread_batch
 from tasks.faces import choice
 from tasks.faces.choice import EmbedderOption
@@ -44,6 +44,7 @@ def ingest_sources(
             move_at_once(archive, choice.best(archive.settings().models, embedder), runner)
         had_models = archive.settings().models is not None
         _reread(archive, began, runner)
+        _read_missing_dates(archive)
         tally = Tally.of(todo)
         if todo.to_read or embedder.name:
             _read(archive, todo, tally, began, embedder, runner)
@@ -74,6 +75,11 @@ def _reread(archive: Archive, began: datetime, runner: Runner) -> None:
     if (due := outdated(archive, briefing.reader.id)).total:
         for batch in runner.in_batches(reread_batch, due, briefing, label="Reading captions again"):
             photos.add(archive, batch)
+
+
+def _read_missing_dates(archive: Archive) -> None:
+    for deliveries in photos.undated(archive, 4096).each:
+        photos.add(archive, photos.Batch(deliveries=[with_date(delivery) for delivery in deliveries]))
 
 
 def _read(

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from gmsl.naming.graph import first_best
 from gmsl.naming.neighbours import elsewhere
 from gmsl.naming.sweeps import Naming
+from tasks import limits
 from tasks.naming.problem import Problem
 from tasks.naming.solve import Solution
 
@@ -21,7 +22,8 @@ def links(problem: Problem, solution: Solution) -> pa.Table:
 def with_displaced(problem: Problem, solution: Solution, lookalikes: pa.Table) -> pa.Table:
     """Adds `instead_of`: the name that the caption alone would give a lookalike's face, if no other face took it."""
     g, naming = problem.graph, solution.naming
-    by_caption = naming.chances(naming.prior() - elsewhere(naming.recurs) * naming.scene.parts.elsewhere)
+    counted = naming.scene.parts.elsewhere & np.isnan(naming.listed)
+    by_caption = naming.chances(naming.prior() - elsewhere(naming.recurs) * counted)
     untaken = (g.per_slot(solution.chances) < 0.5) & ~problem.wording.one_word
     edges = np.flatnonzero((by_caption > 0.5) & untaken[g.slot])
     found = pc.index_in(lookalikes["face_id"], problem.faces["face_id"].take(g.face[edges]).combine_chunks())
@@ -85,9 +87,25 @@ def _misplaced(problem: Problem, naming: Naming) -> np.ndarray:
         return np.zeros(len(g), bool)
     by_faces = naming.chances(naming.prior(without=("in its place", "out of place")) + naming.evidence)
     sure = (by_faces > 0.9) & ((naming.evidence > 2) | (naming.settled > 0))
-    # Only where another face does stand in that place: else the detector may just have missed someone.
-    occupied = g.per_slot(cues["in its place"] > 0)[g.slot] > 0
-    return sure & (cues["out of place"] >= 1) & occupied
+    suspects = np.flatnonzero(sure & (cues["out of place"] >= 1))
+    # A bystander can push anyone from their place. So the order of the named people themselves must be wrong.
+    known = np.flatnonzero((by_faces > 0.9) | (naming.posterior > 0.9))
+    x, place = problem.layout.x[g.face], problem.wording.place[g.slot]
+    misplaced = np.zeros(len(g), bool)
+    for edge in suspects:
+        others = known[slice(*np.searchsorted(g.photo[known], g.photo[edge] + np.arange(2)))]
+        others = others[(g.slot[others] != g.slot[edge]) & (g.face[others] != g.face[edge])]
+        misplaced[edge] = _is_out_of_order(x[edge], place[edge], x[others], place[others])
+    return misplaced
+
+
+def _is_out_of_order(x: float, place: float, others_x: np.ndarray, others_place: np.ndarray) -> bool:
+    """A place of nan is not stated. Those count only against "left" or "right", when all are on the wrong side."""
+    own, theirs = (p - limits.NAMES * np.sign(p) for p in (place, others_place))  # these rise from left to right
+    placed = ~np.isnan(theirs)
+    if placed.any():
+        return bool(((theirs[placed] - own) * (others_x[placed] - x) < 0).any())
+    return abs(place) == 1 and len(others_x) > 0 and bool((place * (x - others_x) > 0).all())
 
 
 def _usefulness(
