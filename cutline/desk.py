@@ -76,12 +76,12 @@ def forget(
     Example: `cutline forget "Ann Weller"`
     """
     from storage import erasure
-    from tasks.desk.entries import Entries
+    from tasks.desk.directory import Directory
     from tasks.desk.erase import forget
 
     store = Archive(archive).require()
     with store.job("forget"):
-        who = Entries(store).require(person)
+        who = Directory(store).require(person)
         output.say(erasure.plan(store, who))
         _confirm("Erase all this?", yes)
         output.say(f"{forget(store, who).person} is erased.")

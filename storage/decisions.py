@@ -72,6 +72,20 @@ class Merge:
 
 
 @dataclass(frozen=True)
+class KeepApart:
+    """Two people are not one, however alike their names and faces."""
+
+    person: Person
+    other: Person
+
+
+@dataclass(frozen=True)
+class Identify:
+    person: Person
+    external_id: str  # empty to take it away
+
+
+@dataclass(frozen=True)
 class Restore:
     """A photo that the wire has stopped so far may be used, and so may its copies."""
 
@@ -90,7 +104,9 @@ class Undo:
     action_id: int
 
 
-Decision = Name | Reject | Nobody | NotAFace | Alias | NotAPerson | Rename | Merge | Restore | Dismiss | Undo
+OnFace = Name | Reject | Nobody | NotAFace
+OnPerson = Alias | NotAPerson | Rename | Merge | KeepApart | Identify
+Decision = OnFace | OnPerson | Restore | Dismiss | Undo
 
 
 @dataclass(frozen=True)
@@ -131,6 +147,10 @@ def entry_of(decision: Decision) -> Entry:
             return Entry("rename", who.person_id, name, name_id(name), who.person)
         case Merge(who, into):
             return Entry("merge", into.person_id, into.person, who.person_id, who.person)
+        case KeepApart(who, other):
+            return Entry("keep_apart", who.person_id, who.person, other.person_id, other.person)
+        case Identify(who, external_id):
+            return Entry("identify", who.person_id, who.person, external_id=external_id)
         case Restore(photo_id):
             return Entry("restore", photo_id=photo_id)
         case Dismiss(key):
@@ -163,7 +183,24 @@ def undo(archive: Archive, action_id: int, editor: str | None) -> int:
             raise CutlineError(
                 f"Action {action_id} does not exist or is undone already. The view `decisions` lists them."
             )
+        _refuse_ineffective_undo(archive, action_id)
         return record(archive, [Undo(action_id)], editor)
+
+
+def _refuse_ineffective_undo(archive: Archive, action_id: int) -> None:
+    """A merged person stays merged for as long as a later decision gives their very name to the other."""
+    later = archive.table(
+        """SELECT later.action_id, later.kind, merged.other FROM _decisions merged
+        JOIN _decisions later ON later.other_id = merged.other_id AND later.action_id > merged.action_id
+        WHERE merged.action_id = ? AND merged.kind = 'merge' AND later.kind IN ('rename', 'alias')
+            AND later.photo_id IS NULL AND later.context IS NULL ORDER BY later.sequence DESC LIMIT 1""",
+        action_id,
+    )
+    for row in later.to_pylist():
+        raise CutlineError(
+            f"Undoing that merge would change nothing, because a later {row['kind']} (action {row['action_id']}) gave "
+            f"the name {row['other']} to the merged person. Undo that action first."
+        )
 
 
 def _refuse_erased(archive: Archive, entries: Sequence[Entry]) -> None:

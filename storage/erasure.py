@@ -39,7 +39,7 @@ SELECT DISTINCT name, name_id, if(shared, photo_id, NULL) AS photo_id
 FROM (
     SELECT mention AS name, name_id, photo_id FROM _mentions WHERE person_id = $1
     UNION ALL SELECT if(kind = 'rename', person, other), other_id, photo_id FROM _decisions
-    WHERE person_id IN ({_IDS}) AND other_id IS NOT NULL
+    WHERE person_id IN ({_IDS}) AND other_id IS NOT NULL AND kind <> 'keep_apart'
     UNION ALL SELECT $2, unnest([$1, $3]), NULL
 ), LATERAL (
     SELECT name_id IN (SELECT name_id FROM _mentions SEMI JOIN _names USING (photo_id, person_id) WHERE person_id <> $1)
@@ -141,7 +141,8 @@ def _erase(change: Change, erasure: Erasure) -> None:
     change.edit("links", linked, **tables)
     change.edit(
         "decisions",
-        "face_id IN (FROM faces) OR person_id IN (FROM ids) OR (kind = 'merge' AND other_id IN (FROM ids))",
+        "face_id IN (FROM faces) OR person_id IN (FROM ids) "
+        "OR (kind IN ('merge', 'keep_apart') AND other_id IN (FROM ids))",
         **tables,
     )
     gone = f"face_id IN (FROM faces) OR {linked}"
@@ -164,6 +165,7 @@ def _erase(change: Change, erasure: Erasure) -> None:
         f"(SELECT list(value) AS all_keys FROM keys)",
         **tables,
     )
+    change.edit("duplicates", "person_id IN (FROM ids) OR other_id IN (FROM ids)", **tables)
     change.edit("lookalikes", "face_id IN (FROM faces) OR person_id IN (FROM ids)", **tables)
     metrics.retire(change, erasure.metrics)
 

@@ -107,8 +107,17 @@ def arrays(archive: Archive, metric_id: str) -> dict[str, np.ndarray]:
     return {a["name"].as_py(): a["items"].values.to_numpy().reshape(a["shape"].as_py()) for a in flat}
 
 
-def growth(archive: Archive, metric: Stored) -> tuple[float, int]:
-    """Since it was learned: the factor by which the faces have grown, and the number of new decisions."""
-    catalogue = archive.catalogue()
-    faces, decisions = catalogue.rows("faces"), catalogue.rows("decisions")
-    return faces / max(metric.archive_faces, 0.5), decisions - metric.archive_decisions
+def growth(archive: Archive, metric: Stored) -> float:
+    """The factor by which the faces have grown since it was learned."""
+    return archive.catalogue().rows("faces") / max(metric.archive_faces, 0.5)
+
+
+def decisions_since(archive: Archive, metric: Stored) -> tuple[int, int]:
+    """How many decisions that stand were made since it was learned, and how many that it learned from were undone."""
+    [counts] = archive.table(
+        """SELECT (SELECT count(*) FROM _decisions WHERE decided_at > $1) AS new, count(*) AS undone
+        FROM _stored_decisions WHERE decided_at <= $1 AND (face_id IS NOT NULL OR other_id IS NOT NULL)
+            AND action_id IN (SELECT undoes FROM _stored_decisions WHERE decided_at > $1)""",
+        metric.created_at,
+    ).to_pylist()
+    return counts["new"], counts["undone"]

@@ -1,10 +1,11 @@
 """Mentions, and the people whom they resolve to."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from storage.archive import AMONG, Archive
+from storage.ids import name_id
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,15 @@ class Person:
 @dataclass(frozen=True)
 class Listed(Person):
     external_id: str | None
+
+
+EXTERNAL_ID = 3
+
+
+@dataclass(frozen=True)
+class KnownAs(Person):
+    spelling: str
+    rank: int  # 0 for their display name, 1 for one that an editor gave them, 2 for a caption's, or EXTERNAL_ID
 
 
 @dataclass(frozen=True)
@@ -54,8 +64,7 @@ def everyone(archive: Archive) -> list[Listed]:
     return archive.records(
         Listed,
         """FROM people UNION
-        SELECT e.person_id, e.person, arg_max(external_id, sequence)
-        FROM _decisions d JOIN _edits e ON d.person_id = old_id GROUP BY ALL""",
+        SELECT person_id, person, external_id FROM _edits JOIN _external_ids USING (person_id)""",
     )
 
 
@@ -65,23 +74,69 @@ def by_id(archive: Archive, person_id: str) -> Listed | None:
     return archive.record(Listed, "FROM people WHERE person_id = ?", *(merged or [person_id]))
 
 
-def photo_of(archive: Archive, person_id: str) -> str:
-    """Some photo that has them."""
-    both = " UNION ALL ".join(
-        f"SELECT photo_id FROM {view} WHERE person_id = $1" for view in ("_mentions", "_verdicts")
+def known_as(archive: Archive) -> list[KnownAs]:
+    """Every text that means someone. A former name, and that of someone merged into them, count as an editor's."""
+    return archive.records(
+        KnownAs,
+        f"""WITH everyone AS (SELECT person_id, person FROM people UNION SELECT person_id, person FROM _edits)
+        SELECT person_id, person, person AS spelling, 0 AS rank FROM everyone
+        UNION SELECT e.person_id, e.person, other, 1 FROM _decisions d JOIN _edits e ON d.person_id = old_id
+        WHERE kind IN ('alias', 'rename', 'merge') AND photo_id IS NULL AND context IS NULL
+        UNION SELECT person_id, person, mention, 2 FROM _mentions WHERE mention <> person
+        UNION SELECT person_id, person, external_id, {EXTERNAL_ID} FROM everyone JOIN _external_ids USING (person_id)
+        WHERE external_id IS NOT NULL ORDER BY rank, person_id""",
     )
-    return str(archive.values(f"{both} LIMIT 1", person_id)[0])
 
 
-def other_names(archive: Archive) -> dict[str, Person]:
-    """By name_id: the spellings that editors have given to someone, everywhere. Of two such, the later."""
+def version(archive: Archive) -> tuple[object, ...]:
+    """It changes whenever `known_as` may have. Most decisions only confirm or refuse a name, and leave it as it is."""
+    settings = archive.settings()
+    [decided] = archive.values(
+        """SELECT bit_xor(hash(sequence)) FROM _decisions
+        WHERE face_id IS NULL OR (kind = 'name' AND (other IS NULL OR context = 'split' OR external_id IS NOT NULL))"""
+    )
+    return settings.current_run, settings.followed, archive.catalogue().rows("suppressions"), decided
+
+
+def labels(archive: Archive, person_ids: Collection[str]) -> dict[str, str]:
+    """For those of these people who have a namesake, what tells them apart: an external id, or a caption."""
     rows = archive.table(
-        """SELECT other_id AS name_id, e.person_id, e.person, sequence
-        FROM _decisions d JOIN _edits e ON d.person_id = old_id
-        WHERE kind IN ('alias', 'rename') AND photo_id IS NULL AND context IS NULL
-        UNION ALL SELECT old_id, person_id, person, 0 FROM _edits ORDER BY sequence"""
+        f"""WITH namesakes AS (
+            SELECT DISTINCT person_id FROM _people
+            WHERE person IN (SELECT person FROM _people WHERE old_id {AMONG})
+            QUALIFY count(DISTINCT person_id) OVER (PARTITION BY person) > 1
+        )
+        SELECT person_id, coalesce(
+            any_value(external_id), 'as in “' || min(caption)[:70] || '…”', 'id ' || person_id[:6]
+        ) AS label
+        FROM namesakes LEFT JOIN _external_ids USING (person_id)
+        LEFT JOIN (SELECT person_id, photo_id FROM _mentions SEMI JOIN namesakes USING (person_id)) USING (person_id)
+        LEFT JOIN _photos USING (photo_id) GROUP BY person_id""",
+        list(person_ids),
+    ).to_pylist()
+    told = Counter(row["label"] for row in rows)
+    return {row["person_id"]: row["label"] if told[row["label"]] == 1 else f"id {row['person_id'][:6]}" for row in rows}
+
+
+def is_written(archive: Archive, spelling: str) -> bool:
+    """Whether some photo gives this spelling."""
+    return bool(archive.values("SELECT 1 FROM _mentions WHERE name_id = ? LIMIT 1", name_id(spelling)))
+
+
+def own_spellings(archive: Archive, person: Person) -> list[ErasedName]:
+    """A spelling that someone else also has comes once for each of this person's photos, and any other just once."""
+    return archive.records(
+        ErasedName,
+        """SELECT min(mention) AS name, name_id, if(shared, photo_id, NULL) AS photo_id FROM (
+            SELECT *, alias_id IS NOT NULL OR name_id IN (SELECT name_id FROM _mentions WHERE person_id <> $1) AS shared
+            FROM _mentions WHERE person_id = $1
+        ) GROUP BY ALL ORDER BY ALL""",
+        person.person_id,
     )
-    return {row["name_id"]: Person(row["person_id"], row["person"]) for row in rows.to_pylist()}
+
+
+def confirmed_faces(archive: Archive, person: Person) -> list[str]:
+    return archive.values("SELECT DISTINCT decided_on FROM _verdicts WHERE person_id = ?", person.person_id)
 
 
 def mentioned_in(archive: Archive, photo_ids: Collection[str]) -> list[Resolved]:

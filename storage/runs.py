@@ -102,6 +102,13 @@ def add(
     return run.run_id
 
 
+def keep_earlier_ids(archive: Archive) -> None:
+    """An earlier release let the order of its runs choose the spelling that gave a person their id. Those ids stay."""
+    if (run := current(archive)) and run.format is None:
+        with commit(archive) as change:
+            change.add("kept_ids", archive.table("SELECT person_id FROM _current_links EXCEPT FROM _stored_kept_ids"))
+
+
 def use(archive: Archive, run_id: str) -> None:
     with archive.job("use"), commit(archive) as change:
         chosen = {*archive.settings().chosen_runs, by_id(archive, run_id).run_id}
@@ -138,11 +145,6 @@ def names(archive: Archive, run_id: str, *, decided: bool = False) -> list[Named
     query = """FROM assignments JOIN _stored_faces USING (face_id, photo_id)
         WHERE run_id = ? AND (NOT ? OR face_id IN (SELECT face_id FROM _decisions))"""
     return archive.records(NamedFace, query, run_id, decided)
-
-
-def current_names(archive: Archive) -> pa.Table:
-    """The current run's that stand: face_id, person_id, person and confidence."""
-    return archive.table("SELECT face_id, person_id, person, confidence FROM _names WHERE origin = 'run'")
 
 
 def changes(archive: Archive, before: str | None, after: str) -> pa.Table:

@@ -136,7 +136,14 @@ TABLES: dict[str, dict[str, str]] = {
         "name_id": "VARCHAR",
         "person_id": "VARCHAR",
         "person": "VARCHAR",
+        "written_id": "VARCHAR",  # who it is without the run
+        "whole": "BOOLEAN",  # whether the link holds for the spelling in every photo
     },
+    "kept_ids": {"person_id": "VARCHAR"},  # see runs.keep_earlier_ids
+    # Two people who may be one, under a photo of the first; and the faces of a name that may be a namesake's.
+    "duplicates": dict.fromkeys(("run_id", "photo_id", "person_id", "other_id"), "VARCHAR")
+    | {"faces_agree": "BOOLEAN"},
+    "namesakes": dict.fromkeys(("run_id", "face_id", "photo_id", "person_id"), "VARCHAR"),
     # Each face's likeliest name, also where it was too doubtful to give.
     "proposals": {
         "run_id": "VARCHAR",
@@ -195,8 +202,7 @@ TABLES: dict[str, dict[str, str]] = {
 
 # The files of these tables carry the id of their run or metric as a tag. In any other table, a tag marks
 # files that a redetection has staged, and the views leave them out.
-FACE_RESULTS = ("proposals", "lookalikes", "groups")
-RESULTS = ("links", *FACE_RESULTS)
+RESULTS = ("links", "proposals", "lookalikes", "groups", "duplicates", "namesakes")
 RUN_TABLES = ("runs", "renamed", *RESULTS)
 TAGGED_TABLES = (*RUN_TABLES, "metrics", "pairs")
 

@@ -15,25 +15,26 @@ _NOSE = """abs((points[5] - (points[1] + points[3] + points[7] + points[9]) / 4)
 _WORDS = "NOT contains(mention, ' ') AS one_word, (hash(split_part(lower(mention), ' ', -1)) >> 33)::INTEGER AS surname"
 
 _TABLES = """
-CREATE TEMP TABLE settled AS
-FROM _settled SEMI JOIN _faces USING (face_id) WHERE ({decided} OR origin = 'file') AND {among};
-
 -- Without the last run's links: who a mention is gets worked out afresh.
 CREATE TEMP TABLE written AS
-SELECT m.* EXCLUDE (person_id, person), alias_id IS NOT NULL AS fixed, m.person_id AS last_id, p.person_id, p.person
+SELECT m.* EXCLUDE (person_id, person), alias_id IS NOT NULL AS fixed, p.person_id, p.person
 FROM _mentions m JOIN _people p ON old_id = written_id WHERE {among};
+
+CREATE TEMP TABLE settled AS
+SELECT s.* REPLACE (coalesce(w.person_id, s.person_id) AS person_id, coalesce(w.person, s.person) AS person)
+FROM (FROM _settled SEMI JOIN _faces USING (face_id) WHERE ({decided} OR origin = 'file') AND {among}) s
+LEFT JOIN written w ON (w.photo_id, w.name_id) = (s.photo_id, s.name_id) AND origin = 'file';
 
 -- A settled face takes a mention of its person if the photo has one to spare, and else makes a slot of its own.
 CREATE TEMP TABLE slots AS
-SELECT photo_id, coalesce(w.mention, s.mention) AS mention, coalesce(w.name_id, s.name_id) AS name_id,
+SELECT photo_id, coalesce(w.mention, s.mention) AS mention, coalesce(w.name_id, s.name_id) AS name_id, written_id,
     position, pictured, place, "row", place_in_row, s.face_id AS pinned, split,
-    coalesce(s.face_id IS NOT NULL OR fixed, false) AS fixed,
-    coalesce(s.person_id, w.person_id) AS person_id, coalesce(s.person, w.person) AS person
-FROM (SELECT *, row_number() OVER (PARTITION BY photo_id, last_id ORDER BY NOT fixed, position) AS n FROM written) w
+    coalesce(s.face_id IS NOT NULL OR fixed, false) AS fixed, person_id, coalesce(s.person, w.person) AS person
+FROM (SELECT *, row_number() OVER (PARTITION BY photo_id, person_id ORDER BY NOT fixed, position) AS n FROM written) w
 FULL JOIN (
-    SELECT *, person_id AS last_id, row_number() OVER (PARTITION BY photo_id, person_id ORDER BY face_id) AS n
+    SELECT *, row_number() OVER (PARTITION BY photo_id, person_id ORDER BY face_id) AS n
     FROM settled WHERE person_id IS NOT NULL
-) s USING (photo_id, last_id, n);
+) s USING (photo_id, person_id, n);
 DROP TABLE written;
 
 CREATE TEMP TABLE numbered_photos AS
@@ -57,7 +58,8 @@ DROP TABLE slots;
 CREATE TEMP TABLE numbered_people AS
 SELECT (row_number() OVER (ORDER BY person_id) - 1)::INTEGER AS number, person_id, min(person) AS person,
     count(pinned) > 0 OR person_id IN (SELECT person_id FROM _edits) AS edited,
-    person_id IN (SELECT person_id FROM _current_links) AS heads, coalesce(bool_or(split), false) AS split
+    list_sort(list_distinct(list(mention) || [min(person)])) AS spellings,
+    person_id IN (SELECT person_id FROM _stored_kept_ids) AS id_is_kept, coalesce(bool_or(split), false) AS split
 FROM numbered_slots GROUP BY person_id;
 """
 
@@ -69,13 +71,15 @@ FACES = pa.schema(
 )
 # `fixed` is true where an editor has said who the mention is, and `number` is a row of the people.
 SLOTS = pa.schema(
-    {"photo_id": _TEXT, "mention": _TEXT, "name_id": _TEXT, "pictured": _REAL}
+    {"photo_id": _TEXT, "mention": _TEXT, "name_id": _TEXT, "written_id": _TEXT, "pictured": _REAL}
     | dict.fromkeys(("fixed", "one_word", "plainly_read"), _FLAG)
     | dict.fromkeys(("photo", "number", "surname", "place", "row", "place_in_row"), _NUMBER)
 )
-# `edited` is true where a decision or a file names them, `heads` where the last run linked others to them, and
-# `split` where an editor has split them off someone.
-PEOPLE = pa.schema({"person_id": _TEXT, "person": _TEXT, "edited": _FLAG, "heads": _FLAG, "split": _FLAG})
+# `edited` is true where a decision or a file names them, and `split` where an editor has split them off someone.
+PEOPLE = pa.schema(
+    {"person_id": _TEXT, "person": _TEXT, "spellings": pa.list_(_TEXT)}
+    | dict.fromkeys(("edited", "id_is_kept", "split"), _FLAG)
+)
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,7 @@ class Numbered:
     nobody: np.ndarray  # faces that must take none
     split: np.ndarray  # pinned faces that an editor has split off someone
     barred: np.ndarray  # (n, 2) faces and people whom they are not
+    apart: np.ndarray  # (n, 2) people whom an editor keeps apart, each pair both ways round
     kept: pa.Table  # face, slot and confidence of the names that faces had before they lost their features
     last_decision: int
 
@@ -118,6 +123,10 @@ def read(now: Snapshot, photos: pa.Table | None = None, *, decided: bool = True)
             "SELECT face, number FROM _barred JOIN numbered_faces USING (face_id) "
             f"JOIN numbered_people USING (person_id) WHERE {decided}"
         ),
+        apart=numbers(
+            "SELECT a.number AS a, b.number AS b FROM _apart JOIN numbered_people a USING (person_id) "
+            "JOIN numbered_people b ON b.person_id = other_id"
+        ),
         kept=db.sql(
             "SELECT face, slot, confidence FROM _stored_kept_names JOIN numbered_faces USING (face_id, photo_id) "
             "JOIN numbered_slots USING (photo_id, name_id)"
@@ -133,6 +142,19 @@ def mentioned(now: Snapshot, photos: pa.Table) -> pa.Table:
     """The mentions of these photo_ids: photo_id, person_id, one_word and surname."""
     query = f"SELECT photo_id, person_id, {_WORDS} FROM _mentions SEMI JOIN photo_ids USING (photo_id)"
     return now.table(query, photo_ids=photos)
+
+
+def people_in(now: Snapshot, photos: pa.Table | None, links: pa.Table) -> pa.Table:
+    """Whom these photo_ids mention, or all photos, under a new run's links: person_id, person and one photo_id."""
+    return now.table(
+        f"""SELECT p.person_id, min(p.person) AS person, min(photo_id) AS photo_id
+        FROM _mentions m ANTI JOIN links USING (photo_id, name_id) JOIN _people p ON old_id = written_id
+        WHERE written_id NOT IN (SELECT written_id FROM links WHERE whole)
+            AND {"true" if photos is None else "photo_id IN (FROM photo_ids)"}
+        GROUP BY 1 ORDER BY 1""",
+        links=links,
+        **({} if photos is None else {"photo_ids": photos}),
+    )
 
 
 def described(now: Snapshot, faces: pa.Table) -> pa.Table:

@@ -94,7 +94,7 @@ WITH RECURSIVE
     merges AS (SELECT other_id, arg_max(person_id, sequence) AS person_id FROM _decisions WHERE kind = 'merge' GROUP BY 1),
     chain(old_id, person_id, steps) AS (
         SELECT DISTINCT unnest([person_id, if(kind = 'merge', other_id, person_id)]) AS id, id, 0
-        FROM _decisions WHERE person_id IS NOT NULL
+        FROM _decisions WHERE person_id IS NOT NULL AND kind <> 'keep_apart'
         UNION ALL
         SELECT old_id, merges.person_id, steps + 1 FROM chain JOIN merges ON chain.person_id = other_id WHERE steps < 100
     ),
@@ -116,6 +116,15 @@ JOIN called USING (person_id) LEFT JOIN _spellings s ON s.name_id = person_id;
 CREATE VIEW _people AS
 SELECT old_id, person_id, person FROM _edits
 UNION ALL SELECT name_id, name_id, person FROM _spellings WHERE name_id NOT IN (SELECT old_id FROM _edits);
+
+-- The pairs of people who an editor says are two, both ways round.
+CREATE VIEW _apart AS
+WITH pairs AS (
+    SELECT coalesce(a.person_id, d.person_id) AS person_id, coalesce(b.person_id, other_id) AS other_id
+    FROM _decisions d LEFT JOIN _edits a ON a.old_id = d.person_id LEFT JOIN _edits b ON b.old_id = other_id
+    WHERE kind = 'keep_apart'
+)
+FROM pairs UNION SELECT other_id, person_id FROM pairs;
 
 -- A decision on a face holds for the same face in its frame's other copies.
 CREATE VIEW _on_faces AS
@@ -183,6 +192,10 @@ UNION ALL
 SELECT r.name_id, r.photo_id
 FROM names JOIN _stored_respellings r ON names.name_id = former_id WHERE coalesce(names.photo_id = r.photo_id, true);
 
+-- The full names that the current run has joined to another person's, in every photo.
+CREATE VIEW _joined_spellings AS
+SELECT written_id AS joined_id, min(person_id) AS into_id FROM _current_links WHERE whole GROUP BY 1;
+
 -- A mention is whom an editor said (the narrowest word, then the latest), else whom the run found, else itself.
 -- `written_id` is who it is without the run.
 CREATE VIEW _mentions AS
@@ -213,8 +226,9 @@ SELECT photo_id, mention, name_id, position, pictured, place, "row", place_in_ro
     coalesce(p.person_id, l.person_id) AS person_id, coalesce(p.person, l.person) AS person
 FROM written w
 LEFT JOIN meant USING (photo_id, name_id)
-LEFT JOIN _current_links l USING (photo_id, name_id)
-LEFT JOIN _people p ON old_id = coalesce(alias_id, l.person_id, family_id, name_id)
+LEFT JOIN (SELECT photo_id, name_id, person_id, person FROM _current_links) l USING (photo_id, name_id)
+LEFT JOIN _joined_spellings ON joined_id = coalesce(family_id, name_id)
+LEFT JOIN _people p ON old_id = coalesce(alias_id, l.person_id, into_id, family_id, name_id)
 ANTI JOIN _erased USING (photo_id, name_id)
 WHERE alias_id IS DISTINCT FROM 'nobody' AND name_id NOT IN (SELECT name_id FROM _erased WHERE photo_id IS NULL);
 
@@ -284,7 +298,7 @@ WHERE status <> 'settled'
 
 -- Those that wait for an answer. One copy of a frame's face stands for all.
 CREATE VIEW _queue AS
-SELECT face_id, photo_id, person, usefulness FROM _proposals
+SELECT face_id, photo_id, person_id, usefulness FROM _proposals
 WHERE face_id NOT IN (
     SELECT face_id FROM _stored_twins SEMI JOIN _proposals USING (face_id)
     QUALIFY face_id > min(face_id) OVER (PARTITION BY twin_id)
@@ -329,7 +343,7 @@ CREATE VIEW photo_people AS
 SELECT photo_id, path, date, person_id, person, confidence, face_id FROM _photo_people JOIN _photos USING (photo_id);
 
 CREATE VIEW _external_ids AS
-SELECT e.person_id, arg_max(external_id, sequence) AS external_id
+SELECT e.person_id, nullif(arg_max(external_id, sequence), '') AS external_id
 FROM _decisions d JOIN _edits e ON d.person_id = old_id GROUP BY 1;
 
 CREATE VIEW people AS
@@ -340,6 +354,33 @@ FROM (
 )
 LEFT JOIN _external_ids USING (person_id)
 GROUP BY person_id;
+
+-- Two people who may be one. The first has more faces. Namesakes are two by an editor's choice, and are left out.
+CREATE VIEW _possible_duplicates AS
+WITH
+    pairs AS (
+        SELECT unnest([a.person_id, b.person_id]) AS person_id, unnest([b.person_id, a.person_id]) AS other_id, faces_agree
+        FROM _current_duplicates d JOIN _people a ON a.old_id = d.person_id JOIN _people b ON b.old_id = other_id
+    ),
+    sides AS (
+        SELECT person_id, min(m.person) AS person, count(face_id) AS faces
+        FROM (FROM _mentions SEMI JOIN pairs USING (person_id)) m LEFT JOIN _names USING (photo_id, person_id) GROUP BY 1
+    )
+SELECT a.person_id, a.person, a.faces, other_id, b.person AS other, b.faces AS other_faces,
+    bool_or(faces_agree) AS faces_agree
+FROM pairs ANTI JOIN _apart USING (person_id, other_id)
+JOIN sides a USING (person_id) JOIN sides b ON b.person_id = other_id
+WHERE (a.faces, a.person_id) > (b.faces, other_id) AND a.person <> b.person
+GROUP BY ALL;
+
+CREATE VIEW possible_duplicates AS
+FROM _possible_duplicates;
+
+-- The faces that may be a namesake's, until an editor has decided on one of them.
+CREATE VIEW _namesake_faces AS
+SELECT face_id, photo_id, p.person_id, p.person
+FROM _current_namesakes n JOIN _people p ON n.person_id = old_id SEMI JOIN _faces USING (face_id)
+WHERE n.person_id NOT IN (SELECT person_id FROM _current_namesakes SEMI JOIN _on_faces USING (face_id));
 
 CREATE VIEW assignments AS
 SELECT run_id, face_id, photo_id, mention, coalesce(e.person_id, p.person_id) AS person_id,
@@ -393,6 +434,10 @@ FROM (
     SELECT 'doubted caption', 'doubted caption ' || face_id || ' ' || mention, photo_id, face_id, path,
         'The caption has ' || mention || ', and the face looks like ' || person || '.'
     FROM _doubted
+    UNION ALL
+    SELECT 'namesake', 'namesake ' || person_id, min(photo_id), arg_min(face_id, photo_id), arg_min(path, photo_id),
+        min(person) || ' may be two people: ' || count(*) || ' faces under that name are alike, and unlike the rest.'
+    FROM _namesake_faces JOIN _photos USING (photo_id) GROUP BY person_id
 )
 WHERE key NOT IN (SELECT other FROM _decisions WHERE kind = 'dismiss');
 

@@ -17,6 +17,7 @@ _FROM_JOBS = (
     "_current_proposals",
     "_current_lookalikes",
     "_current_groups",
+    "_joined_spellings",
     "_files",
     "_worded",
     "_hidden",

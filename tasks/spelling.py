@@ -1,13 +1,28 @@
 """When two spellings may be one person's."""
 
+import re
 from functools import cache
 from pathlib import Path
 
+from anyascii import anyascii
 from rapidfuzz.fuzz import ratio
 
 from storage.ids import words
 
 SUFFIXES = frozenset({"jr", "sr", "ii", "iii", "iv"})
+
+
+# Letters such as ø and ł have no accent to strip. Other scripts stay, or unlike names would be spelled alike.
+_LATIN = re.compile("[\u00c0-\u02ff\u1e00-\u1eff‘’´`]")
+
+
+def folded(name: str) -> str:
+    """As it may be typed on any keyboard: "Søren O’Weiß" gives "soren oweiss"."""
+    return " ".join(_folded_words(name)) or name
+
+
+def _folded_words(name: str) -> tuple[str, ...]:
+    return words(_LATIN.sub(lambda letter: anyascii(letter[0]).replace("`", "'"), name))
 
 
 @cache
@@ -22,7 +37,7 @@ def untitled(name: str) -> tuple[str, ...]:
 
     A title needs a name after it, so the King of "Martin Luther King Jr." is none.
     """
-    parts = words(name)
+    parts = _folded_words(name)
     last = max((n for n, word in enumerate(parts) if word not in SUFFIXES), default=0)
     return parts[max((n + 1 for n, word in enumerate(parts[:last]) if word in _titles()), default=0) :]
 
@@ -33,7 +48,42 @@ def may_be(name: tuple[str, ...], other: tuple[str, ...]) -> bool:
         return name == other
     if set(name).isdisjoint(other) and ratio(name[-1], other[-1]) < 80:  # most pairs, and told at a glance
         return "".join(name) == "".join(other)
-    return shortens(name, other) or shortens(other, name) or resembles(name, other)
+    return shortens(name, other) or shortens(other, name) or resembles(name, other) or _has_initials_of(name, other)
+
+
+def related(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    """Whether two names are near enough that faces which clearly agree show them to be one person's.
+
+    That holds for "Leo Messi" and "Lionel Messi", or "Mary Kom" and "Chungneijang Mery Kom Hmangte". It never holds
+    for "Ann Weller" and "Tom Weller", or for a father and a son, since relatives look alike.
+    """
+    if not a or not b:
+        return False
+    if may_be(a, b) or may_be(b, a) or contains_alike(a, b):
+        return True
+    same_generation = SUFFIXES.intersection(a) == SUFFIXES.intersection(b)
+    return min(len(a), len(b)) > 1 and same_generation and (a[0][0], a[-1]) == (b[0][0], b[-1])
+
+
+def contains_alike(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    """Whether each word of one full name, initials aside, sounds like some word of the other."""
+    short, long = sorted(([word for word in name if len(word) > 2] for name in (a, b)), key=len)
+    same_generation = SUFFIXES.intersection(a) == SUFFIXES.intersection(b)
+    return (
+        len(short) > 1 and same_generation and all(any(_sounds_like(word, other) for other in long) for word in short)
+    )
+
+
+def _sounds_like(a: str, b: str) -> bool:
+    """Transliterations differ mostly in their vowels and in doubled letters: "Amir" and "Aamer"."""
+    consonants = [re.sub(r"(.)\1+", r"\1", word[0] + re.sub("[aeiouy]", "", word[1:])) for word in (a, b)]
+    return consonants[0] == consonants[1] or ratio(a, b) >= 80
+
+
+def _has_initials_of(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    """ "MS Dhoni" has those of "Mahendra Singh Dhoni", and the other way round."""
+    short, full = sorted((a, b), key=len)
+    return len(short) == 2 < len(full) and short == ("".join(word[0] for word in full[:-1]), full[-1])
 
 
 def shortens(short: tuple[str, ...], full: tuple[str, ...]) -> bool:

@@ -14,7 +14,7 @@ from tasks.captions import edition, reader
 from tasks.captions.credit import credit_of
 from tasks.captions.cues import Cues
 from tasks.captions.people import Extent, gather
-from tasks.captions.words import split
+from tasks.captions.words import split, text_of
 from tasks.spelling import resembles, shortens, untitled
 
 pytestmark = pytest.mark.usefixtures("encoder")
@@ -187,7 +187,8 @@ def test_who_is_pictured(caption, pictured):
     ],
 )
 def test_a_later_surname_folds_into_the_first_full_name(text, extents, expected):
-    people = gather(split(text), [Extent(*extent) for extent in extents])
+    doc = split(text)
+    people = gather(doc, [Extent(*extent) for extent in extents], [text_of(doc, *extent) for extent in extents])
     assert [(person.name, len(person.extents)) for person in people] == expected
 
 

@@ -8,12 +8,11 @@ from pydantic import BaseModel, Field
 from cutline.review.wording import describe, told
 from storage import decisions, erasure, faces, people, photos
 from storage.archive import Archive
-from storage.decisions import Alias, Decision, Dismiss, Nobody, NotAFace, NotAPerson, Reject, Restore
+from storage.decisions import Decision, Dismiss, Identify, KeepApart, Nobody, NotAFace, Reject, Restore
 from storage.desk import history
-from storage.desk.people import spellings_of, would_be_twice
+from storage.desk.people import would_be_twice
 from storage.errors import CutlineError
 from storage.faces import Box, Face
-from storage.ids import name_id, words
 from storage.people import Person
 from storage.workspace import Workspace
 from tasks import limits
@@ -21,7 +20,7 @@ from tasks.desk.entries import Entries
 
 Kind = Literal[
     "name", "reject", "nobody", "not_a_face", "split",
-    "rename", "merge", "identify", "not_a_person",
+    "rename", "merge", "keep_apart", "identify", "not_a_person",
     "draw", "withdraw", "restore", "dismiss", "undo", "undo_own",
 ]  # fmt: skip
 
@@ -31,7 +30,8 @@ class Action(BaseModel):
     faces: list[str] = Field(default=[], max_length=5000)
     person_id: str = ""  # whom it is about
     chosen_id: str = ""  # whom the editor chose among known people
-    name: str = ""  # as typed: a new person, where none was chosen
+    name: str = ""  # as typed, where nobody was chosen
+    namesake: bool = False  # the editor asked for another person of that name
     photo_id: str = ""
     box: Box | None = None
     key: str = ""  # of a row of the inbox
@@ -94,7 +94,7 @@ def _decisions(action: Action, archive: Archive) -> list[Decision]:
         return [Dismiss(action.key)]
     if action.kind == "restore":
         return [Restore(action.photo_id)]
-    if action.kind in ("rename", "merge", "identify", "not_a_person"):
+    if action.kind in ("rename", "merge", "keep_apart", "identify", "not_a_person"):
         return _on_person(action, archive, _person(archive, action.person_id))
     shown, entries = _unchanged_faces(action, archive), Entries(archive, action.faces)
     if action.kind in ("nobody", "not_a_face"):
@@ -105,12 +105,12 @@ def _decisions(action: Action, archive: Archive) -> list[Decision]:
     if action.chosen_id or not action.name:
         person = _person(archive, action.chosen_id or action.person_id)
     else:
-        person = entries.person(action.name, namesake=entries.knows(action.name))
+        person = entries.person(action.name, namesake=action.namesake)
     if would_be_twice(archive, person.person_id, action.faces):
         _ask(action, f"{person.person} would have two faces in one photo. Is that right, as with a mirror or a poster?")
     former = _person(archive, action.person_id) if action.kind == "split" else None
     # A namesake takes the caption's name along. Anyone else leaves it, for another face of the photo.
-    is_namesake = former and set(words(former.person)) <= set(words(person.person))
+    is_namesake = former and entries.is_namesake(person, former)
     named = [entries.name(face, person, instead_of=former if is_namesake else None) for face in shown]
     return [replace(name, split=bool(former)) for name in named]
 
@@ -129,18 +129,18 @@ def _on_person(action: Action, archive: Archive, person: Person) -> list[Decisio
     entries = Entries(archive)
     if action.kind == "merge":
         return [entries.merge(person, _person(archive, action.chosen_id))]
+    if action.kind == "keep_apart":
+        return [KeepApart(person, _person(archive, action.chosen_id))]
     if action.kind == "not_a_person":
-        _ask(action, f"Take {person.person} out of every caption’s names?")
-        spellings = {name_id(text): text for text in [*spellings_of(archive, person.person_id), person.person]}
-        return [NotAPerson(text) for text in spellings.values()]
+        _ask(action, f"Take {person.person} out of every caption’s names, and off every face?")
+        return entries.not_a_person(person)
     if action.kind == "identify":
-        if not 0 < len(external_id := action.name.strip()) <= limits.NAME_CHARACTERS:
-            raise CutlineError(f"Give an id, of at most {limits.NAME_CHARACTERS} characters.")
-        if (owner := entries.find(external_id)) and owner != person:
+        if len(external_id := action.name.strip()) > limits.NAME_CHARACTERS:
+            raise CutlineError(f"Give an id of at most {limits.NAME_CHARACTERS} characters.")
+        if external_id and (owner := entries.directory.find(external_id)) and owner != person:
             raise CutlineError(f"{owner.person} has that id already. If they are one person, merge them.")
-        # Only where the name means them already: it may be a namesake's too.
-        return [Alias(person.person, person, people.photo_of(archive, person.person_id), external_id=external_id)]
-    if (other := entries.find(action.name)) and other.person_id != person.person_id:
+        return [Identify(person, external_id)]
+    if (other := entries.directory.find(action.name)) and other.person_id != person.person_id:
         _ask(action, f"“{action.name}” means {other.person} already. Merge {person.person} into them?")
         return [entries.merge(person, other)]
     return [entries.rename(person, action.name)]

@@ -13,8 +13,8 @@ from storage import faces, people, photos, wire
 from storage.desk import PAGE, history, queue
 from storage.desk import people as cards
 from storage.desk import photos as gallery
-from storage.ids import name_id
 from storage.workspace import Workspace
+from tasks.desk import directory
 
 GROUPS, FACES_PER_GROUP, CHOICES = 12, 48, 6  # shown at once
 
@@ -34,8 +34,16 @@ templates = Jinja2Templates(Path(__file__).parent / "templates")
 templates.env.globals.update(PAGE=PAGE, GRID=gallery.GRID, words=wording)
 
 
+def _meant(store: Workspace, typed: str) -> list[str] | None:
+    """The ids of the people whom a search field may mean; None if it is empty."""
+    return directory.for_searches(store).search(typed) if typed.strip() else None
+
+
 def render(request: Request, template: str, status: int = 200, **values: Any) -> Response:
     template = template if request.state.editor else "who"
+    shown = [values.get("person"), values.get("proposed"), *values.get("people", ()), *values.get("mentions", ())]
+    person_ids = [person.person_id for person in shown if person]
+    values["labels"] = people.labels(request.app.state.store, person_ids) if person_ids else {}
     return templates.TemplateResponse(request, f"{template}.html", values, status)
 
 
@@ -44,7 +52,7 @@ def next_face(
     request: Request, store: Store, since: Day = None, taken: Day = None, source: str = "", person: str = ""
 ) -> Response:
     seats, browser = request.app.state.seats, request.state.browser
-    narrowing = queue.Narrowing(since, taken, source.strip(), person.strip())
+    narrowing = queue.Narrowing(since, taken, source.strip(), _meant(store, person))
     values: dict[str, Any] = {"narrowing": narrowing, "skipped": seats[browser].skipped}
     if request.state.editor and (head := seats.deal(store, browser, narrowing)):
         return _ask(request, store, head.photo_id, head.face_id, length=queue.length(store, narrowing), **values)
@@ -80,7 +88,7 @@ def inbox(request: Request, store: Store, page: Count = 0) -> Response:
 def all_photos(
     request: Request, store: Store, q: str = "", person: str = "", taken: Day = None, page: Count = 0
 ) -> Response:
-    return render(request, "photos", photos=gallery.search(store, q, person, taken, page), page=page)
+    return render(request, "photos", photos=gallery.search(store, q, _meant(store, person), taken, page), page=page)
 
 
 @router.get("/photos/{photo_id}")
@@ -93,7 +101,7 @@ def photo(request: Request, store: Store, photo_id: str) -> Response:
 
 @router.get("/people")
 def everyone(request: Request, store: Store, q: str = "", page: Count = 0) -> Response:
-    return render(request, "people", people=cards.search(store, q, page), page=page)
+    return render(request, "people", people=cards.cards(store, _meant(store, q), page), page=page)
 
 
 @router.get("/people/{person_id}")
@@ -101,19 +109,25 @@ def person(request: Request, store: Store, person_id: str, after: str = "") -> R
     if not (found := people.by_id(store, person_id)):
         return render(request, "gone", 404)
     total, theirs = cards.faces_of(store, found.person_id, after)
-    lookalikes, spellings = cards.lookalikes_of(store, found.person_id), cards.spellings_of(store, found.person_id)
-    return render(
-        request, "person", person=found, faces=theirs, total=total, lookalikes=lookalikes, spellings=spellings
-    )
+    values: dict[str, Any] = {
+        "lookalikes": cards.lookalikes_of(store, found.person_id),
+        "spellings": cards.spellings_of(store, found.person_id),
+        "namesakes_faces": cards.namesakes_faces(store, found.person_id),
+    }
+    return render(request, "person", person=found, faces=theirs, total=total, **values)
+
+
+@router.get("/duplicates")
+def duplicates(request: Request, store: Store) -> Response:
+    return render(request, "duplicates", pairs=cards.duplicates(store, GROUPS))
 
 
 @router.get("/names")
 def names(request: Request, store: Store, q: str) -> Response:
     """The known people whom a typed name may mean."""
-    found = cards.search(store, q, count=PAGE) if q.strip() else []
-    exact = [card for card in found if name_id(card.person) == name_id(q)]
-    choices = (exact + [card for card in found if card not in exact])[: max(CHOICES, len(exact))]
-    return render(request, "names", people=choices, exact=exact, typed=q.strip())
+    exact = cards.cards(store, [person.person_id for person in directory.for_searches(store).matches(q.strip())])
+    others = [card for card in cards.cards(store, _meant(store, q) or [], count=CHOICES) if card not in exact]
+    return render(request, "names", people=(exact + others)[: max(CHOICES, len(exact))], exact=exact, typed=q.strip())
 
 
 @router.get("/groups")

@@ -27,6 +27,10 @@ def describe(entry: Entry, count: int) -> str:
         if entry.external_id and entry.other == entry.person
         else f"{entry.other} means {entry.person}.",
         "not_a_person": f"{entry.other} is not a person.",
+        "identify": f"Gave {entry.person} the id {entry.external_id}."
+        if entry.external_id
+        else f"Took away the id of {entry.person}.",
+        "keep_apart": f"{entry.person} and {entry.other} are two people.",
         "restore": "Restored a photo.",
         "dismiss": "Dismissed a notice.",
         "rename": f"Renamed {entry.other} to {entry.person}.",

@@ -14,6 +14,7 @@ from gmsl.naming.graph import Graph
 DEFAULTS = {
     "edge": 5.1,
     "pictured": 0.9,
+    "said to be absent": -1.5,
     "later mention": -1.4,
     "rank of mention": -0.7,
     "one word": -1.5,
@@ -118,6 +119,7 @@ class Cues:
         for name, of_slot in {
             "edge": np.ones(len(rank)),
             "pictured": np.where(told, logit(wording.pictured.clip(0.01, 0.99)) - USUALLY, 0),
+            "said to be absent": wording.pictured < 0.1,
             "later mention": (rank > 0) & ~told,
             "rank of mention": np.log(np.maximum(rank, 1)) * ~told,
             "one word": wording.one_word & ~told,

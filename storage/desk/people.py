@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from storage.archive import Archive
-from storage.desk import PAGE, searched, words_in
-from storage.people import Listed
+from storage.desk import PAGE
+from storage.people import Listed, Person
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,17 @@ class Card(Listed):
 
 
 @dataclass(frozen=True)
+class Duplicate(Person):
+    """Two people who may be one."""
+
+    other_id: str
+    other: str
+    face_ids: list[str]
+    other_face_ids: list[str]
+    faces_agree: bool
+
+
+@dataclass(frozen=True)
 class Tile:
     face_id: str
     origin: str
@@ -23,30 +34,45 @@ class Tile:
     place: str  # in the order of a person's faces, which no answer about another face changes
 
 
-def search(archive: Archive, text: str, page: int = 0, count: int = PAGE + 1) -> list[Card]:
-    """Those who have each word in their name, an alias, a former name or their external id."""
+def cards(archive: Archive, person_ids: Collection[str] | None, page: int = 0, count: int = PAGE + 1) -> list[Card]:
+    """Of these people, or of everyone. Those with the most faces come first."""
     return archive.records(
         Card,
-        f"""WITH
-            aliases AS (
-                SELECT e.person_id, string_agg(other, ' ') AS others
-                FROM _decisions d JOIN _edits e ON d.person_id = old_id
-                WHERE kind IN ('alias', 'rename', 'merge') GROUP BY 1
-            ),
-            found AS (
-                FROM people LEFT JOIN aliases USING (person_id)
-                WHERE {searched("concat_ws(' ', person, others, external_id)", "$1")}
-            )
-        SELECT person_id, person, external_id, count(face_id) AS faces,
+        """SELECT person_id, person, external_id, count(face_id) AS faces,
             count(face_id) FILTER (origin = 'run') AS unconfirmed, arg_max(face_id, confidence) AS face_id
-        FROM found LEFT JOIN (
+        FROM (FROM people WHERE $1::VARCHAR[] IS NULL OR person_id IN (SELECT unnest($1::VARCHAR[]))) LEFT JOIN (
             SELECT face_id, person_id, origin, confidence FROM _names ANTI JOIN _hidden USING (photo_id)
         ) USING (person_id)
         GROUP BY ALL ORDER BY faces DESC, person, person_id LIMIT $2 OFFSET $3""",
-        words_in(text),
+        None if person_ids is None else list(person_ids),
         count,
         page * PAGE,
     )
+
+
+def duplicates(archive: Archive, count: int) -> list[Duplicate]:
+    """Those whose faces agree come first. Each side has its surest faces, suggested ones too."""
+
+    def faces(side: str) -> str:
+        return f"""(SELECT coalesce(list(face_id ORDER BY confidence DESC, face_id)[:4], []) FROM theirs
+            WHERE theirs.person_id = d.{side})"""
+
+    return archive.records(
+        Duplicate,
+        f"""WITH theirs AS (
+            SELECT face_id, person_id, confidence FROM _names
+            UNION SELECT face_id, person_id, confidence FROM _proposals WHERE confidence >= 0.5
+        )
+        SELECT d.*, {faces("person_id")} AS face_ids, {faces("other_id")} AS other_face_ids
+        FROM (FROM _possible_duplicates ORDER BY faces_agree DESC, faces DESC, person_id, other_id LIMIT ?) d
+        ORDER BY faces_agree DESC, faces DESC, person_id, other_id""",
+        count,
+    )
+
+
+def namesakes_faces(archive: Archive, person_id: str) -> list[str]:
+    """The faces that the current run proposes to split off this person."""
+    return archive.values("SELECT face_id FROM _namesake_faces WHERE person_id = ? ORDER BY 1", person_id)
 
 
 def surest_faces(archive: Archive, person_id: str, apart_from: str) -> list[str]:

@@ -3,7 +3,7 @@
 import datetime as dt
 from dataclasses import dataclass
 
-from storage.archive import Archive
+from storage.archive import AMONG, Archive
 from storage.desk import searched, words_in
 from storage.faces import Box
 
@@ -37,13 +37,15 @@ class Shown(Box):
 _THUMBNAILS = "SELECT *, photo_id IN (SELECT photo_id FROM _hidden) AS hidden FROM _worded"
 
 
-def search(archive: Archive, text: str, person: str, taken: dt.date | None, page: int) -> list[Thumbnail]:
+def search(
+    archive: Archive, text: str, person_ids: list[str] | None, taken: dt.date | None, page: int
+) -> list[Thumbnail]:
     """The newest first, killed ones too."""
     said = "concat_ws(' ', caption, headline, agency, credit, source_id, item_id, photo_id, path)"
-    theirs = f"""SELECT photo_id FROM _photo_people
-        WHERE person IN (SELECT person FROM people WHERE {searched("person", "?")})"""
-    asked = {searched(said, "?"): words_in(text), f"photo_id IN ({theirs})": words_in(person), "date = ?": taken}
-    given = {condition: value for condition, value in asked.items() if value}
+    asked = {searched(said, "?"): words_in(text), "date = ?": taken}
+    given: dict[str, object] = {condition: value for condition, value in asked.items() if value}
+    if person_ids is not None:
+        given[f"photo_id IN (SELECT photo_id FROM _photo_people WHERE person_id {AMONG})"] = person_ids
     where = " AND ".join(["true", *given])
     query = f"{_THUMBNAILS} WHERE {where} ORDER BY sequence DESC LIMIT {GRID + 1} OFFSET {page * GRID}"
     return archive.records(Thumbnail, query, *given.values())

@@ -11,7 +11,7 @@ _NARROWING = {
     "since": "photo_id IN (SELECT photo_id FROM _stored_pictures WHERE ingested_at::DATE >= ?)",
     "taken": "photo_id IN (SELECT photo_id FROM _photos WHERE date = ?)",
     "source": "photo_id IN (SELECT photo_id FROM _photos WHERE contains(lower(concat(path, agency)), lower(?)))",
-    "person": "contains(strip_accents(lower(person)), strip_accents(lower(?)))",
+    "person_ids": f"person_id {AMONG}",
 }
 
 
@@ -32,10 +32,10 @@ class Narrowing:
     since: date | None = None  # ingested on this day or later
     taken: date | None = None
     source: str | None = None  # a part of the path, or of the agency's name
-    person: str | None = None
+    person_ids: list[str] | None = None
 
     def conditions(self) -> dict[str, object]:
-        return {_NARROWING[name]: value for name, value in vars(self).items() if value}
+        return {_NARROWING[name]: value for name, value in vars(self).items() if value not in (None, "")}
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,8 @@ def heads(
     archive: Archive, count: int, to: Narrowing | None = None, faces: Collection[str] = (), photos: Collection[str] = ()
 ) -> list[Waiting]:
     """Proposed names that no editor has answered, the most useful first, apart from these faces and photos."""
-    asked = (to or Narrowing()).conditions() | {
-        f"face_id NOT {AMONG}": list(faces),
-        f"photo_id NOT {AMONG}": list(photos),
-    }
-    given = {condition: value for condition, value in asked.items() if value}
+    left_out = {f"face_id NOT {AMONG}": list(faces), f"photo_id NOT {AMONG}": list(photos)}
+    given = (to or Narrowing()).conditions() | {condition: ids for condition, ids in left_out.items() if ids}
     query = f"{_queue_where(given)} ORDER BY usefulness DESC, face_id LIMIT {count}"
     return archive.records(Waiting, query, *given.values())
 

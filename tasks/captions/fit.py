@@ -33,8 +33,8 @@ from tasks.captions.reader import Encode
 from tasks.captions.words import split
 
 # How firmly each head is held to where it starts. Chosen by cross-validation, on the captions of the benchmark.
-PULL = {"extent": 25.0, "cue": 300.0, "listed": 300.0, "shown": 2500.0, "genitive": 100.0}
-ABSENT_WEIGHT = 9  # few named people are absent, and to name one of them is the worse mistake
+PULL = {"extent": 25.0, "cue": 300.0, "listed": 300.0, "shown": 1000.0, "genitive": 100.0}
+ABSENT_WEIGHT = 6  # few named people are absent, and to name one of them is the worse mistake
 UNLABELLED = -1
 Examples = Iterator[tuple[str, np.ndarray, int]]
 

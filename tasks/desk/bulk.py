@@ -6,7 +6,7 @@ from pathlib import Path
 
 from storage import decisions, faces, people
 from storage.archive import Archive
-from storage.decisions import Alias, Decision, Dismiss, Nobody, NotAFace, NotAPerson, Reject, Restore
+from storage.decisions import Alias, Decision, Dismiss, KeepApart, Nobody, NotAFace, NotAPerson, Reject, Restore
 from storage.errors import CutlineError
 from storage.ids import name_id
 from tasks.desk.entries import Entries
@@ -15,7 +15,7 @@ from tasks.sources.sheet import PhotoFinder, SheetRow, read_sheet
 
 COLUMNS = ("action", "faceid", "image", "name", "from", "context", "externalid", "key")
 FACE_KINDS = ("name", "reject", "nobody", "not_a_face")
-ACTIONS = (*FACE_KINDS, "alias", "not_a_person", "rename", "merge", "restore", "dismiss")
+ACTIONS = (*FACE_KINDS, "alias", "not_a_person", "rename", "merge", "keep_apart", "restore", "dismiss")
 
 
 def decide_from(archive: Archive, path: Path, editor: str | None) -> tuple[int, int]:
@@ -30,13 +30,24 @@ def decide_from(archive: Archive, path: Path, editor: str | None) -> tuple[int, 
         external_ids[name_id(row["name"])].update(filter(None, [row["externalid"]]))
     for person in people.everyone(archive) if any(external_ids.values()) else ():
         external_ids[name_id(person.person)].update(filter(None, [person.external_id]))
-    made = []
+    made: list[Decision] = []
     for row in rows:
         try:
             made.append(_decision(entries, row, shared=len(external_ids[name_id(row["name"])]) > 1))
+            made += _consequences(entries, made[-1])
         except CutlineError as error:
             raise row.error(f"{error} Nothing was stored.") from None
     return len(made), decisions.record(archive, made, editor)
+
+
+def _consequences(entries: Entries, decision: Decision) -> list[Decision]:
+    """A name that is nobody's cannot stay on the faces that were confirmed under it."""
+    if not isinstance(decision, NotAPerson) or decision.photo_id or decision.context:
+        return []
+    called_so = [
+        p for p in entries.directory.matches(decision.spelling) if name_id(p.person) == name_id(decision.spelling)
+    ]
+    return [nobody for person in called_so for nobody in entries.unconfirm(person)]
 
 
 def _locate(archive: Archive, path: Path, rows: list[SheetRow]) -> None:
@@ -80,15 +91,14 @@ def _decision(entries: Entries, row: SheetRow, *, shared: bool) -> Decision:
         raise CutlineError(
             "it has no name. Give one, or the action `nobody` for a face that has none of its photo's names."
         )
-    if action in ("rename", "merge"):
+    if action in ("rename", "merge", "keep_apart"):
         if not row["from"]:
             raise CutlineError(f"`{action}` needs the person's present name in the column `from`.")
-        person = entries.require(row["from"])
-        return (
-            entries.rename(person, row["name"])
-            if action == "rename"
-            else entries.merge(person, entries.require(row["name"]))
-        )
+        person = entries.directory.require(row["from"])
+        if action == "rename":
+            return entries.rename(person, row["name"])
+        other = entries.directory.require(row["name"])
+        return entries.merge(person, other) if action == "merge" else KeepApart(person, other)
     if action in FACE_KINDS:
         face = entries.face(row["faceid"])
         who = (

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 from sklearn.exceptions import ConvergenceWarning
 
-from storage import faces, metrics, runs
+from storage import faces, metrics
 from storage.archive import Archive
 from storage.errors import CutlineError
 from tasks.choices import AUTO, METRICS
@@ -51,12 +51,12 @@ def learn_metric(archive: Archive, kind: Any, features: str, settings: Mapping[s
 
 
 def taught_lesson(archive: Archive, features: str) -> Lesson:
-    """Learning and naming alternate: the current run's sure names teach, or if there is none, a first naming's."""
+    """The sure names of a fresh naming by the cosine teach. A stored run might still show an undone decision."""
 
     def teacher() -> pa.Table:
         from tasks.naming.name import first_names
 
-        names = runs.current_names(archive) if archive.settings().current_run else first_names(archive)
+        names = first_names(archive)
         return names.filter(names["confidence"].to_numpy() >= SURE).select(["face_id", "person_id", "person"])
 
     return Lesson(archive, features, teacher)

@@ -119,7 +119,7 @@ def kind_of(metric: str) -> str:
 
 
 def is_due(archive: Archive, metric: metrics.Stored) -> bool:
-    growth, decisions = metrics.growth(archive, metric)
+    growth, (decisions, undone) = metrics.growth(archive, metric), metrics.decisions_since(archive, metric)
     # What is not linear is stored as vectors, so it knows only the faces that it has seen.
     enough = max(NEW_DECISIONS, metric.archive_faces / FACES_A_DECISION)
-    return growth > (1 if metric.transforms else GROWTH) or decisions >= enough
+    return growth > (1 if metric.transforms else GROWTH) or decisions >= enough or undone > 0

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmsl.naming.sweeps import PUBLISHED, Parts
-from storage import reach, runs
+from storage import reach, runs, slots
 from storage.archive import Archive
 from storage.features import DEEP
 from storage.index import FaceIndex
@@ -15,7 +15,7 @@ from tasks.choices import METHOD, MIN_CONFIDENCE
 from tasks.learning.kinds.plain import euclidean
 from tasks.learning.lesson import Lesson
 from tasks.learning.metric import embed_with
-from tasks.naming import proposals
+from tasks.naming import proposals, questions
 from tasks.naming.part import NAMES, Part
 from tasks.naming.problem import read_problem
 from tasks.naming.solve import solve
@@ -31,6 +31,7 @@ def name_archive(
     last: reach.Notes | None = None,
 ) -> str:
     """Make a run and give its id. With the `last` run's notes, it builds on that run where that saves work."""
+    runs.keep_earlier_ids(archive)
     now, index = Snapshot(archive), FaceIndex(archive)
     inputs, digests = runs.inputs(now), reach.digests(now)
     part = Part.since(now, index, last, digests) if last else None
@@ -43,20 +44,24 @@ def name_archive(
     if part:
         further, beyond = part.beyond(now, problem)
         face_ids = pa.chunked_array(face_ids.chunks + further.chunks, pa.string())
-    now.db.close()
     fitted, builds_on = (part.last.fitted, part.last.run_id) if part else (None, None)
     solution = solve(problem, faces, survey.neighbours_among(face_ids), recipe.method, parts_of(recipe), beyond, fitted)
 
     proposed = proposals.rows(problem, solution, recipe.min_confidence)
-    named = given(part.with_the_rest(proposed) if part else proposed.select(NAMES))
+    everyones = part.with_the_rest(proposed) if part else proposed.select(NAMES)
+    links, index = proposals.links(problem, solution), kept or FaceIndex(archive)
+    mentioned = slots.people_in(now, part.photos if part else None, links)
+    now.db.close()
     tables = {
         "proposals": proposed,
-        "links": proposals.links(problem, solution),
-        "lookalikes": proposals.with_displaced(problem, solution, survey.lookalike_rows(named)),
+        "links": links,
+        "lookalikes": proposals.with_displaced(problem, solution, survey.lookalike_rows(given(everyones))),
+        "duplicates": questions.duplicates(mentioned, everyones, survey),
+        "namesakes": questions.namesakes(problem, solution, survey, index),
     }
     fitted = solution.naming.fitted()
     del solution
-    tables["groups"] = survey.group_rows(named, kept or FaceIndex(archive))
+    tables["groups"] = survey.group_rows(given(everyones), index)
     if part:
         tables["groups"] = part.renumbered(tables["groups"])
         tables = {name: part.own(rows) for name, rows in tables.items()} | {"renamed": part.renamed}

@@ -16,7 +16,8 @@ def links(problem: Problem, solution: Solution) -> pa.Table:
     """The mentions that are someone else's spelling."""
     person = solution.resolution.person
     linked = np.flatnonzero(person != problem.person)
-    return _beside(problem.slots.select(["photo_id", "name_id"]).take(linked), _people(problem, person[linked]))
+    mentions = problem.slots.select(["photo_id", "name_id", "written_id"]).take(linked)
+    return _beside(mentions, _people(problem, person[linked]), pa.table({"whole": solution.resolution.whole[linked]}))
 
 
 def with_displaced(problem: Problem, solution: Solution, lookalikes: pa.Table) -> pa.Table:
@@ -91,21 +92,25 @@ def _misplaced(problem: Problem, naming: Naming) -> np.ndarray:
     # A bystander can push anyone from their place. So the order of the named people themselves must be wrong.
     known = np.flatnonzero((by_faces > 0.9) | (naming.posterior > 0.9))
     x, place = problem.layout.x[g.face], problem.wording.place[g.slot]
+    pictured = np.bincount(g.slot_photo, problem.wording.pictured >= 0.5)
     misplaced = np.zeros(len(g), bool)
     for edge in suspects:
         others = known[slice(*np.searchsorted(g.photo[known], g.photo[edge] + np.arange(2)))]
         others = others[(g.slot[others] != g.slot[edge]) & (g.face[others] != g.face[edge])]
-        misplaced[edge] = _is_out_of_order(x[edge], place[edge], x[others], place[others])
+        misplaced[edge] = _is_out_of_order(x[edge], place[edge], x[others], place[others], pictured[g.photo[edge]])
     return misplaced
 
 
-def _is_out_of_order(x: float, place: float, others_x: np.ndarray, others_place: np.ndarray) -> bool:
-    """A place of nan is not stated. Those count only against "left" or "right", when all are on the wrong side."""
+def _is_out_of_order(x: float, place: float, others_x: np.ndarray, others_place: np.ndarray, pictured: int) -> bool:
+    """A place of nan is not stated. Those count only against "left" or "right", when all are on the wrong side.
+
+    `pictured` is how many people the caption shows, of whom the others may be only some.
+    """
     own, theirs = (p - limits.NAMES * np.sign(p) for p in (place, others_place))  # these rise from left to right
     placed = ~np.isnan(theirs)
     if placed.any():
         return bool(((theirs[placed] - own) * (others_x[placed] - x) < 0).any())
-    return abs(place) == 1 and len(others_x) > 0 and bool((place * (x - others_x) > 0).all())
+    return abs(place) == 1 and len(others_x) >= max(pictured - 1, 1) and bool((place * (x - others_x) > 0).all())
 
 
 def _usefulness(

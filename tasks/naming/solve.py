@@ -55,8 +55,7 @@ def solve(
     before, after = FITTED_ROUNDS if fitted else ROUNDS
     naming = sweep(scene, method, problem.person, problem.settled(problem.person), before)
     del scene
-    as_written = Resolution(problem.person, problem.person, np.zeros(len(problem.person), bool))
-    resolution = resolve(problem, naming) if parts.people else as_written
+    resolution = resolve(problem, naming) if parts.people else Resolution.as_written(problem)
     settled = np.where(resolution.repeat[problem.graph.slot], -1, problem.settled(resolution.person))
     naming = sweep(naming, method, resolution.model, settled, after).without_features()
     swept = naming.chances(naming.prior() + naming.evidence)

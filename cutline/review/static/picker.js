@@ -49,6 +49,8 @@ dialog.addEventListener("keydown", async (event) => {
 
 dialog.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
-  if (target === dialog) dialog.close();
-  else if (button && take(button.dataset.chosen ? { chosen_id: button.dataset.chosen } : { name: listed })) dialog.close();
+  if (target === dialog) return dialog.close();
+  if (!button) return;
+  const { chosen, namesake } = button.dataset;
+  if (take(chosen ? { chosen_id: chosen } : { name: listed, namesake: namesake !== undefined })) dialog.close();
 });
