@@ -10,6 +10,7 @@ import cutline
 from benchmarks import report
 from benchmarks.labelled import SETUPS, Named, Wire
 from gmsl.base import accepted_share
+from gmsl.naming.lineups import is_lineup
 from storage import runs
 from storage.faces import Box
 from storage.features import DEEP
@@ -43,6 +44,18 @@ def breakdown(wire: Wire, names: list[NamedFace]) -> Iterator[list[object]]:
         yield [label, *counts(wire, names, counted=lambda _, box, heights=heights: box.h in heights)]
     for label, crowd in CROWDS.items():
         yield [label, *counts(wire, names, counted=lambda photo, _, crowd=crowd: len(wire.faces[photo]) in crowd)]
+
+
+def in_lineups(wire: Wire, names: list[NamedFace]) -> list[object]:
+    """Over all the photos, since few are line-ups: how many listed people are named, and what the labels make of it."""
+    listed = set()
+    for file in wire.batch.deliveries:
+        placed = [mention for mention in file.mentions if mention.place]
+        if is_lineup(np.array([mention.place for mention in placed])):
+            listed |= {(file.photo_id, mention.mention) for mention in placed}
+    given = [name for name in names if (name.photo_id, name.mention) in listed]
+    verdicts = [wire.is_right(name.photo_id, name.face_id, name.mention) for name in given]
+    return [len(listed), len(given) / len(listed), verdicts.count(True), verdicts.count(False)]
 
 
 def accepted_pairs(wire: Wire, kind: str) -> float:
@@ -86,6 +99,7 @@ def main() -> None:
     wires = {setup: Wire(data, setup) for setup in SETUPS}
     names = {setup: Named(wire.archive).names() for setup, wire in wires.items()}
     report.table(["", *COLUMNS], breakdown(wires["default"], names["default"]))
+    report.table(["People in line-ups", "Named", "Right", "Wrong"], [in_lineups(wires["default"], names["default"])])
     rows = ([setup, *counts(wire, names[setup])[3:], *wire.in_small_archives(50)] for setup, wire in wires.items())
     report.table(["Models", "Precision", "Recall", "Precision in 50 photos", "Recall in 50 photos"], rows)
     kinds = "euclidean", "ldml", "gmsl", AUTO

@@ -145,13 +145,14 @@ def mentioned(now: Snapshot, photos: pa.Table) -> pa.Table:
 
 
 def people_in(now: Snapshot, photos: pa.Table | None, links: pa.Table) -> pa.Table:
-    """Whom these photo_ids mention, or all photos, under a new run's links: person_id, person and one photo_id."""
+    """The people of these photo_ids, or of all, under a new run's links: person_id, person and one photo_id."""
     return now.table(
-        f"""SELECT p.person_id, min(p.person) AS person, min(photo_id) AS photo_id
-        FROM _mentions m ANTI JOIN links USING (photo_id, name_id) JOIN _people p ON old_id = written_id
-        WHERE written_id NOT IN (SELECT written_id FROM links WHERE whole)
-            AND {"true" if photos is None else "photo_id IN (FROM photo_ids)"}
-        GROUP BY 1 ORDER BY 1""",
+        f"""SELECT person_id, min(person) AS person, min(photo_id) AS photo_id FROM (
+            SELECT p.person_id, p.person, photo_id
+            FROM _mentions ANTI JOIN links USING (photo_id, name_id) JOIN _people p ON old_id = written_id
+            WHERE written_id NOT IN (SELECT written_id FROM links WHERE whole)
+            UNION ALL SELECT person_id, person, photo_id FROM _verdicts WHERE person_id IS NOT NULL
+        ) WHERE {"true" if photos is None else "photo_id IN (FROM photo_ids)"} GROUP BY 1 ORDER BY 1""",
         links=links,
         **({} if photos is None else {"photo_ids": photos}),
     )

@@ -363,8 +363,9 @@ WITH
         FROM _current_duplicates d JOIN _people a ON a.old_id = d.person_id JOIN _people b ON b.old_id = other_id
     ),
     sides AS (
-        SELECT person_id, min(m.person) AS person, count(face_id) AS faces
-        FROM (FROM _mentions SEMI JOIN pairs USING (person_id)) m LEFT JOIN _names USING (photo_id, person_id) GROUP BY 1
+        SELECT person_id, min(person) AS person, count(face_id) AS faces
+        FROM (SELECT person_id, person, face_id FROM _names UNION ALL SELECT person_id, person, NULL FROM _mentions)
+        SEMI JOIN pairs USING (person_id) GROUP BY 1
     )
 SELECT a.person_id, a.person, a.faces, other_id, b.person AS other, b.faces AS other_faces,
     bool_or(faces_agree) AS faces_agree

@@ -38,6 +38,8 @@ def untitled(name: str) -> tuple[str, ...]:
     A title needs a name after it, so the King of "Martin Luther King Jr." is none.
     """
     parts = _folded_words(name)
+    if re.match(r"(?:MS|MR|DR) \w[a-z]", name):  # in capitals beside a name that is not, these are initials
+        return parts
     last = max((n for n, word in enumerate(parts) if word not in SUFFIXES), default=0)
     return parts[max((n + 1 for n, word in enumerate(parts[:last]) if word in _titles()), default=0) :]
 

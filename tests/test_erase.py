@@ -5,7 +5,7 @@ import os
 import pyarrow.parquet as pq
 import pytest
 import studio
-from test_faces import tiny_embedder
+from test_models import tiny_embedder
 
 from benchmarks import generated as drawn
 from storage import upkeep

@@ -168,7 +168,8 @@ def test_two_faces_under_one_name_reach_the_inbox_until_they_are_split(cutline):
     assert cutline.values("SELECT face_id FROM _namesake_faces ORDER BY 1") == [face(n) for n in range(7, 11)]
     split_off(cutline, *range(7, 11))
     run(cutline)
-    assert cutline.rows("FROM inbox") == [] and faces_by_person(cutline) == [(ANN, 4), (ANN, 7), (TOM, 9)]
+    assert cutline.rows("FROM inbox WHERE kind = 'namesake'") == []
+    assert faces_by_person(cutline) == [(ANN, 4), (ANN, 7), (TOM, 9)]
 
 
 def test_an_earlier_releases_person_keeps_their_id_when_another_spelling_overtakes(cutline):

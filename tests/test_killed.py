@@ -6,7 +6,7 @@ import pytest
 import studio
 from conftest import Cutline
 from processes import eventually, free_port, has_ended, listening, running
-from test_faces import tiny_embedder
+from test_models import tiny_embedder
 
 pytestmark = pytest.mark.slow
 

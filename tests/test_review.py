@@ -345,3 +345,32 @@ def test_without_a_proxy_other_sites_can_neither_read_nor_post(page):
     assert page.request.get("/", headers={"Host": "news.example"}).status == 403
     assert page.request.post("/decisions", data={}, headers={"Origin": "http://news.example"}).status == 403
     assert page.request.get("/images/photos/..%2Fcatalogue.json").status == 404
+
+
+def test_possible_duplicates_are_answered_with_one_key(browser, cutline):
+    spelled = [[1], ["Steve Smith"]], [[], ["Steven Smith"]], [[2], ["Ren Cancan"]], [[], ["Cancan Ren"]]
+    drawn.add(cutline.archive, [drawn.Photo(n, *photo) for n, photo in enumerate(spelled)])
+    cutline("name")
+    with opened(browser, cutline) as page:
+        page.goto("/people")
+        page.get_by_role("link", name="Possible duplicates").click()
+        expect(page.locator(".duplicate")).to_have_count(2)
+        page.keyboard.press("y")
+        told(page, "Merged")
+        page.keyboard.press("n")
+        told(page, "are two people")
+        expect(page.locator(".duplicate")).to_have_count(0)
+    assert len(cutline.rows("FROM people")) == 3
+
+
+def test_a_namesake_is_split_off_from_the_inbox_and_told_apart(browser, cutline):
+    two = [drawn.Photo(5000 + n, [7001 + (n > 6)], ["Ann Weller"]) for n in range(11)]
+    drawn.add(cutline.archive, [*drawn.photos(300), *two])
+    cutline("name")
+    with opened(browser, cutline) as page:
+        page.goto("/inbox")
+        page.get_by_role("link", name="See the proposed split").click()
+        page.get_by_role("button", name="Split them off").click()
+        told(page, "Named 4 faces Ann Weller")
+        page.goto("/people?q=ann+weler")
+        expect(page.locator(".cards a", has_text=re.compile(r"Ann Weller.*· id ", re.S))).to_have_count(2)
