@@ -141,7 +141,7 @@ def generated_original(tmp_path_factory):
 
     cutline = Cutline(tmp_path_factory.mktemp("generated") / "archive")
     cutline.truth = generated.add(cutline.archive, list(generated.photos(1500)))
-    cutline("name")
+    cutline("name", "--metric", "euclidean")
     return cutline
 
 

@@ -171,7 +171,9 @@ def test_a_namesake_is_split_off_and_the_two_can_be_told_apart(browser, cutline)
         cutline("name")
         page.goto("/")
         page.keyboard.type("oann weller\n")
-        expect(page.locator("[data-chosen] small")).to_have_text(["12 faces, 12 unconfirmed", "3 faces"])
+        expect(page.locator("[data-chosen] small")).to_have_text(
+            [re.compile(rf"^{faces} · id \w+$") for faces in ("12 faces, 12 unconfirmed", "3 faces")]
+        )
     assert cutline.values("SELECT count(*) FROM decisions") == [3]
 
 
@@ -220,6 +222,7 @@ def test_paging_after_an_action_skips_no_face(page, generated, monkeypatch):
 
 
 def test_lookalikes_are_accepted_and_rejected_and_a_name_is_struck_out(browser, cutline):
+    hers = "SELECT origin FROM named_faces WHERE person = 'Ann Weller'"
     theirs = [drawn.Photo(5000 + n, [7001], ["Ann Weller"] * (n > 1)) for n in range(8)]
     drawn.add(cutline.archive, list(drawn.photos(100)) + theirs)
     cutline("name")
@@ -230,12 +233,13 @@ def test_lookalikes_are_accepted_and_rejected_and_a_name_is_struck_out(browser, 
             page.get_by_role("button", name=button).click()
             told(page, message)
         expect(page.locator(".lookalikes")).to_have_count(0)
+        assert cutline.values(hers).count("editor") == 1
         page.get_by_role("button", name="Not a person").click()
         page.get_by_role("button", name="Yes").click()
         told(page, "is not a person")
         page.goto(f"/photos/{5000:020}")
         assert "File missing" in page.request.get(page.locator("image").get_attribute("href")).text()
-    assert cutline.values("SELECT origin FROM named_faces WHERE person = 'Ann Weller'") == ["editor"]
+    assert cutline.values(hers) == []
 
 
 def test_a_double_click_discards_one_group_and_others_keep_their_ticks(page, generated):
