@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 import studio
+from test_naming import LIKELY
 
 from benchmarks import generated as drawn
 from cutline.review.actions import Action, apply
@@ -33,7 +34,7 @@ def test_a_name_survives_everything_but_undo(cutline, pair):
     studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller greets Tom Reyes, right, warmly.")
     for command in (
         ["run", "wire"],
-        ["name", "--metric", "pca", "--method", "hungarian"],
+        ["name", "--metric", "pca", "--method", "hungarian", *LIKELY],
         ["reparse"],
         ["use", "run-1"],
     ):
@@ -59,7 +60,7 @@ def test_a_name_taken_away_does_not_come_back(cutline, pair, action, faces):
     box = cutline.rows("SELECT x + 3, y, w, h FROM faces ORDER BY x")[0].values()
     cutline.decide("action image x y w h name", (action, "wire/a.jpg", *box, "Ann Weller"))
     assert names(cutline) == ["Tom Reyes run"]
-    cutline("name")
+    cutline("name", *LIKELY)  # with one place contradicted, the other is less sure
     assert names(cutline) == ["Tom Reyes run"] and len(cutline.rows("FROM faces")) == faces
 
 

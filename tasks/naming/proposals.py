@@ -50,7 +50,7 @@ def rows(problem: Problem, solution: Solution, threshold: float) -> pa.Table:
     runner_up = first_best(g.face, others)[g.face[edges]]
     none = others[runner_up] < 0.005
     second = problem.people.take(pa.array(person[g.slot[runner_up]], mask=none))
-    expected = naming.chances(prior)
+    expected, with_faces = naming.chances(prior), naming.chances(prior + naming.evidence)
     facts = {
         "status": pa.array(status, pa.string()),
         "confidence": np.where(status == "settled", 1, confidence.round(4).clip(max=0.9999)),
@@ -58,7 +58,7 @@ def rows(problem: Problem, solution: Solution, threshold: float) -> pa.Table:
         "runner_up_person_id": second["person_id"],
         "runner_up": second["person"],
         "runner_up_confidence": pa.array(others[runner_up].round(4), mask=none),
-        "face_share": _face_share(confidence, expected[edges], g.slots[g.photo[edges]]),
+        "face_share": _face_share(with_faces[edges], expected[edges], g.slots[g.photo[edges]]),
         "misplaced": _misplaced(problem, naming)[edges],
         "usefulness": _usefulness(problem, naming, chances, edges, status),
     }
@@ -71,13 +71,13 @@ def rows(problem: Problem, solution: Solution, threshold: float) -> pa.Table:
     )
 
 
-def _face_share(confidence: np.ndarray, expected: np.ndarray, names: np.ndarray) -> np.ndarray:
+def _face_share(with_faces: np.ndarray, expected: np.ndarray, names: np.ndarray) -> np.ndarray:
     """Of the log-odds gained over a blind guess, the part that the faces added to the caption and layout."""
 
     def odds(p: np.ndarray) -> np.ndarray:
         return np.log((p + 1e-3) / (1 - p + 1e-3))
 
-    face, caption = ((odds(confidence) - odds(expected)).clip(0), (odds(expected) - odds(1 / (names + 1))).clip(0))
+    face, caption = ((odds(with_faces) - odds(expected)).clip(0), (odds(expected) - odds(1 / (names + 1))).clip(0))
     return (face / np.maximum(face + caption, 1e-3)).round(2)
 
 
