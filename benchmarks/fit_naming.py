@@ -7,7 +7,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import report
-from benchmarks.labelled import SETUPS, Labelled, Named, Wire, Yahoo
+from benchmarks.labelled import Labelled, Named, Wire, Yahoo
 from gmsl.naming import confidence, fitted
 from gmsl.naming.sweeps import Parts
 
@@ -76,8 +76,8 @@ def main() -> None:
     yahoo, examples = [Yahoo(data, setup) for setup in ("default", "dlib")], []
     for labelled, weight in zip(yahoo, (1, 0.4), strict=True):
         examples += name_examples(labelled, YAHOO_SIZES, weight)
-    for setup in SETUPS:
-        examples += name_examples(Wire(data, setup), WIRE_SIZES, 2 if setup == "default" else 0.7)
+    for setup, weight in {"default": 2.7, "dlib": 0.7, "hog-dlib": 0.7}.items():
+        examples += name_examples(Wire(data, setup), WIRE_SIZES, weight)
     arrays = fit("confidence", examples, units=16, pull=0.4)
     np.savez(fitted.FILE, **arrays)  # lookalikes rest on it
     lookalikes = (examples for labelled in yahoo for examples in lookalike_examples(labelled))

@@ -38,12 +38,12 @@ from tasks.runner import Runner
 from tasks.spelling import may_be, untitled
 
 WIRE_LABELS = Path(__file__).parent / "labels" / "wire-faces.csv"
-# The models that each set-up has to do without.
+# The models that each set-up has to do without, by the functions that load them.
 SETUPS = {
     "default": (),
-    "dlib": ("sface_model",),
-    "hog-dlib": ("yunet_model", "sface_model"),
-    "plain": ("encoder_file",),
+    "dlib": ("tasks.models.sface_model",),
+    "hog-dlib": ("tasks.models.yunet_model", "tasks.models.sface_model"),
+    "plain": ("tasks.captions.reader.shared_encoder",),
 }
 
 
@@ -78,8 +78,8 @@ class Labelled:
     def __init__(self, name: str, sources: list[Path], setup: str) -> None:
         self.archive = archive = Archive(report.CACHE / f"{name}-{setup}")
         with contextlib.ExitStack() as stack:
-            for finder in SETUPS[setup]:
-                stack.enter_context(patch.object(models, finder, side_effect=models.ModelUnavailable("Left out.")))
+            for loader in SETUPS[setup]:
+                stack.enter_context(patch(loader, side_effect=models.ModelUnavailable("Left out.")))
             ingest_sources(archive, sources, Runner())
         self.photos = photos.first(archive)
         self.photo_ids = [photo.photo_id for photo in self.photos]

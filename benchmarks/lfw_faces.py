@@ -13,7 +13,7 @@ from benchmarks.report import CACHE
 from storage.features import Models
 from tasks.faces import descriptors, embedders, geometry
 from tasks.faces.detectors import YuNet
-from tasks.faces.feature_sets import SFACE
+from tasks.faces.feature_sets import DLIB
 
 # The images come aligned. As in the papers, SIFT and LBP take that alignment: these are its mean points.
 ALIGNED = np.array([(102.7, 113.2), (149.0, 113.2), (125.5, 137.9), (107.2, 158.0), (146.5, 158.0)])
@@ -64,7 +64,7 @@ def load(folder: Path) -> Lfw:
 
 
 def _describe(files: list[Path]) -> dict[str, np.ndarray]:
-    detector, embedder = YuNet(), embedders.load(Models("yunet", SFACE))
+    detector, embedder = YuNet(), embedders.load(Models("yunet", DLIB))
     features: dict[str, list[np.ndarray]] = {"deep": [], "sift": [], "lbp": []}
     for file in files:
         grey = cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)

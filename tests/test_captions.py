@@ -250,7 +250,7 @@ def test_without_the_encoder_plain_entities_serve_and_replace_no_reading(cutline
     Path("wire/a.jpg").rename("wire/a2.jpg")
     studio.blank("wire/b.jpg", 1, xmp=studio.described("Tom Reyes, left, waves."))
     with monkeypatch.context() as patch:
-        patch.setattr(reader, "_encoder_once", unavailable)
+        patch.setattr(reader, "shared_encoder", unavailable)
         assert cutline("ingest", "wire").err.count("plain English entities") == 1
         cutline("reparse")
         assert cutline("parse", stdin=b"(" * 20_000).out == '{"people": [], "credit": null}\n'

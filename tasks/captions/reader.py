@@ -115,7 +115,7 @@ def load(job: datetime) -> LearnedReader | PlainReader:
 @lru_cache(1)
 def _load(job: datetime) -> LearnedReader | PlainReader:
     try:
-        encoder = _encoder_once()
+        encoder = shared_encoder()
     except models.ModelUnavailable as error:
         logging.getLogger("cutline").warning("Using spaCy's plain English entities, which miss many names. %s", error)
         return PlainReader()
@@ -128,4 +128,4 @@ def _cues(edition_id: str) -> Cues:
 
 
 _LOADING = threading.Lock()
-_encoder_once = cache(Encoder)
+shared_encoder = cache(Encoder)
