@@ -17,15 +17,21 @@ from storage.people import Mention
 from storage.photos import Batch, Delivery, Picture
 from storage.photos import add as store
 from storage.vectors import matrix_table
+from tasks.faces import choice
 from tasks.faces.feature_sets import DLIB
 from tasks.faces.geometry import frontal_points
 
-MODELS = Models("yunet", DLIB, chosen=True)
 FAMOUS = 0.05  # the share of the faces that person 0 has
 _SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 # About as far apart as dlib's ResNet puts two people, and two faces of one.
 _BETWEEN, _WITHIN = 0.045, 0.028
 _COMMON = 0.113  # in every face, which gives the vectors the ResNet's length too
+
+
+@cache
+def models() -> Models:
+    """Those that a generated archive records. No night finds better ones to move it to."""
+    return choice.best(None, choice.EmbedderOption(DLIB.name))
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ def batch(some: list[Photo]) -> tuple[Batch, dict[str, str]]:
 
 def add(archive: Archive, some: list[Photo]) -> dict[str, str]:
     made, truth = batch(some)
-    store(archive, made, MODELS)
+    store(archive, made, models())
     return truth
 
 
@@ -114,7 +120,7 @@ class Agency:
             change.add(DEEP, matrix_table(face_ids, deep))
             empty = {"keywords": [], "names": [], "shown": [], "regions": [], "extra": []}
             change.add("deliveries", _filled("deliveries", said, empty | {"wording": "drawn", "worded_at": now}))
-            change.set(models=MODELS, deliveries_made=last + count, followed=last + count)
+            change.set(models=models(), deliveries_made=last + count, followed=last + count)
 
     def _appearances(self, rng: np.random.Generator, photo: np.ndarray) -> np.ndarray:
         """Someone for each of these photos, and nobody twice in one."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -125,8 +126,14 @@ def flows(server, tmp_path):
 
 @pytest.fixture(scope="session")
 def demo_original(tmp_path_factory):
-    cutline = Cutline(tmp_path_factory.mktemp("demo") / "archive")
-    cutline.printed = cutline("demo")
+    """Made once, by whichever of pytest's workers asks first."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "demo"
+    cutline, printed = Cutline(folder / "archive"), folder / "printed.json"
+    with FileLock(folder.with_suffix(".lock")):
+        if not printed.exists():
+            printed.write_text(json.dumps(vars(cutline("demo"))))
+    cutline.printed = Result(**json.loads(printed.read_text()))
     return cutline
 
 

@@ -28,6 +28,7 @@ def names(cutline):
 
 
 def test_a_name_survives_everything_but_undo(cutline, pair):
+    cutline("name", *LIKELY)
     action = cutline.decide("face_id name", (pair[0], "Maria Lund"))
     corrected = ["Maria Lund editor", "Tom Reyes run"]
     assert names(cutline) == corrected
@@ -41,7 +42,7 @@ def test_a_name_survives_everything_but_undo(cutline, pair):
         cutline(*command)
         upkeep.compact(cutline.archive, fan_in=2)
         assert names(cutline) == corrected
-    cutline("use", "run-3")
+    cutline("use", "run-4")
     cutline("decide", "--undo", action)
     assert names(cutline) == ["Ann Weller run", "Tom Reyes run"]
     log = cutline.rows(
@@ -124,7 +125,7 @@ def test_a_files_name_that_an_editor_rejected_is_no_match_to_learn_from(cutline)
     batch, _ = drawn.batch([drawn.Photo(n, [n, 9], ["Ann Weller"]) for n in range(2)])
     for delivery, face in zip(batch.deliveries, batch.faces[::2], strict=True):
         delivery.regions.append(photos.Region(face.x, face.y, face.w, face.h, "Ann Weller", name_id("Ann Weller")))
-    photos.add(cutline.archive, batch, drawn.MODELS)
+    photos.add(cutline.archive, batch, drawn.models())
     assert training_pairs(cutline.archive).count(1) == 1
     cutline.decide("action face_id name", ("reject", batch.faces[0].face_id, "Ann Weller"))
     pairs = training_pairs(cutline.archive)
@@ -135,7 +136,7 @@ def test_a_context_is_whole_words(cutline):
     batch, _ = drawn.batch([drawn.Photo(n, [n], ["Weller"]) for n in range(2)])
     captions = ["Weller at a rally.", "Weller thanks them ALL."]
     batch.deliveries[:] = [replace(d, caption=text) for d, text in zip(batch.deliveries, captions, strict=True)]
-    photos.add(cutline.archive, batch, drawn.MODELS)
+    photos.add(cutline.archive, batch, drawn.models())
     cutline.decide("from name context", ("Weller", "Ann Weller", "all"))
     assert cutline.values("SELECT person FROM mentions ORDER BY photo_id") == ["Weller", "Ann Weller"]
 

@@ -18,7 +18,7 @@ def old(request, cutline):
     """The spelling, cut too narrow or too wide, that a reader without an id stored."""
     batch, _ = drawn.batch([drawn.Photo(0, [1], [request.param])])
     batch.deliveries[:] = [replace(batch.deliveries[0], caption=CAPTION, names=[])]
-    photos.add(cutline.archive, batch, drawn.MODELS)
+    photos.add(cutline.archive, batch, drawn.models())
     cutline("name")
     return request.param
 

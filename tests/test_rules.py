@@ -77,7 +77,7 @@ class Desk(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.archive, self.model = Archive(self.folder.name), Model()
-        photos.add(self.archive, BATCH, drawn.MODELS)
+        photos.add(self.archive, BATCH, drawn.models())
         self.page = Workspace(self.archive)
 
     def teardown(self):

@@ -16,6 +16,7 @@ from gmsl.naming.sweeps import Naming
 
 LEAST = 0.02  # a chance below this is left as it is
 WITNESSES = 2.5  # photos in which a face must surely recur, never with the name, to be taken for someone else's
+CLEAR_MISMATCH = -4.0  # evidence at which a face that the model takes for a stranger stays one
 PLAIN_READER_DOUBT = 0.7  # log-odds that bring its names to the default precision, in small archives too
 BLOCK = 2**17  # edges
 REACH = 2.0  # the most that the log-odds are corrected, so that an archive unlike those it was fitted to is safe
@@ -62,7 +63,8 @@ def _corrected(naming: Naming, swept: np.ndarray, doubted: np.ndarray, wanted: n
         # Such captions are too rare in any archive for the network to have learned that they are wrong.
         surely_without, _, _, likely_with = naming.recurs[:, edges]
         is_another = (found["neighbour is another"] > 0.9) & (surely_without > WITNESSES) & (likely_with < 0.1)
-        chances[edges] = expit(np.where(is_another, odds.clip(max=-0.5), odds))
+        is_unlike = (found["evidence against"] < CLEAR_MISMATCH) & (found["doubted"] < 0)
+        chances[edges] = expit(np.where(is_another | is_unlike, odds.clip(max=-0.5), odds))
     return chances
 
 

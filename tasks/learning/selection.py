@@ -13,6 +13,7 @@ COSINE = "euclidean"  # which is the cosine, on deep features
 CANDIDATES: dict[str, dict[str, str]] = {COSINE: {}, "ldml": {"n_components": "128"}, "gmsl": {}}
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.3, 1500  # of the faces whose person is known
 LEAST_TEST_PAIRS = 200  # of one person, and of two
+LEAST_FACES = 97  # fewer cannot give that many test pairs, so they are not named in order to try
 LEAST_GAIN = 0.01  # over the cosine, which needs no learning and so wins a tie
 
 
@@ -39,6 +40,8 @@ def select_kind(lesson: Lesson, learn: Callable[[Lesson, str, Mapping[str, str]]
 
 def _trial(lesson: Lesson, learn: Callable[[Lesson, str, Mapping[str, str]], Metric]) -> tuple[dict[str, float], float]:
     """Each candidate's share of the held-out same-person pairs, and the rate of false pairs at which that is."""
+    if (faces := len(lesson.sample())) < LEAST_FACES:
+        raise TooLittle(f"{faces} faces, and it needs {LEAST_FACES}")
     pairs = lesson.pairs()
     known = np.random.default_rng(0).permutation(np.flatnonzero(pairs.person >= 0))
     held_out = known[: min(int(HELD_OUT_SHARE * len(known)), MOST_HELD_OUT)]
