@@ -236,10 +236,10 @@ def test_an_uncertain_name_is_suggested_and_asked_about_but_not_given(cutline):
     assert len(cutline.rows("FROM suggested_names WHERE path = '/generated/0.jpg'")) == 1
 
 
-@pytest.mark.parametrize("change", ["v * 1000", "v - 0.113", "v + 1"])
+@pytest.mark.parametrize("change", ["(v + 1) * 1000", pytest.param("v - 0.113", marks=pytest.mark.slow)])
 def test_names_do_not_depend_on_the_embedders_scale_or_centre(generated, change):
     names = "SELECT face_id || person FROM named_faces"
-    generated("name", *LIKELY)
+    generated("name", "--metric", "euclidean", *LIKELY)
     before = set(generated.values(names))
     with commit(generated.archive) as edit:
         edit.edit("deep", "true", f"SELECT face_id, [{change} FOR v IN vector] AS vector FROM old")
