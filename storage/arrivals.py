@@ -47,7 +47,7 @@ class Arrival:
     last_entry: str | None
 
 
-REVISION = 2  # raise it when files are read for more, and each is opened once again
+REVISION = 3  # raise it when files are read for more, and each is opened once again
 MISSING = "the file is missing: deliver it, or correct its path"
 WITHDRAWN = "it was withdrawn from this archive"
 
@@ -67,9 +67,12 @@ SELECT o.*, d.photo_id AS last_photo, d.entry AS last_entry,
     o.path IN (SELECT path FROM repeats WHERE disputed) AS disputed, r.reason AS last_reason,
     coalesce(r.stamp = o.stamp AND coalesce(o.entry = r.entry, o.entry IS NULL), false) AS still_refused,
     coalesce(d.stamp = o.stamp AND d.revision = {revision} AND coalesce(o.entry = d.entry, o.entry IS NULL), false)
-        OR coalesce(o.fault = {missing} AND o.entry = d.entry, false) OR coalesce(b.stamp = o.stamp, false) AS unchanged
+        OR coalesce(o.fault = {missing} AND o.entry = d.entry, false)
+        OR coalesce(b.stamp = o.stamp AND b.revision = {revision}, false) AS unchanged
 FROM offered o LEFT JOIN _files d USING (path) LEFT JOIN _stored_rejects r USING (path)
-LEFT JOIN (SELECT path, arg_max(stamp, sequence) AS stamp FROM _stored_bulletins GROUP BY 1) b USING (path)
+LEFT JOIN (
+    SELECT path, arg_max(stamp, sequence) AS stamp, max(revision) AS revision FROM _stored_bulletins GROUP BY 1
+) b USING (path)
 WHERE number NOT IN (SELECT unnest(dropped) FROM repeats);
 
 COPY (SELECT * EXCLUDE (file_row_number) FROM compared WHERE NOT unchanged AND NOT still_refused ORDER BY number)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from storage import frames, index, metrics, upkeep
+from storage import frames, index, metrics, upkeep, wire
 from storage.archive import Archive
 from storage.commit import Change, commit
 from storage.faces import Box
@@ -190,12 +190,13 @@ def _withdraw(archive: Archive, photo_ids: list[str]) -> None:
         photo = pa.table({"photo_id": photo_ids})
         faces = archive.table("SELECT face_id FROM _stored_faces SEMI JOIN photo USING (photo_id)", photo=photo)
         paths = archive.table("SELECT path FROM _files SEMI JOIN photo USING (photo_id)", photo=photo)
-        for table in set(archive.catalogue().tables_with("photo_id")) - {"deliveries", *_OUTLIVE_A_PHOTO}:
+        for table in set(archive.catalogue().tables_with("photo_id")) - {"deliveries", "items", *_OUTLIVE_A_PHOTO}:
             change.edit(table, "photo_id IN (FROM photo)", photo=photo)
         for table in archive.catalogue().features():
             change.edit(table, "face_id IN (FROM faces)", faces=faces)
         change.edit("pairs", "face_a IN (FROM faces) OR face_b IN (FROM faces)", faces=faces)
         index.drop(archive)
+        wire.keep_notices_of(change, photo)
         # Also what its paths held before it, which would otherwise stand again.
         change.edit("deliveries", "photo_id IN (FROM photo) OR path IN (FROM paths)", photo=photo, paths=paths)
         change.add(

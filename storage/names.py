@@ -49,6 +49,12 @@ def standing(archive: Archive, min_confidence: float | None) -> list[Standing]:
     )
 
 
+def publishable(archive: Archive, min_confidence: float | None) -> list[Standing]:
+    """Those that stand, less those of photos under an embargo."""
+    held = set(archive.values("SELECT photo_id FROM _held"))
+    return [face for face in standing(archive, min_confidence) if face.photo_id not in held]
+
+
 def totals(archive: Archive) -> dict[str, int]:
     """How many rows the views that a monitor asks about have."""
     of = {

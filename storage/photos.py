@@ -49,10 +49,11 @@ class Wording:
     version: int | None = None
     issued_at: dt.datetime | None = None
     notice: str | None = None
+    embargoed_until: dt.datetime | None = None
 
     def digest(self) -> str:
         said = {field.name: getattr(self, field.name) for field in fields(Wording)}
-        said["issued_at"] = self.issued_at and self.issued_at.timestamp()
+        said |= {name: value.timestamp() for name, value in said.items() if isinstance(value, dt.datetime)}
         return hashlib.sha256(repr(said).encode()).hexdigest()[:16]
 
 
@@ -87,6 +88,7 @@ class Bulletin(Wording):
     path: str = ""
     sequence: int = 0
     stamp: str | None = None
+    revision: int | None = None
     arrived_at: dt.datetime | None = None
     files: list[str] = field(default_factory=list)
     aliases: list[str] = field(default_factory=list)
@@ -114,6 +116,7 @@ class Photo(Picture):
     photographer: str | None
     agency: str | None
     item_id: str | None
+    held_until: dt.datetime | None  # the end of an embargo that is still in force
 
 
 @dataclass(frozen=True)
@@ -158,6 +161,7 @@ class Duplicate:
 class _Said:
     photo_id: str
     wording: str
+    kill_instructions: str | None  # a notice that differs in these alone is a new one
     worded_at: dt.datetime
     modified_at: dt.datetime | None
 
@@ -181,7 +185,8 @@ class Ids:
         return bool(at < len(self._ids) and self._ids[at] == photo_id.encode())
 
 
-_PHOTOS = "FROM _worded JOIN _stored_pictures USING (photo_id)"  # killed ones too
+_KILLS = ("kill", "doubtful kill")
+_PHOTOS = "FROM _worded JOIN _stored_pictures USING (photo_id) LEFT JOIN _held USING (photo_id)"  # killed ones too
 
 
 def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[int, int]:
@@ -190,8 +195,13 @@ def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[i
     pictures = {p.photo_id: p for p in batch.pictures if p.photo_id not in stored.pictures}
     faces = {face.face_id: face for face in batch.faces if face.face_id not in stored.faces}
     # Words that a photo has had before keep their time, so that no move or second delivery makes them the newest.
-    first = {(s.photo_id, s.wording): {"worded_at": s.worded_at, "modified_at": s.modified_at} for s in stored.said}
-    deliveries = [replace(d, **first.get((d.photo_id, d.wording or ""), {})) for d in batch.deliveries]  # type: ignore[arg-type]
+    first = {(s.photo_id, s.wording, s.kill_instructions): s for s in stored.said}
+    deliveries = [
+        replace(d, worded_at=said.worded_at, modified_at=said.modified_at)
+        if (said := first.get((d.photo_id, d.wording or "", d.instructions if d.notice in _KILLS else None)))
+        else d
+        for d in batch.deliveries
+    ]
     with commit(archive) as change:
         change.add("pictures", list(pictures.values()))
         change.add("faces", list(faces.values()))
@@ -215,9 +225,10 @@ def _already(archive: Archive, batch: Batch) -> _Stored:
     def listed(what: str, table: str) -> str:
         return f"(SELECT coalesce(list({what}), []) FROM {table} t WHERE photo_id IN (SELECT unnest($1::VARCHAR[])))"
 
-    said = """(SELECT photo_id, wording, unnest(arg_min({'worded_at': worded_at, 'modified_at': modified_at}, sequence))
+    said = f"""(SELECT photo_id, wording, if(notice IN {_KILLS}, instructions, NULL) AS kill_instructions,
+        unnest(arg_min({{'worded_at': worded_at, 'modified_at': modified_at}}, sequence))
         FROM _stored_deliveries WHERE photo_id IN (SELECT unnest($1::VARCHAR[])) AND wording NOT NULL
-        AND follows IS NULL GROUP BY 1, 2)"""
+        AND follows IS NULL GROUP BY 1, 2, 3)"""
     query = f"""SELECT {listed("photo_id", "_stored_pictures")} AS pictures,
         {listed("face_id", "_stored_faces")} AS faces,
         {listed("photo_id", "_stored_sketches")} AS sketches, {listed("t", said)} AS said"""

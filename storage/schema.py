@@ -18,6 +18,7 @@ _WORDING = {
     "version": "BIGINT",
     "issued_at": "TIMESTAMPTZ",  # by its own account
     "notice": "VARCHAR",  # kill, doubtful kill, withheld or correction
+    "embargoed_until": "TIMESTAMPTZ",  # in the year 9999, if it has no end that can be read
 }
 
 # A `name_id` is the hash of a spelling. A person's id is the name_id of the spelling that they began with.
@@ -57,6 +58,7 @@ TABLES: dict[str, dict[str, str]] = {
         "sequence": "BIGINT",  # counted with the deliveries
         "path": "VARCHAR",
         "stamp": "VARCHAR",
+        "revision": "INTEGER",
         "arrived_at": "TIMESTAMPTZ",
         **_WORDING,
         "files": "VARCHAR[]",  # the base names of its renditions
@@ -68,6 +70,7 @@ TABLES: dict[str, dict[str, str]] = {
         "version": "BIGINT",
         "since": "TIMESTAMPTZ",
         "photos": "VARCHAR[]",
+        "cards": "VARCHAR[]",
     },
     # `storage/frames.py` explains these four.
     "sketches": {"photo_id": "VARCHAR", "width": "INTEGER", "layout": "BLOB", "edges": "BLOB"},

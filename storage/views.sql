@@ -28,6 +28,7 @@ SELECT * FROM _stored_decisions
 WHERE kind <> 'undo' AND action_id NOT IN (SELECT undoes FROM _stored_decisions WHERE kind = 'undo');
 
 -- The pictures of stopped items, and their copies, unless an editor has restored one of those since.
+-- A kill notice's own picture is restored only by a decision on that very picture.
 CREATE VIEW _hidden AS
 WITH
     stopped AS (
@@ -39,13 +40,35 @@ WITH
         SELECT item_key, since, coalesce(c.photo_id, s.photo_id) AS photo_id
         FROM stopped s LEFT JOIN _stored_copies c USING (frame_id)
     )
-SELECT DISTINCT item_key, photo_id FROM covered
+SELECT item_key, photo_id, true AS with_its_item FROM covered
 WHERE item_key NOT IN (
     SELECT item_key FROM covered JOIN _decisions USING (photo_id) WHERE kind = 'restore' AND decided_at > since
-);
+)
+UNION SELECT item_key, photo_id, false FROM (SELECT item_key, unnest(cards) AS photo_id FROM _stored_items)
+WHERE photo_id NOT IN (SELECT photo_id FROM _decisions WHERE kind = 'restore');
 
 CREATE VIEW _photos AS
 SELECT * FROM _worded WHERE photo_id NOT IN (SELECT photo_id FROM _hidden);
+
+-- The latest end that any file of a photo, or of one of its copies, gives. A restore lifts those that have no end.
+CREATE VIEW _embargoes AS
+WITH
+    stated AS (
+        SELECT coalesce(frame_id, photo_id) AS frame_id, embargoed_until, worded_at
+        FROM _files LEFT JOIN _stored_copies USING (photo_id) WHERE embargoed_until IS NOT NULL
+    ),
+    restored AS (
+        SELECT coalesce(frame_id, photo_id) AS frame_id, max(decided_at) AS restored_at
+        FROM _decisions LEFT JOIN _stored_copies USING (photo_id) WHERE kind = 'restore' GROUP BY 1
+    )
+SELECT coalesce(photo_id, frame_id) AS photo_id, max(embargoed_until) AS embargoed_until,
+    max(embargoed_until) > '9000-01-01' AS endless
+FROM stated LEFT JOIN restored USING (frame_id) LEFT JOIN _stored_copies USING (frame_id)
+WHERE (embargoed_until > '9000-01-01' AND restored_at > worded_at) IS NOT TRUE
+GROUP BY 1;
+
+CREATE VIEW _held AS
+SELECT photo_id, embargoed_until AS held_until FROM _embargoes WHERE embargoed_until > now();
 
 CREATE VIEW files AS
 SELECT path, photo_id, caption, warning FROM _files;
@@ -53,14 +76,16 @@ SELECT path, photo_id, caption, warning FROM _files;
 CREATE VIEW photos AS
 SELECT photo_id, path, source_id, caption, credit, date, width, height, ingested_at, keywords, extra,
     headline, instructions, photographer, agency, city, country, coalesce(frame_id, photo_id) AS frame_id,
-    date_source
-FROM _photos JOIN _stored_pictures USING (photo_id) LEFT JOIN _stored_copies USING (photo_id);
+    date_source, e.embargoed_until
+FROM _photos JOIN _stored_pictures USING (photo_id) LEFT JOIN _stored_copies USING (photo_id)
+LEFT JOIN _embargoes e USING (photo_id);
 
 CREATE VIEW items AS
 SELECT item_id, agency, version, if(restored, 'usable', status) AS status, photo_id,
     if(restored, 'restored by an editor', reason) AS reason
 FROM (
-    SELECT *, status <> 'usable' AND len(photos) > 0 AND item_key NOT IN (SELECT item_key FROM _hidden) AS restored
+    SELECT *, status <> 'usable' AND len(photos) > 0
+        AND item_key NOT IN (SELECT item_key FROM _hidden WHERE with_its_item) AS restored
     FROM _stored_items
 );
 
@@ -423,8 +448,14 @@ FROM (
         'Notice for ' || item_id || ', but ' || doubt || ': ' || reason AS text
     FROM _stored_items i
     WHERE doubt IS NOT NULL AND (status = 'usable' OR photo_id IS NULL OR (
-        item_key IN (SELECT item_key FROM _hidden) AND photo_id NOT IN (SELECT photo_id FROM _stored_copies)
+        item_key IN (SELECT item_key FROM _hidden WHERE with_its_item)
+        AND photo_id NOT IN (SELECT photo_id FROM _stored_copies)
     ))
+    UNION ALL
+    SELECT 'embargo', 'embargo ' || photo_id, photo_id, NULL, path,
+        'An embargo without an end that can be read. It holds until the photo is restored: '
+            || concat_ws(' ', instructions, caption)
+    FROM _embargoes JOIN _photos USING (photo_id) WHERE endless
     UNION ALL
     SELECT 'second look', 'second look ' || face_id || ' ' || wording, photo_id, face_id, path,
         'An editor named ' || person || ', whom the corrected caption does not: ' || coalesce(caption, '')

@@ -7,7 +7,7 @@ from datetime import datetime
 import pyarrow as pa
 
 from storage.archive import Archive
-from storage.commit import commit
+from storage.commit import Change, commit
 from storage.photos import Bulletin, Delivery
 
 
@@ -24,6 +24,7 @@ class Item:
     path: str | None = None  # of the notice
     doubt: str | None = None  # why an editor should look at it
     photos: list[str] = field(default_factory=list)  # all its pictures
+    cards: list[str] | None = None  # those of them that only ever came as a kill notice
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,29 @@ def settle(archive: Archive, items: Sequence[Item], replaced: Sequence[str]) -> 
             change.edit("items", "item_key IN (FROM keys)", keys=pa.table({"key": list(replaced)}))
         change.add("items", items)
         change.set(followed=archive.settings().deliveries_made or 0)
+
+
+def keep_notices_of(change: Change, withdrawn: pa.Table) -> None:
+    """Take photos out of their items. What they said to stop an item stays, as if a feed had said it."""
+    notices = change.archive.table(
+        """SELECT sequence, '' AS path, worded_at AS arrived_at, item_id, item_key, agency, version, issued_at, notice,
+            instructions, [] AS keywords, [] AS names, [] AS shown, [] AS files, [] AS aliases
+        FROM _stored_deliveries SEMI JOIN withdrawn USING (photo_id)
+        WHERE notice IN ('kill', 'withheld') AND item_key IS NOT NULL AND follows IS NULL""",
+        withdrawn=withdrawn,
+    )
+    change.add("bulletins", notices.to_pylist())
+    change.edit(
+        "items",
+        "list_has_any(photos, (SELECT list(photo_id) FROM withdrawn))",
+        """SELECT * EXCLUDE (gone, rest) REPLACE (rest AS photos, if(photo_id IN gone, rest[-1], photo_id) AS photo_id)
+        FROM (
+            SELECT *, list_filter(photos, lambda photo: photo NOT IN gone) AS rest
+            FROM old, (SELECT list(photo_id) AS gone FROM withdrawn)
+        )
+        WHERE len(rest) > 0 OR len(photos) = 0""",
+        withdrawn=withdrawn,
+    )
 
 
 def since(archive: Archive, time: datetime) -> News:

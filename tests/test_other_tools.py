@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import studio
-from PIL import Image, ImageOps, PngImagePlugin
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 from studio import described, listed, packet
 
 from tasks.sources.metadata import read_metadata
@@ -125,6 +125,59 @@ def test_regions_meet_the_faces_that_are_there(cutline):
     assert "passed over" in cutline("ingest", "plain.jpg", "mirrored.jpg").err
     assert cutline.values("SELECT person FROM named_faces ORDER BY x") == ["Ann Weller", "Olive Trent"]
     assert cutline.values("SELECT count(*) FROM faces") == [3]
+
+
+def test_a_region_that_fits_no_face_is_never_settled_silently(cutline):
+    studio.photo("turned.jpg", 1, 4, orientation=6)
+    cutline("ingest", "turned.jpg")
+    [area] = cutline.rows(
+        "SELECT (x + w / 2) / width AS x, (y + h / 2) / height AS y, w / width AS w, h / height AS h "
+        "FROM faces JOIN photos USING (photo_id) ORDER BY faces.x LIMIT 1"
+    )
+    Path("turned.jpg.xmp").write_bytes(packet(mwg(("Ann Weller", area))))  # as it is displayed
+    studio.photo("crop.jpg", 2, xmp=packet(mwg(("Tom Reyes", {"x": 0.05, "y": 0.05, "w": 0.08, "h": 0.08}))))
+    assert "Tom Reyes is on no face, and was passed over" in cutline("ingest", "turned.jpg", "crop.jpg").err
+    assert cutline.values("SELECT person FROM named_faces") == ["Ann Weller"]
+    assert cutline.values("SELECT count(*) FROM faces") == [3]
+
+
+@pytest.mark.parametrize("text", ["binary comment", "DCIM\\100MEDIA", r"C:\Users\desk\My Pictures", "Acme ZX-10"])
+def test_a_placeholder_hides_no_caption(text):
+    exif = Image.Exif()
+    exif.update({ExifTags.Base.Make: "Acme", ExifTags.Base.Model: "ZX-10", ExifTags.Base.ImageDescription: CAPTION})
+    assert read(studio.blank("a.jpg", xmp=studio.described(text), exif=exif))[0].caption == CAPTION
+
+
+def test_an_undeclared_prefix_costs_nothing():
+    found, warnings = read(
+        studio.blank("a.jpg", xmp=packet(listed("dc:description", CAPTION) + "<own:Tag>1</own:Tag>"))
+    )
+    assert (found.caption, warnings) == (CAPTION, [])
+
+
+@pytest.mark.parametrize("encoding", ["mac_roman", "cp1252"])
+def test_undeclared_iim_of_macs_and_of_windows(encoding):
+    caption = "Käthe Brückner’s café in Köln."
+    assert read(studio.with_iptc(studio.blank("a.jpg"), {120: caption.encode(encoding)}))[0].caption == caption
+
+
+def test_exif_3_has_utf8_and_a_placeholder_hides_no_date():
+    exif = Image.Exif()
+    exif[ExifTags.Base.ImageDescription] = "Åse speaks.".encode()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2016:11:03 15:20:00"
+    block = exif.tobytes().replace(b"\x01\x0e\x00\x02", b"\x01\x0e\x00\x81")
+    assert b"\x01\x0e\x00\x81" in block
+    unset = packet("<exif:DateTimeOriginal>0001-01-01T00:00:00</exif:DateTimeOriginal>")
+    found = read(studio.blank("a.jpg", exif=block, xmp=unset))[0]
+    assert (found.caption, str(found.date)) == ("Åse speaks.", "2016-11-03")
+
+
+def test_the_day_of_digitizing_yields_to_the_captions(cutline):
+    scanned = "<xmp:CreateDate>2010-05-06</xmp:CreateDate>"
+    studio.blank("wire/a.jpg", xmp=packet(scanned))
+    studio.blank("wire/b.jpg", 99, xmp=packet(scanned + listed("dc:description", "A parade on May 1, 1965.")))
+    cutline("ingest", "wire")
+    assert cutline.values("SELECT date::VARCHAR FROM photos ORDER BY path") == ["2010-05-06", "1965-05-01"]
 
 
 def test_a_sidecar_turns_its_photo_and_waste_is_passed_over(cutline):

@@ -3,6 +3,8 @@
 import json
 import shutil
 import tempfile
+from datetime import UTC, datetime
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -11,9 +13,11 @@ from conftest import Cutline
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from studio import listed, packet
+from test_other_tools import read
 
-from tasks.sources.feeds import read_feed
-from tasks.wire.notices import CORRECTION, DOUBTFUL_KILL, KILL, notice_in
+from storage.photos import Bulletin, Wording
+from tasks.wire.items import Version, standing, stopped_by
+from tasks.wire.notices import CORRECTION, DOUBTFUL_KILL, KILL, WITHHELD, notice_in
 
 ANN, TOM = "Ann Weller speaks.", "Tom Reyes speaks."
 STATE = "SELECT item_id, version, status, caption FROM items LEFT JOIN photos USING (photo_id)"
@@ -46,6 +50,12 @@ def state(cutline, *sources):
         ("A scene of the Eliminator Final.", None, None),
         ('"KILLERS OF THE FLOWER MOON" opens. Kill Bill too.', None, None),
         ("CORRECTS NAME TO TOM REYES - Tom Reyes speaks.", None, CORRECTION),
+        ("BILDRÜCKZUG - Bitte nicht mehr verwenden.", None, KILL),
+        (ANN, "Photo annulée : ne pas utiliser", KILL),
+        ("FOTO ANULADA - No usar.", None, KILL),
+        (ANN, "Eliminação obrigatória", KILL),
+        ("Ana fala. Foto retirada do Facebook.", None, None),
+        ("KORREKTUR: Tom Reyes spricht.", None, CORRECTION),
         ("Corrections officers march.", None, None),
     ],
 )
@@ -142,15 +152,61 @@ def test_a_manifest_corrects_and_kills_a_purged_file(cutline):
     assert deliver(4, "canceled", "") == [("P1", 4, "killed", None)]
 
 
-@pytest.mark.parametrize("kind", ["Picture", " picture ", None])
-def test_a_kill_is_read_however_its_type_is_written(kind):
-    item = json.dumps({"uri": "urn:agency:1", "type": kind, "pubstatus": "canceled"}).encode()
-    assert [bulletin.notice for bulletin in read_feed(item, "kill.json")] == [KILL]
+def test_a_second_kill_in_the_instructions_outlasts_a_restore(cutline):
+    studio.blank("wire/a.jpg", xmp=agencys(ANN, "PICTURE KILL"))
+    cutline("ingest", "wire")
+    cutline.decide("action image", ("restore", "wire/a.jpg"))
+    studio.blank("wire/a.jpg", xmp=agencys(ANN, "MANDATORY KILL: it was staged after all"))
+    assert "1 items killed" in cutline("ingest", "wire").out
+    assert cutline.rows("FROM photos") == []
 
 
-def test_real_items(shared):
-    items = {path.name: read_feed(path.read_bytes(), path.name) for path in (shared / "feeds").iterdir()}
-    [item] = items["superdesk-core_tag_reuters.com_2014_newsml_LYNXMPEA6F0MS_version_2.xml"]
-    assert (item.version, item.notice) == (2, None) and item.caption.startswith("A still image taken from video")
-    assert [item.notice for item in items["newsinjson_1.0_023_pubstatus_canceled.json"]] == [KILL]
-    assert items["newsml-g2_LISTING_6_Simple_NewsML-G2_Package.xml"] == []
+def test_no_withdrawal_lifts_a_kill_and_its_card_is_never_a_photo(cutline):
+    usable = "SELECT parse_filename(path) FROM photos"
+    for shade, (name, caption) in enumerate({"a": ANN, "b": ANN, "card": "PICTURE KILL"}.items()):
+        studio.blank(f"wire/{name}.jpg", 60 * shade, xmp=agencys(caption))
+    cutline("ingest", "wire")
+    cutline("withdraw", "wire/b.jpg", "--yes")
+    assert cutline.values(usable) == []
+    restored = cutline.decide("action image", ("restore", "wire/a.jpg"))
+    assert cutline.values(usable) == ["a.jpg"]
+    cutline("decide", "--undo", restored)
+    cutline("withdraw", "wire/card.jpg", "--yes")
+    studio.blank("wire/again.jpg", 200, xmp=agencys(ANN))
+    cutline("ingest", "wire")
+    assert cutline.values(usable) == [] and cutline.values("SELECT status FROM items") == ["killed"]
+
+
+def test_iims_object_kill():
+    assert read(studio.with_iptc(studio.blank("a.jpg"), {42: b"01"}))[0].notice == KILL
+
+
+def version(kind, day, arrived=1, **words):
+    issued = day and datetime(2026, 1, day, tzinfo=UTC)
+    return Version(kind(issued_at=issued, **words), (datetime(2026, 2, arrived, tzinfo=UTC),), "")
+
+
+FIRST = version(Bulletin, 1, version=1, caption=ANN)
+
+
+@pytest.mark.parametrize(
+    ("versions", "caption", "withheld"),
+    [
+        ([FIRST, version(Bulletin, 2, caption=TOM)], TOM, False),  # its version is "1.1"
+        ([FIRST, version(Wording, None, caption=TOM, notice=CORRECTION)], TOM, False),
+        (
+            [
+                FIRST,
+                version(Wording, None, caption=TOM, notice=CORRECTION),
+                version(Bulletin, 3, arrived=2, version=2, caption="Jo Berg speaks.", notice=WITHHELD),
+            ],
+            "Jo Berg speaks.",
+            True,
+        ),
+        ([version(Bulletin, 1, caption=ANN, notice=WITHHELD), version(Wording, 9, caption=TOM)], ANN, True),
+        ([version(Bulletin, 1, notice=WITHHELD), version(Wording, 9, caption=TOM, notice=CORRECTION)], TOM, True),
+    ],
+)
+def test_which_version_stands_in_any_order(versions, caption, withheld):
+    for some in permutations(versions):
+        assert (standing(some).words.caption, bool(stopped_by(some))) == (caption, withheld)

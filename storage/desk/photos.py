@@ -18,6 +18,7 @@ class Thumbnail:
     date: dt.date | None
     version: int | None
     hidden: bool
+    embargoed: bool
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Shown(Box):
     decided_on: str | None
 
 
-_THUMBNAILS = "SELECT *, photo_id IN (SELECT photo_id FROM _hidden) AS hidden FROM _worded"
+_THUMBNAILS = """SELECT *, photo_id IN (SELECT photo_id FROM _hidden) AS hidden,
+    photo_id IN (SELECT photo_id FROM _held) AS embargoed FROM _worded"""
 
 
 def search(

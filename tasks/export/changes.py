@@ -36,7 +36,7 @@ class Changes:
 def export_changes(archive: Archive, folder: Path, min_confidence: float | None) -> Changes:
     with ledger_of(archive, folder, ".parquet") as ledger:
         number, told = _told(ledger, folder)
-        lines = list(_lines(told, names.standing(archive, min_confidence)))
+        lines = list(_lines(told, names.publishable(archive, min_confidence)))
         path = folder / f"{number + 1:08}.jsonl" if lines else None
         if path:
             with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:

@@ -85,7 +85,7 @@ def _write(sidecar: Path, photo: Photo, faces: list[names.Standing], done: Expor
 
 def _named(archive: Archive, min_confidence: float | None) -> Iterator[tuple[Photo, list[names.Standing]]]:
     of_photo, erased = defaultdict(list), people.erased_ids(archive)
-    for face in names.standing(archive, min_confidence):
+    for face in names.publishable(archive, min_confidence):
         of_photo[face.photo_id].append(face)
     for photo in photos.first(archive):
         if faces := of_photo.get(photo.photo_id):

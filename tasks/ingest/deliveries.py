@@ -7,16 +7,13 @@ from datetime import UTC, date, datetime
 
 from storage.arrivals import REVISION, Arrival
 from storage.errors import Refused
-from storage.ids import name_id
 from storage.photos import Delivery, Region, Wording
 from tasks import limits
+from tasks.captions.dates import date_of
 from tasks.captions.mentions import check_names
 from tasks.sources.metadata import Description
-from tasks.sources.orientation import area_to_box
-from tasks.sources.picture import Picture
 from tasks.wire import items
-
-SHAPE = 0.03  # by which a picture's shape may differ from that which its regions were drawn on
+from tasks.wire.embargoes import stated_end
 
 
 def delivery_of(
@@ -28,6 +25,8 @@ def delivery_of(
     words = items.with_notice(
         _of_entry(entry) | (replace(described, issued_at=None) if "caption" in entry else described)
     )
+    if words.digitized and not words.date and not date_of(words.caption):
+        words = replace(words, date=words.digitized)
     warnings = [*warnings, *filter(None, [entry.get("warning")])]
     if arrival.disputed:
         warnings.append("two rows of a manifest disagree about it, and the later one was taken: remove one")
@@ -62,6 +61,7 @@ def _of_entry(entry: dict) -> Description:
     extra = {header.strip().lower(): text for header, text in entry.get("extra", {}).items()}
     status, version = extra.get("status") or extra.get("pubstatus"), items.version_of(extra.get("version"))
     item_id = entry.get("id") if version is not None or items.status_notice(status) or status == "usable" else None
+    embargo = next((text for header, text in extra.items() if header.startswith("embargo") and text), "no")
     told = ("headline", "instructions", "photographer", "agency", "city", "country")
     return Description(
         caption=entry.get("caption"),
@@ -72,6 +72,7 @@ def _of_entry(entry: dict) -> Description:
         **{name: extra[name] for name in told if name in extra},
         version=version,
         notice=items.status_notice(status),
+        embargoed_until=None if embargo.lower() in ("no", "none", "false", "0", "-") else stated_end(embargo),
         item_id=item_id,
         item_key=item_id and items.embedded_key(extra.get("agency", ""), item_id),
     )
@@ -93,24 +94,3 @@ def without_echoes(described: Description, signatures: set[str]) -> Description:
         regions=[region for region in described.regions if region.description not in signatures],
         shown=[name for name in described.shown if name not in echoes],
     )
-
-
-def regions_of(described: Description, picture: Picture, warnings: list[str]) -> list[Region]:
-    """In the photo's own pixels."""
-    aspect = picture.width / picture.height
-    # Programs differ on whether they state a turned picture's size as stored or as displayed.
-    shapes = (aspect, 1 / aspect) if picture.orientation > 4 else (aspect,)
-    regions = []
-    for region in described.regions:
-        if region.drawn_on and all(
-            abs(region.drawn_on[0] / region.drawn_on[1] / shape - 1) > SHAPE for shape in shapes
-        ):
-            warnings.append(STALE)
-            return []
-        turn = 1 if region.upright else picture.orientation
-        x, y, w, h = map(round, area_to_box(region.area, turn, picture.width, picture.height))
-        regions.append(Region(x, y, w, h, region.name, name_id(region.name)))
-    return regions
-
-
-STALE = "its face regions were drawn before it was cropped, mirrored or turned, and were passed over"

@@ -12,7 +12,7 @@ import numpy as np
 
 from storage import decisions, faces, frames, photos
 from storage.archive import Archive
-from storage.arrivals import MISSING, WITHDRAWN, Arrival
+from storage.arrivals import MISSING, REVISION, WITHDRAWN, Arrival
 from storage.errors import Refused
 from storage.faces import Face
 from storage.features import Models
@@ -21,9 +21,9 @@ from tasks import limits
 from tasks.captions.mentions import Briefing, with_mentions
 from tasks.faces import finder, geometry
 from tasks.ingest import deliveries
-from tasks.ingest.regions import fitted_regions
+from tasks.ingest.regions import fitted_regions, in_pixels
 from tasks.sources import files
-from tasks.sources.feeds import read_feed
+from tasks.sources.feeds.read import read_feed
 from tasks.sources.listing import unreadable
 from tasks.sources.metadata import Description, read_metadata, too_much_metadata
 from tasks.sources.picture import Picture, open_picture, read_photo
@@ -107,7 +107,10 @@ def _bulletins(arrival: Arrival, data: bytes, job: Job) -> list[Bulletin]:
     found = read_feed(data, arrival.path)
     for bulletin in found:
         deliveries.check_limits(bulletin)
-    return [replace(b, stamp=arrival.stamp, arrived_at=job.started) for b in found or [Bulletin(path=arrival.path)]]
+    return [
+        replace(bulletin, stamp=arrival.stamp, revision=REVISION, arrived_at=job.started)
+        for bulletin in found or [Bulletin(path=arrival.path)]
+    ]
 
 
 def _corrected_in_absence(arrival: Arrival, job: Job, before: Before) -> Delivery:
@@ -116,7 +119,7 @@ def _corrected_in_absence(arrival: Arrival, job: Job, before: Before) -> Deliver
         -1
     ]
     known = Description(**{field.name: getattr(last, field.name) for field in fields(Wording)})
-    known = replace(known, names=[], notice=None, version=None)
+    known = replace(known, names=[], notice=None, version=None, embargoed_until=None)
     return replace(
         deliveries.delivery_of(arrival, last.photo_id, known, last.regions, [], job.started), stamp=last.stamp
     )
@@ -132,9 +135,9 @@ def _read_photo(
         photo_id = _turned(picture, described.orientation, before)
         if photo_id in before.withdrawn:
             raise Refused(WITHDRAWN)
-        regions = deliveries.regions_of(described, picture, warnings)
+        regions = in_pixels(described.regions, picture)
         delivery = deliveries.delivery_of(arrival, photo_id, described, regions, warnings, job.started)
-        delivery, found = _with_faces(picture, delivery, job, before)
+        delivery, found = _with_faces(picture, delivery, described, job, before)
         delivery = with_mentions(delivery, before.briefing)
         if photo_id not in before.sketched:
             batch.sketches.append(frames.Sketch(photo_id, picture.width, *sketched(picture.pixels.rgb)))
@@ -156,7 +159,7 @@ def _turned(picture: Picture, orientation: int | None, before: Before) -> str:
 
 
 def _with_faces(
-    picture: Picture, delivery: Delivery, job: Job, before: Before
+    picture: Picture, delivery: Delivery, described: Description, job: Job, before: Before
 ) -> tuple[Delivery, list[tuple[Face, np.ndarray]]]:
     """New faces, with their chips. A named region becomes a face where none is found, whichever file came first."""
     photo_id, new = delivery.photo_id, delivery.photo_id not in before.searched
@@ -167,6 +170,7 @@ def _with_faces(
     found = searcher.find(picture.pixels, photo_id, mentions) if new else []
     known = [face for face, _ in found] if new else faces.in_photos(before.archive, [photo_id])
     erased = [] if new else faces.erased_from(before.archive, photo_id)
-    delivery = fitted_regions(delivery, picture, [face for face in known if face.score > finder.DRAWN_SCORE], erased)
+    detected = [face for face in known if face.score > finder.DRAWN_SCORE]
+    delivery = fitted_regions(delivery, described.regions, picture, [*detected, *erased])
     missed = geometry.unmatched(geometry.boxes_of(delivery.regions), geometry.boxes_of([*known, *erased]))
     return delivery, found + (searcher.cut(picture.pixels, photo_id, missed) if len(missed) else [])

@@ -6,24 +6,67 @@ from dataclasses import replace
 import numpy as np
 
 from storage.faces import Box
+from storage.ids import name_id
 from storage.photos import Delivery, Region
 from tasks.faces.geometry import SAME_FACE_OVERLAP, boxes_of, overlaps, same_faces
-from tasks.ingest.deliveries import STALE
+from tasks.sources import regions as in_files
+from tasks.sources.orientation import area_to_box
 from tasks.sources.picture import Picture
 
+SHAPE = 0.03  # by which a picture's shape may differ from that which its regions were drawn on
+STALE = "its face regions were drawn before it was cropped, mirrored or turned, and were passed over"
 
-def fitted_regions(delivery: Delivery, picture: Picture, detected: Sequence[Box], erased: Sequence[Box]) -> Delivery:
+
+def in_pixels(drawn: Sequence[in_files.Region], picture: Picture, *, as_displayed: bool = False) -> list[Region]:
+    """The standards give a region on the picture as it is stored. Some programs give it `as_displayed`."""
+    regions = []
+    for region in drawn:
+        turn = 1 if region.upright or as_displayed else picture.orientation
+        x, y, w, h = map(round, area_to_box(region.area, turn, picture.width, picture.height))
+        regions.append(Region(x, y, w, h, region.name, name_id(region.name)))
+    return regions
+
+
+def fitted_regions(
+    delivery: Delivery, drawn: Sequence[in_files.Region], picture: Picture, known: Sequence[Box]
+) -> Delivery:
     """With each region on its face, once; or with none, if they were drawn on another state of the picture."""
-    if not delivery.regions:
+    if not drawn:
         return delivery
-    faces, regions = boxes_of([*detected, *erased]), list[Region]()
-    for region in (_on_its_face(region, faces) for region in delivery.regions):
-        twice = overlaps(boxes_of([region]), boxes_of([r for r in regions if r.name_id == region.name_id]))
+    faces, drawn_on = boxes_of(known), drawn[0].drawn_on
+    readings = (_on_faces(in_pixels(drawn, picture, as_displayed=form), faces) for form in (False, True))
+    regions = max(readings, key=lambda regions: len(same_faces(boxes_of(regions), faces)))
+    if _has_another_shape(picture, drawn_on) or _are_stale(boxes_of(regions), faces, picture.width):
+        return _warned(replace(delivery, regions=[]), [STALE])
+    hits = same_faces(boxes_of(regions), faces)
+    missed = [region for n, region in enumerate(regions) if n not in hits]
+    # A picture of another size may be a crop. Without a stated size, a face that is left over may be the one meant.
+    if sorted(drawn_on) == sorted((picture.width, picture.height)) if drawn_on else len(faces) == len(hits):
+        outcome = "was taken for one that the detector missed: check it"
+    else:
+        outcome, regions = "was passed over: draw it again", [region for region in regions if region not in missed]
+    warnings = [f"the region of {region.name[:60]} is on no face, and {outcome}" for region in missed]
+    return _warned(replace(delivery, regions=regions), warnings)
+
+
+def _warned(delivery: Delivery, warnings: list[str]) -> Delivery:
+    return replace(delivery, warning="; ".join(filter(None, [delivery.warning, *warnings])) or None)
+
+
+def _has_another_shape(picture: Picture, drawn_on: tuple[float, float] | None) -> bool:
+    aspect = picture.width / picture.height
+    # Programs differ on whether they state a turned picture's size as stored or as displayed.
+    shapes = (aspect, 1 / aspect) if picture.orientation > 4 else (aspect,)
+    return drawn_on is not None and all(abs(drawn_on[0] / drawn_on[1] / shape - 1) > SHAPE for shape in shapes)
+
+
+def _on_faces(regions: list[Region], faces: np.ndarray) -> list[Region]:
+    kept = list[Region]()
+    for region in (_on_its_face(region, faces) for region in regions):
+        twice = overlaps(boxes_of([region]), boxes_of([r for r in kept if r.name_id == region.name_id]))
         if twice.max(initial=0) < SAME_FACE_OVERLAP:
-            regions.append(region)
-    if _are_stale(boxes_of(regions), faces, picture.width):
-        return replace(delivery, regions=[], warning="; ".join(filter(None, [delivery.warning, STALE])))
-    return replace(delivery, regions=regions)
+            kept.append(region)
+    return kept
 
 
 def _on_its_face(region: Region, faces: np.ndarray) -> Region:
@@ -42,10 +85,7 @@ def _on_its_face(region: Region, faces: np.ndarray) -> Region:
 
 
 def _are_stale(regions: np.ndarray, faces: np.ndarray, width: int) -> bool:
-    """They fit the faces better in a mirror; or most of several miss, while faces are left over.
-
-    One region that misses is a face that the detector missed.
-    """
+    """They fit the faces better in a mirror; or most of several miss, while faces are left over."""
     mirrored = regions.copy()
     mirrored[:, 0] = width - regions[:, 0] - regions[:, 2]
     as_drawn, in_mirror = (overlaps(boxes, faces).max(1, initial=0) for boxes in (regions, mirrored))

@@ -57,8 +57,8 @@ class DateColumn:
 
 
 def day_of(text: str | None) -> date | None:
-    """Metadata standards put the year first. Cameras write zeros for a date that was never set."""
-    if match := re.match(r"\s*(\d{4})[-:]?(\d\d)[-:]?(\d\d)", text or ""):
+    """Metadata standards put the year first. Programs write zeros, or the year 1, for a date that was never set."""
+    if match := re.match(r"\s*((?:1[89]|2\d)\d\d)[-:]?(\d\d)[-:]?(\d\d)", text or ""):
         with contextlib.suppress(ValueError):
             return date(*map(int, match.groups()))
     return None

@@ -18,6 +18,9 @@ _TIFF_RECORDS, _TIFF_RESOURCES = 33723, 34377
 _CHARSETS = {b"%G": "utf-8", b"-B": "iso8859-2", b"-L": "iso8859-5", b"-G": "iso8859-6", b"-F": "iso8859-7"}
 _CHARSETS |= {b"-H": "iso8859-8", b"-M": "iso8859-9", b"-b": "iso8859-15", b"-D": "iso8859-4", b"-T": "iso8859-11"}
 _CUT_LETTER = re.compile(rb"(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})\Z")
+# Undeclared text of old Macs. Its accented letters are, in Windows-1252, signs and capitals that no word has inside it.
+_MAC_LETTER = re.compile(rb"[A-Za-z][\x81\x83\x87-\x8b\x8d-\x90\x98\x9a\x9d\x9f]|[a-z]\x8e|[a-z]\xd5s\b|i\x97n\b")
+_WINDOWS_LETTER = re.compile(rb"[A-Za-z][\xe0-\xfd]|[a-z]\x92s\b|[a-z]\x9ai|\x9aek|\x8a[a-z]+[\xe0-\xfd]")
 
 
 @dataclass(frozen=True)
@@ -82,4 +85,6 @@ def _decoded(value: bytes, charset: str | None) -> str:
     # A field's limit counts bytes, and may cut the last letter. Undeclared, that is taken only of text that is UTF-8.
     whole = _CUT_LETTER.sub(b"", value)
     is_utf8 = (charset or not whole.isascii()) and "\ufffd" not in whole.decode(errors="replace")
+    if not is_utf8 and len(_MAC_LETTER.findall(value)) > len(_WINDOWS_LETTER.findall(value)):
+        return value.decode("mac_roman")
     return decode(whole if is_utf8 else value)

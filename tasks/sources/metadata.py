@@ -1,5 +1,6 @@
 """What a photo's sidecars and its own XMP, IPTC and EXIF say of it."""
 
+import datetime as dt
 import hashlib
 import operator
 import re
@@ -16,19 +17,24 @@ from storage.photos import Wording
 from tasks import limits
 from tasks.sources import xmp
 from tasks.sources.dates import day_of, time_of
+from tasks.sources.exif import read_exif
 from tasks.sources.iim import read_iim
 from tasks.sources.regions import Region, people_in, read_regions
 from tasks.sources.text import clean, clean_list, decode
+from tasks.wire.embargoes import NO_END
 from tasks.wire.items import embedded_key
+from tasks.wire.notices import KILL
 
 IIM_CAPTION = 1800  # characters: about where its limit cuts a caption
+_OBJECT_KILL = "01"  # in IIM's Action Advised
 _XMP = re.compile(rb"(?:http|XMP\x00)://ns\.adobe\.com/xap/1\.0/\x00")
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\x00"
 # What cameras and programs write where a caption belongs.
 _STAMP = re.compile(
     r"(?is)(?:\S+ ){0,3}(?:digital|dig\.) ?(?:still )?(?:camera|image|photo)|\S+ (?:dsc|csc|camera|camera pictures)"
     r"|(?:created|processed|edited|taken|shot) (?:with|by|on) (?:the )?(?:gimp|vsco|snapseed|\w+cam)\b.{0,40}"
-    r"|creator: gd-jpeg.*|default|untitled|exif_jpeg\w*"
+    r"|creator: gd-jpeg.*|default|untitled|exif_jpeg\w*|binary comment|user ?comments?|(?:image )?description|caption"
+    r"|(?:[a-z]:\\|\\\\|/(?=\w+/)|dcim[\\/]).*|\S+\.(?:jpe?g|tiff?|png|heic)|(?:\w+[\\/]){2,}\S*"
     r"|(?:dsc[fn]?|img|dcim|gopr|dji)[\w\\]*\d(?:\.\w+)?|sdr|hdr|dav|mde|cof|oznor|rhdr|<.{1,40}>|\W*"
 )
 
@@ -37,6 +43,8 @@ _STAMP = re.compile(
 class Description(Wording):
     regions: list[Region] = field(default_factory=list)
     orientation: int | None = None  # a sidecar's
+    device: str | None = None  # the camera's and the program's names, which some write as the caption too
+    digitized: dt.date | None = None  # for a scan, that is not when it was taken
     by_digest: bool = False  # it is IIM, which its digest puts before the XMP
     late: bool = False  # it only repeats what Cutline knew, so anything else comes first
 
@@ -65,8 +73,9 @@ def read_metadata(image: Image.Image, sidecars: Mapping[str, bytes]) -> tuple[De
     parts = [
         replace(part, late=True) if _is_poorer_copy(part, parts[n + 1 :]) else part for n, part in enumerate(parts)
     ]
+    device = {word for part in parts for word in words(part.device or "")}
     for part in sorted(parts, key=lambda part: part.late):
-        description |= part
+        description |= replace(part, caption=None) if device.issuperset(words(part.caption or "") or "?") else part
     return description, warnings
 
 
@@ -132,6 +141,9 @@ def _from_xmp(size: tuple[int, int], warnings: list[str], packet: bytes, *, side
         city=clean(node.text("photoshop:City")),
         country=clean(node.text("photoshop:Country")),
         date=day_of(node.text("photoshop:DateCreated")) or day_of(node.text("exif:DateTimeOriginal")),
+        digitized=day_of(node.text("xmp:CreateDate", "exif:DateTimeDigitized")),
+        device=" ".join(text for name in ("tiff:Make", "tiff:Model", "xmp:CreatorTool") for text in node.texts(name))
+        or None,
         issued_at=time_of(node.text("xmp:MetadataDate", "xmp:ModifyDate")),
         shown=people_in(node),
         regions=read_regions(node, size, warnings),
@@ -160,10 +172,20 @@ def _from_iim(image: Image.Image, *, only_if_newer: bool = False) -> list[Descri
         agency=clean(iim.text(110)),
         city=clean(iim.text(90)),
         country=clean(iim.text(101)),
+        digitized=day_of(iim.text(62)),
+        embargoed_until=_release(iim.text(30), iim.text(35)),
+        notice=KILL if iim.text(42) == _OBJECT_KILL else None,
     )
     if only_if_newer:  # it has no say on what IIM has only in short, or not at all
         return [replace(described, agency=None, by_digest=True)]
     return [_with_item(described, described.agency, iim.text(187))]
+
+
+def _release(day: str | None, time: str | None) -> dt.datetime | None:
+    """IIM's Release Date and Release Time. Programs write zeros for none."""
+    if not day or not day.strip("0 "):
+        return None
+    return time_of(f"{day}T{time or '000000'}") or time_of(f"{day}T235959") or NO_END
 
 
 def _with_item(described: Description, agency: str | None, item_id: str | None) -> Description:
@@ -175,18 +197,17 @@ def _with_item(described: Description, agency: str | None, item_id: str | None) 
 
 
 def _from_exif(image: Image.Image) -> list[Description]:
-    exif = image.getexif()
-
-    def text(value: str | bytes | None) -> str:
-        # Pillow reads EXIF's bytes as Latin-1, whatever they are.
-        return decode(value.encode("latin-1") if isinstance(value, str) else value or b"")
-
-    artist, taken = (
-        clean(text(exif.get(ExifTags.Base.Artist))),
-        exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal),
-    )
-    caption = _caption(text(exif.get(ExifTags.Base.ImageDescription)))
-    return [Description(caption=caption, credit=artist, photographer=artist, date=day_of(text(taken)))]
+    exif, tag = read_exif(image), ExifTags.Base
+    return [
+        Description(
+            caption=_caption(exif.get(tag.ImageDescription)),
+            credit=clean(exif.get(tag.Artist)),
+            photographer=clean(exif.get(tag.Artist)),
+            date=day_of(exif.get(tag.DateTimeOriginal)),
+            digitized=day_of(exif.get(tag.DateTimeDigitized)),
+            device=" ".join(exif.get(name, "") for name in (tag.Make, tag.Model, tag.Software)).strip() or None,
+        )
+    ]
 
 
 def _caption(text: str | None) -> str | None:

@@ -69,6 +69,9 @@ def _foreignness(item: Element) -> int:
 
 def parse(packet: bytes) -> Node:
     """Raises SyntaxError or ValueError for broken XML, and for any with a DTD: entities are never expanded."""
-    text = decode(packet).replace("\x00", "").strip()
-    root = ElementTree.fromstring(re.sub(r"(<\?xpacket end[^>]*>).*", r"\1", text, flags=re.DOTALL), forbid_dtd=True)
+    text = re.sub(r"(?s)^<\?xml .*?\?>|<\?xpacket end.*", "", decode(packet).replace("\x00", "").strip())
+    # Some programs use a prefix that they never declare. The packet's own declarations override these.
+    prefixes = set(re.findall(r"[<\s]([A-Za-z_][\w.-]{0,40}):[A-Za-z_]", text, re.ASCII)) - {"xml", "xmlns"}
+    declared = " ".join(f'xmlns:{prefix}="{NAMESPACES.get(prefix, prefix)}"' for prefix in prefixes)
+    root = ElementTree.fromstring(f"<packet {declared}>{text}</packet>", forbid_dtd=True)
     return Node(list(root.iter(qualified("rdf:RDF"))))

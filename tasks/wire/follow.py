@@ -120,6 +120,7 @@ def _item(key: str, versions: list[Version], pictures: list[str], files: list[De
     plain = [file.photo_id for file in files if file.notice not in (KILL, DOUBTFUL_KILL)]
     photo_id = next(reversed(plain or pictures), None)
     item = Item(key, item_id, agency, ordered[-1].words.version, "usable", photo_id, photos=pictures)
+    item = replace(item, cards=sorted({file.photo_id for file in files if file.notice == KILL} - set(plain)))
     if notice := stop or next((v for v in ordered[-1:] if v.words.notice == DOUBTFUL_KILL), None):
         said = " ".join(filter(None, [notice.words.instructions, notice.words.caption]))[:300]
         item = replace(item, reason=said or "by its status", since=notice.arrived[0], path=notice.path)

@@ -1,4 +1,7 @@
-"""An item's versions: which of them stands, and whether it may be used. No rule depends on the order of arrival."""
+"""An item's versions: which of them stands, and whether it may be used.
+
+Arrival decides only where versions carry no numbers or times.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +9,8 @@ from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from storage.photos import Wording
+from storage.photos import Bulletin, Wording
+from tasks.wire.embargoes import written_end
 from tasks.wire.notices import CORRECTION, DOUBTFUL_KILL, KILL, WITHHELD, notice_in
 
 W = TypeVar("W", bound=Wording)
@@ -23,6 +27,16 @@ class Version:
     arrived: tuple[datetime, ...]  # when these words were first seen, which no move or second delivery changes
     path: str
 
+    @property
+    def is_official(self) -> bool:
+        """A feed's, or a manifest's with a number."""
+        return isinstance(self.words, Bulletin) or self.words.version is not None
+
+    def came_before(self, other: "Version") -> bool:
+        if self.words.issued_at and other.words.issued_at:
+            return self.words.issued_at <= other.words.issued_at
+        return self.arrived[0] < other.arrived[0]
+
 
 def embedded_key(agency: str, item_id: str) -> str:
     return f"{agency.casefold()}:{re.sub(r'[ -]', '', item_id.casefold())}"
@@ -37,36 +51,60 @@ def version_of(text: str | None) -> int | None:
 
 
 def with_notice(words: W) -> W:
-    """A kill in words outweighs any status, and a status any other words."""
+    """A kill in words outweighs any status, and a status any other words. A stated embargo outweighs one in words."""
     written = notice_in(words.caption, words.instructions)
-    return replace(words, notice=written if written == KILL else words.notice or written)
+    return replace(
+        words,
+        notice=written if written == KILL else words.notice or written,
+        embargoed_until=words.embargoed_until or written_end(words.caption, words.instructions, words.date),
+    )
 
 
 def in_order(versions: Sequence[Version]) -> list[Version]:
-    """The oldest first: by version number, then by their own time stamps, then a correction, and only then arrival."""
-    numbers = [version.words.version for version in versions if version.words.version is not None]
+    """The oldest first. What a picture says of itself comes before the official versions, unless it is a correction.
 
-    def age(version: Version) -> tuple[Any, ...]:
-        words, corrects = version.words, version.words.notice == CORRECTION
-        # A correction without a number or a time follows the latest that has one. Anything else comes before it.
-        number = words.version if words.version is not None else max(numbers, default=0) if corrects else -1
-        return number, words.issued_at or (_LATEST if corrects else _NEVER), corrects, version.arrived, words.digest()
+    That follows the first official version, and any other that came before it.
+    """
+    official = [version for version in versions if version.is_official]
+    # A version is a free string, so numbers decide only where each has one.
+    numbered = all(version.words.version is not None for version in official)
+    official.sort(key=lambda version: (version.words.version if numbered else 0, _age(version)))
+    own = sorted((version for version in versions if not version.is_official), key=_age)
 
-    return sorted(versions, key=age)
+    def place(version: Version) -> int:
+        if version.words.notice != CORRECTION:
+            return -1
+        return max((n for n, other in enumerate(official) if other.came_before(version)), default=0)
+
+    places = [*enumerate(official), *((place(version), version) for version in own)]
+    return [version for _, version in sorted(places, key=lambda pair: pair[0])]
+
+
+def _age(version: Version) -> tuple[Any, ...]:
+    """By its own time stamp, then a correction, and only then arrival. A correction without a time is the latest."""
+    words, corrects = version.words, version.words.notice == CORRECTION
+    return words.issued_at or (_LATEST if corrects else _NEVER), corrects, version.arrived, words.digest()
 
 
 def standing(versions: Sequence[Version]) -> Version:
-    """The latest that describes the picture, which a kill notice does not."""
+    """The latest that describes the picture, which a kill notice does not. A later one may still set an embargo."""
     ordered = in_order(versions)
     describing = [v for v in ordered if v.words.caption and v.words.notice not in (KILL, DOUBTFUL_KILL)]
-    return (describing or ordered)[-1]
+    latest = (describing or ordered)[-1]
+    embargo = _latest_official(ordered).words.embargoed_until or latest.words.embargoed_until
+    return replace(latest, words=replace(latest.words, embargoed_until=embargo))
 
 
 def stopped_by(versions: Sequence[Version]) -> Version | None:
-    """A kill is for good. A withholding lasts until a later version."""
-    ordered = in_order(versions)
-    kills = [version for version in ordered if version.words.notice == KILL]
-    return kills[-1] if kills else ordered[-1] if ordered[-1].words.notice == WITHHELD else None
+    """The kill that came last, since a restore lifts only earlier ones. A withholding lasts until a later version."""
+    if kills := [version for version in versions if version.words.notice == KILL]:
+        return max(kills, key=lambda version: version.arrived)
+    latest = _latest_official(in_order(versions))
+    return latest if latest.words.notice == WITHHELD else None
+
+
+def _latest_official(ordered: Sequence[Version]) -> Version:
+    return next((version for version in reversed(ordered) if version.is_official), ordered[-1])
 
 
 def over(newer: Wording, own: W) -> W:

@@ -8,15 +8,25 @@ KILL, DOUBTFUL_KILL, CORRECTION, WITHHELD = "kill", "doubtful kill", "correction
 _PICTURE = r"(?:picture|photo(?:graph)?|image|pix|pic)"
 # In capitals anywhere; in ordinary case only as a heading, since a caption may say that a "photo kill" was ordered.
 _KILLING = rf"(?:mandatory|{_PICTURE})[ -]+(?:kill|elimination|withdrawal)|kill (?:notice|notification|order|advisory)"
-_HEADING = r"(?:^|[\n(\[*+/]|[.:–-] )[\s*+]*(?i:(?:attention |attn:? )?(?:editors?|eds|clients)(?:'? note)?\W+)?"
-_KILL = re.compile(rf"\b(?:{_KILLING.upper()})\b|{_HEADING}(?i:{_KILLING})\b|\bKILL\W+KILL\b")
+_KILLING += (
+    r"|(?:bild|foto)-?(?:r(?:ü|ue)ckzug|r(?:ü|ue)ckruf|eliminierung)|(?:bild|foto) zur(?:ü|ue)ckgezogen"
+    r"|(?:annulation|retrait) (?:de (?:la )?)?photo|photo (?:annul[ée]e|retir[ée]e)"
+    r"|(?:foto|fotograf[ií]a|imagen|imagem) (?:anulada|cancelada|eliminada|retirada)"
+    r"|(?:anula|elimina)(?:ci[óo]n|[çc][ãa]o) (?:obligatoria|obrigat[óo]ria|d[ea] foto)"
+)
+_NO_CREDIT = r"(?! (?:de|del|d[aou]s?|des) )"  # "Foto retirada de ..." says where a photo was taken from
+_HEADING = r"(?:^|[\n(\[*+/]|[.:–-] )[\s*+]{0,9}(?i:(?:attention |attn:? )?(?:editors?|eds|clients)(?:'? note)?\W+)?"
+_KILL = re.compile(rf"\b(?:{_KILLING.upper()})\b|{_HEADING}(?i:{_KILLING})\b{_NO_CREDIT}|\bKILL\W+KILL\b")
 _DOUBTFUL = re.compile(
-    rf"(?i)\b(?:{_KILLING}|(?:kill|withdraw) th(?:is|e) {_PICTURE}|{_PICTURE} (?:is |has been )?(?:killed|withdrawn))\b"
+    rf"(?i)\b(?:(?:{_KILLING}){_NO_CREDIT}|(?:kill|withdraw) th(?:is|e) {_PICTURE}"
+    rf"|{_PICTURE} (?:is |has been )?(?:killed|withdrawn)"
+    r"|(?:bild|foto) (?:\w+ ){1,3}zur(?:ü|ue)ck(?:gezogen|ziehen))\b"
 )
 _CORRECTS = re.compile(
     r"[\s*+(\[]*(?i:(?:attention |attn:? )?(?:editors?|eds|clients)(?:'?s? note)?\W+)?"
     r"(?:(?:REFILE|RETRANSMISSION|CAPTION) ?\W* ?)?"
-    r"(?:CORRECT(?:S|ION|ING|ED)\b|Correct(?:s\b|ion(?= ?[:/–-])|ing (?=name|spelling|id)))[\s:/–-]*"
+    r"(?:(?:CORRECT(?:S|ION|ING|ED)|KORREKTUR|BERICHTIGUNG|KORRIGIERT|CORRIGE|CORRECCI[ÓO]N|CORRE[ÇC][ÃA]O)\b"
+    r"|Correct(?:s\b|ion(?= ?[:/–-])|ing (?=name|spelling|id)))[\s:/–-]*"
 )
 # A notice ends at a dash or a bracket, at a sentence's end, or where its capitals do.
 _ENDS = re.compile(r"\s[-–—/]+\s|--|[)\]\n*+]+|(?<=\w\w)[.:] ")
@@ -39,7 +49,7 @@ def without_correction(caption: str) -> tuple[str, str]:
     if not (opening := _CORRECTS.match(caption)):
         return "", caption
     rest = caption[opening.end() :]
-    if not opening[0].rstrip().endswith(("S", "s", "G", "g")) and not re.match(
+    if not opening[0].rstrip().endswith(("S", "s", "ING", "ing", "IERT", "IGE")) and not re.match(
         r"[A-Z]+ [A-Z]{2}|[^.]*instead of", rest
     ):
         return opening[0], rest  # a bare "CORRECTION:", and then the caption

@@ -1,0 +1,33 @@
+"""What the two formats share."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from urllib.parse import unquote
+
+from bs4 import BeautifulSoup
+
+from storage.photos import Bulletin, Wording
+from tasks.sources.text import clean, clean_list
+
+_MARKUP = re.compile(r"</\w+>|<br\b|&#?\w+;", re.IGNORECASE)
+_BLOCKS = ["p", "br", "div", "li", "tr", "td", "h1", "h2", "h3", "h4", "figcaption", "blockquote"]
+
+
+def bulletin(
+    item_id: str, provider: str | None, files: Iterable[str | None], aliases: list[str], words: Wording
+) -> Bulletin:
+    # A URI is the same item to any agency. A bare number is only its own agency's.
+    key = item_id.partition("?")[0] if re.search("[:/]", item_id) else f"{(provider or '').casefold()}:{item_id}"
+    names = [unquote(re.split(r"[/\\]", file.partition("?")[0])[-1]).strip() for file in files if file]
+    return Bulletin(**vars(replace(words, item_id=item_id, item_key=key)), files=clean_list(names), aliases=aliases)
+
+
+def without_html(text: str | None) -> str | None:
+    if not text or not _MARKUP.search(text):
+        return text
+    page = BeautifulSoup(text, "html.parser")
+    for block in page(_BLOCKS):
+        block.insert_before("\n")
+        block.insert_after("\n")
+    return clean("\n".join(filter(None, (" ".join(line.split()) for line in page.get_text().splitlines()))))

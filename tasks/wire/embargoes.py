@@ -1,0 +1,56 @@
+"""When an embargo ends. A time without a zone is UTC, and a day without a time is that day's start."""
+
+import re
+from datetime import UTC, date, datetime, time
+
+from tasks.sources.dates import time_of
+
+NO_END = datetime(9999, 1, 1, tzinfo=UTC)  # also for an end that cannot be read; `_embargoes` in views.sql knows it
+_UNTIL = r"(?:until|till|til|to|for release(?: until| at| on)?|bis|jusqu['’](?:au|à)|hasta(?: el| las)?|até)"
+_WORD = r"(?:(?<!sin )embargo(?:ed)?|embargad[oa]|sperrfrist|gesperrt)"
+_SAID = rf"\b(?:(?:hold|not) for (?:public )?(?:release|publication|use) (?:until|before)|{_WORD}\b[ :]*{_UNTIL}?)\b"
+_IN_INSTRUCTIONS = re.compile(rf"(?i)(?<!no ){_SAID}(?!\W*(?:(?:is |has been )?lifted|none|aufgehoben|levé))")
+# A caption may well be about an embargo. So there it counts only as a heading, or in capitals.
+_HEADING = r"(?:^|[\n(\[*+]|[.:–-] )\W{0,8}(?i:strictly |under |sous )?"
+_AS_A_NOTICE = rf"(?={_WORD}(?:\W*{_UNTIL}\b|\W+\d|\s*[:*+)\]])|hold|not)"
+_IN_A_CAPTION = re.compile(rf"{_HEADING}(?i:{_AS_A_NOTICE}{_SAID})|\b(?=EMBARGOED|SPERRFRIST)(?i:{_SAID})")
+_END_OF_NOTICE = re.compile(
+    r"[\n*+)\]]\s|[*\]]|\s[-–—/]+\s|(?:(?<=\w{4})|(?<=[A-Z]{3})|(?<=[a-z] \d)|(?<=[a-z] \d\d))[.:] "
+)
+_MILITARY_TIME = re.compile(
+    r"\b([01]\d|2[0-3])([0-5]\d)(?= ?(?:[A-Z]{2,3}T\b|UTC|hrs|hours|on\b|\w+day\b))", re.IGNORECASE
+)
+_FILLERS = re.compile(r"(?i)\b(?:hrs|hours|uhr|on|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b|[(,]")
+
+
+def stated_end(text: str | None, taken: date | None = None) -> datetime:
+    """With the day when the photo was `taken`, an end may leave out its year."""
+    if exact := time_of(text):
+        return exact
+    if not text or re.search(r"\b(?:0?[1-9]|1[0-2])/(?:0?[1-9]|1[0-2])/", text):  # 03/04/2027 is either of two days
+        return NO_END
+    from dateparser import parse  # it takes a third of a second to import
+
+    needed = ["day", "month"] if taken else ["day", "month", "year"]
+    end = parse(
+        " ".join(_FILLERS.sub(" ", _MILITARY_TIME.sub(r"\1:\2", text)).split()),
+        languages=["en", "de", "fr", "es", "pt"],
+        settings={
+            "PARSERS": ["absolute-time"],
+            "REQUIRE_PARTS": needed,
+            "DATE_ORDER": "DMY",
+            "PREFER_DATES_FROM": "future",
+            "RELATIVE_BASE": datetime.combine(taken or date.today(), time.min),
+        },
+    )
+    return end.replace(tzinfo=end.tzinfo or UTC).astimezone(UTC) if end else NO_END
+
+
+def written_end(caption: str | None, instructions: str | None, taken: date | None) -> datetime | None:
+    """None where neither speaks of an embargo."""
+    ends = [
+        stated_end(_END_OF_NOTICE.split(text[said.end() :][:80].strip(" :"))[0].rstrip(".)"), taken)
+        for text, pattern in ((caption or "", _IN_A_CAPTION), (instructions or "", _IN_INSTRUCTIONS))
+        if (said := pattern.search(text))
+    ]
+    return max((end for end in ends if end != NO_END), default=NO_END) if ends else None
