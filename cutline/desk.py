@@ -75,12 +75,13 @@ def forget(
 
     Example: `cutline forget "Ann Weller"`
     """
-    from storage import erasure
+    from storage import erasure, upkeep
     from tasks.desk.directory import Directory
     from tasks.desk.erase import forget
 
     store = Archive(archive).require()
     with store.job("forget"):
+        upkeep.sweep(store)  # what a stopped `forget` has left
         who = Directory(store).require(person)
         output.say(erasure.plan(store, who))
         _confirm("Erase all this?", yes)
@@ -91,6 +92,7 @@ def forget(
 def withdraw(
     photo: Annotated[str, typer.Argument(help="A path, a photo_id, or a manifest's or an agency's id.")],
     yes: Yes = False,
+    editor: Editor = None,
     archive: ArchiveOption = None,
 ) -> None:
     """Take a killed photo out of the archive. It stays out if it is delivered again.
@@ -104,8 +106,8 @@ def withdraw(
     count = len(faces.in_photos(store, [found.photo_id]))
     output.say(f"{found.path}, with {count} faces: {found.caption or 'no caption'}")
     _confirm("Withdraw it?", yes)
-    erasure.withdraw(store, found.photo_id)
-    output.say("It is withdrawn.")
+    erased = erasure.withdraw(store, found.photo_id, editor)
+    output.say("It is withdrawn." if erased else "It is withdrawn. A job is running, so the next ingest erases it.")
 
 
 def _confirm(question: str, yes: bool) -> None:

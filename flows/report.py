@@ -1,4 +1,4 @@
-"""The artifact that a flow run leaves in Prefect."""
+"""The artifact that a flow run leaves in Prefect. It has no name and no caption, since `forget` cannot reach it."""
 
 import re
 from collections.abc import Sequence
@@ -21,9 +21,9 @@ def report(key: str, *sections: str) -> None:
 def the_wire(archive: Archive, since: datetime) -> str:
     news = wire.since(archive, since)
     tables: list[tuple[str, Sequence[str], Sequence[Sequence[object]]]] = [
-        ("Killed or withheld", ("Item", "Status", "Reason"), [(i.item_id, i.status, i.reason) for i in news.stopped]),
-        ("Corrections", ("File", "Caption"), [(file.path, file.caption) for file in news.corrected]),
-        ("For an editor", ("File", "Why"), [(row.path, row.text) for row in news.waiting]),
+        ("Killed or withheld", ("Item", "Status"), [(item.item_id, item.status) for item in news.stopped]),
+        ("Corrections", ("File",), [(file.path,) for file in news.corrected]),
+        ("For an editor", ("File", "Why"), [(row.path, row.kind) for row in news.waiting]),
     ]
     return "\n\n".join(_table(title, headers, rows[:ROWS], len(rows)) for title, headers, rows in tables)
 
@@ -44,12 +44,12 @@ def named(archive: Archive, before: str | None, after: str | None) -> str:
         return "## Names\n\nNothing has changed, so there is no new run."
     people, changes = runs.new_people(archive, before, after), runs.changes(archive, before, after)
     changes = changes.filter(changes["before"].is_valid())
-    some = [(row["path"], row["before"], row["after"]) for row in changes[:ROWS].to_pylist()]
+    some = [(row["path"],) for row in changes[:ROWS].to_pylist()]
     return "\n\n".join(
         [
             f"## Names\n\n{after}. Now {names.summary(archive)}. {fallback_notice(archive)}",
-            _table("New people", ("Person",), [(person,) for person in people[:ROWS]], len(people)),
-            _table("Names that changed", ("Photo", "Before", "After"), some, len(changes)),
+            f"## New people: {len(people):,}",
+            _table("Names that changed", ("Photo",), some, len(changes)),
         ]
     )
 

@@ -82,6 +82,10 @@ class Catalogue:
     def dumps(self) -> str:
         return json.dumps(asdict(self), indent=1)
 
+    def to_erase(self) -> list[str]:
+        """The retired files that get no day of grace."""
+        return [name for name, when in self.retired.items() if not when]
+
     def files_of(self, table: str, tag: str | None = None) -> list[File]:
         return [file for file in self.files if (file.table, file.tag) == (table, tag)]
 

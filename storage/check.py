@@ -43,5 +43,7 @@ def _reference_faults(archive: Archive) -> Iterator[str]:
     for file in catalogue.files:
         if file.table in RUN_TABLES and file.tag not in needed:
             yield f"{file.name} belongs to {file.tag}, which is not in runs"
+    if left := [name for name in catalogue.to_erase() if (archive.folder / name).exists()]:
+        yield f"`forget` was stopped with {len(left):,} files left to erase: any command that writes erases them"
     if not (archive.folder / "views.sql").exists():
         yield "views.sql is missing: the next ingest writes it again"

@@ -39,7 +39,7 @@ class Change:
         self.retired: list[File] = []
         self.updates: dict[str, Any] = {}  # of fields of `Settings`
         self.written: list[Path] = []
-        self.urgent = False  # whether retired files go at the next sweep, without their day of grace
+        self.urgent = False  # whether retired files go at once, without their day of grace
 
     def add(self, table: str, rows: Sequence[Any] | pa.Table, tag: str | None = None) -> None:
         """Rows are dataclasses or dictionaries, and a column that they lack is null."""
@@ -139,6 +139,8 @@ def publish(archive: Archive, snapshot: Catalogue) -> None:
     script = views.PREAMBLE + views.script(views.standalone(snapshot, None, views.public()))
     # If only the first is replaced, views.sql is one whole snapshot behind.
     write_whole(archive.folder, {catalogue.NAME: snapshot.dumps(), "views.sql": script})
+    for name in snapshot.to_erase():  # also after a `forget` that was stopped just here
+        (archive.folder / name).unlink(missing_ok=True)
 
 
 def write_whole(folder: Path, texts: Mapping[str, str]) -> None:

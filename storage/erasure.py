@@ -1,12 +1,13 @@
 """Erasing a person, and withdrawing a photo. Each leaves an entry that keeps them from coming back."""
 
+import getpass
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from storage import frames, index, metrics, upkeep, wire
+from storage import frames, index, metrics, photos, upkeep, wire
 from storage.archive import Archive
 from storage.commit import Change, commit
 from storage.faces import Box
@@ -170,19 +171,22 @@ def _erase(change: Change, erasure: Erasure) -> None:
     metrics.retire(change, erasure.metrics)
 
 
-def withdraw(archive: Archive, photo_id: str) -> None:
-    """With its copies. Their sketches stay, by which later ones are known."""
+def withdraw(archive: Archive, photo_id: str, editor: str | None) -> bool:
+    """Hide it and its copies at once, and erase them unless a job is running. Gives whether they are erased."""
+    signed = {"suppressed_at": datetime.now(UTC), "editor": editor or getpass.getuser()}
+    with archive.commit_lock(), commit(archive) as change:  # or a job might sweep the file away before it is listed
+        change.add("suppressions", [{"kind": "photo", "photo_id": photo_id} | signed])
+    if archive.busy_with():
+        return False
     with archive.job("withdraw"):
-        _withdraw(archive, list({photo_id, *(copy.photo_id for copy in frames.copies(archive, [photo_id]))}))
+        erase_withdrawn(archive)
+    return True
 
 
-def withdraw_copies(archive: Archive) -> None:
-    if later := archive.values(
-        """SELECT photo_id FROM _stored_copies SEMI JOIN _stored_pictures USING (photo_id) WHERE frame_id IN (
-            SELECT frame_id FROM _stored_copies JOIN _stored_suppressions USING (photo_id) WHERE kind = 'photo'
-        )"""
-    ):
-        _withdraw(archive, later)
+def erase_withdrawn(archive: Archive) -> None:
+    """Their sketches stay, by which later copies are known."""
+    if left := archive.values("SELECT photo_id FROM _withdrawn SEMI JOIN _stored_pictures USING (photo_id)"):
+        _withdraw(archive, left)
 
 
 def _withdraw(archive: Archive, photo_ids: list[str]) -> None:
@@ -199,7 +203,7 @@ def _withdraw(archive: Archive, photo_ids: list[str]) -> None:
         wire.keep_notices_of(change, photo)
         # Also what its paths held before it, which would otherwise stand again.
         change.edit("deliveries", "photo_id IN (FROM photo) OR path IN (FROM paths)", photo=photo, paths=paths)
+        copies = set(photo_ids) - photos.withdrawn(archive)
         change.add(
-            "suppressions",
-            [{"kind": "photo", "photo_id": id_, "suppressed_at": datetime.now(UTC)} for id_ in photo_ids],
+            "suppressions", [{"kind": "photo", "photo_id": id_, "suppressed_at": datetime.now(UTC)} for id_ in copies]
         )

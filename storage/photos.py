@@ -311,7 +311,7 @@ def first(archive: Archive, count: int | None = None) -> list[Photo]:
 
 
 def by_id(archive: Archive, photo_id: str) -> Photo | None:
-    return archive.record(Photo, f"{_PHOTOS} WHERE photo_id = ?", photo_id)
+    return archive.record(Photo, f"{_PHOTOS} ANTI JOIN _withdrawn USING (photo_id) WHERE photo_id = ?", photo_id)
 
 
 def find(archive: Archive, photo: str) -> Photo:

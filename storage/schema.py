@@ -193,6 +193,7 @@ TABLES: dict[str, dict[str, str]] = {
     "suppressions": {
         "kind": "VARCHAR",
         "suppressed_at": "TIMESTAMPTZ",
+        "editor": "VARCHAR",  # who withdrew the photo
         "photo_id": "VARCHAR",
         "name": "VARCHAR",
         "name_id": "VARCHAR",

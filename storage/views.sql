@@ -27,8 +27,18 @@ CREATE VIEW _decisions AS
 SELECT * FROM _stored_decisions
 WHERE kind <> 'undo' AND action_id NOT IN (SELECT undoes FROM _stored_decisions WHERE kind = 'undo');
 
+-- The photos that editors have withdrawn, and their copies.
+CREATE VIEW _withdrawn AS
+SELECT coalesce(copy.photo_id, s.photo_id) AS photo_id, min(suppressed_at) AS withdrawn_at,
+    arg_min(editor, suppressed_at) AS editor
+FROM _stored_suppressions s LEFT JOIN _stored_copies USING (photo_id) LEFT JOIN _stored_copies copy USING (frame_id)
+WHERE kind = 'photo' GROUP BY 1;
+
+CREATE VIEW withdrawals AS
+FROM _withdrawn;
+
 -- The pictures of stopped items, and their copies, unless an editor has restored one of those since.
--- A kill notice's own picture is restored only by a decision on that very picture.
+-- A kill notice's own picture is restored only by a decision on that very picture. Nothing restores a withdrawn one.
 CREATE VIEW _hidden AS
 WITH
     stopped AS (
@@ -45,7 +55,8 @@ WHERE item_key NOT IN (
     SELECT item_key FROM covered JOIN _decisions USING (photo_id) WHERE kind = 'restore' AND decided_at > since
 )
 UNION SELECT item_key, photo_id, false FROM (SELECT item_key, unnest(cards) AS photo_id FROM _stored_items)
-WHERE photo_id NOT IN (SELECT photo_id FROM _decisions WHERE kind = 'restore');
+WHERE photo_id NOT IN (SELECT photo_id FROM _decisions WHERE kind = 'restore')
+UNION SELECT NULL, photo_id, false FROM _withdrawn;
 
 CREATE VIEW _photos AS
 SELECT * FROM _worded WHERE photo_id NOT IN (SELECT photo_id FROM _hidden);

@@ -1,6 +1,7 @@
 """`forget` leaves nothing but what the docs say."""
 
 import os
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -35,6 +36,20 @@ def test_a_persons_faces_leave_every_file_and_their_metrics_go(generated):
     generated("check")
     generated("run", studio.blank("a.jpg"))
     assert generated.values("SELECT metric_id FROM metrics") == ["ldml-3"]
+
+
+def test_a_stopped_forget_is_reported_and_finished_by_the_next_write(cutline, monkeypatch):
+    drawn.add(cutline.archive, [drawn.Photo(0, [1], ["Ann Weller"]), drawn.Photo(1, [2], ["Tom Reyes"])])
+    hers, his = cutline.values("SELECT face_id FROM faces ORDER BY photo_id")
+    cutline.decide("face_id name", (hers, "Ann Weller"))
+    with monkeypatch.context() as stopped:
+        stopped.setattr(Path, "unlink", lambda *_, **__: None)
+        stopped.setattr(upkeep, "sweep", lambda _: None)
+        cutline("forget", "Ann Weller", "--yes")
+    assert "deep" in tables_with(cutline, hers) and "left to erase" in str(cutline("check", code=1))
+    cutline.decide("face_id name", (his, "Tom Reyes"))
+    assert tables_with(cutline, hers) == set()
+    cutline("check")
 
 
 @pytest.fixture

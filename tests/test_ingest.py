@@ -84,6 +84,16 @@ def test_a_file_that_could_not_be_read_is_tried_again(cutline, wire, monkeypatch
     assert "1 added" in cutline("ingest", wire).out
 
 
+def test_a_photo_is_withdrawn_during_a_job_and_erased_after_it(cutline, wire):
+    command = [sys.executable, "-m", "cutline", "withdraw", "wire/a.jpg", "--yes", "--editor", "desk"]
+    with cutline.archive.job("nightly"):
+        subprocess.run([*command, "--archive", cutline.archive.folder], check=True)
+    assert cutline.rows("FROM faces") == [] and cutline.values("SELECT editor FROM withdrawals") == ["desk"]
+    cutline("ingest", wire)
+    assert cutline.rows("FROM _stored_vectors") == []
+    cutline("check")
+
+
 def test_a_withdrawn_photo_stays_out(cutline, wire):
     assert "Nothing was changed" in cutline.error("withdraw", "wire/a.jpg", stdin=b"n\n")
     cutline("withdraw", "wire/a.jpg", "--yes")

@@ -83,5 +83,6 @@ def test_a_night_leaves_an_artifact_in_which_text_stays_text(flows):
     cutline("run", "wire")
     report = Artifact.get("cutline-nightly").data
     assert "| 2 | 0 | 1 | 1 | 0 |" in report and r"\[x\](y)\|\<b\>.jpg" in report
-    assert "New people: 1" in report and "| Ann Weller | Tom Reyes |" in report
+    assert "New people: 1" in report and "Names that changed: 1" in report
+    assert "Weller" not in report and "Reyes" not in report
     assert get_client(sync_client=True).read_flow_by_name("nightly")

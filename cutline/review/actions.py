@@ -56,7 +56,7 @@ class Outdated(CutlineError):
 
 def apply(action: Action, archive: Workspace, editor: str | None) -> Done:
     if action.kind in ("draw", "withdraw"):
-        return _on_photo(action, archive)
+        return _on_photo(action, archive, editor)
     with archive.commit_lock():  # nothing changes between the checks and the record
         if action.kind in ("undo", "undo_own"):
             return _undo(action, archive, editor)
@@ -75,12 +75,12 @@ def _undo(action: Action, archive: Archive, editor: str | None) -> Done:
     return Done(message=f"Undone: {told(done)}")
 
 
-def _on_photo(action: Action, archive: Workspace) -> Done:
+def _on_photo(action: Action, archive: Workspace, editor: str | None) -> Done:
     if not (photo := photos.by_id(archive, action.photo_id)):
         raise Outdated("That photo has just been withdrawn.")
     if action.kind == "withdraw":
         _ask(action, "Withdraw this photo and its copies for good? It cannot be undone.")
-        erasure.withdraw(Archive(archive.folder), photo.photo_id)
+        erasure.withdraw(Archive(archive.folder), photo.photo_id, editor)
         return Done(message="The photo is withdrawn.")
     from tasks.desk.draw import draw_face
 

@@ -138,8 +138,10 @@ def _item(key: str, versions: list[Version], pictures: list[str], files: list[De
 
 def erase_from_copies(archive: Archive) -> None:
     """A later copy of a withdrawn photo is withdrawn, and a later copy of an erased face erased."""
-    if archive.catalogue().rows("suppressions") and archive.catalogue().rows("copies"):
+    if not archive.catalogue().rows("suppressions"):
+        return
+    erasure.erase_withdrawn(archive)
+    if archive.catalogue().rows("copies"):
         from tasks.desk.erase import erase_copies
 
-        erasure.withdraw_copies(archive)
         erase_copies(archive)
