@@ -134,6 +134,15 @@ def test_the_only_face_is_not_a_well_known_person_whom_it_does_not_resemble(cutl
     assert cutline.values(f"SELECT confidence < 0.5 FROM suggested_names WHERE face_id = '{face(0)}'") == [True]
 
 
+def test_a_likeness_that_the_caption_describes_is_only_suggested(cutline):
+    batch, _ = drawn.batch(CROWD + [drawn.Photo(n, [1], [ANN]) for n in range(20)])
+    for n, delivery in enumerate(batch.deliveries[len(CROWD) :]):
+        delivery.mentions[0] = replace(delivery.mentions[0], pictured=0.99 if n else 0.3)
+    photos.add(cutline.archive, batch, drawn.models())
+    cutline("name")
+    assert cutline.values(f"SELECT path FROM suggested_names WHERE person = '{ANN}'") == ["/generated/0.jpg"]
+
+
 def test_one_correction_turns_a_real_couple_around(cutline, shared, yunet):
     cutline("run", shared / "troubles" / "always_together")
     cutline("name", "--min-confidence", 0)

@@ -17,6 +17,7 @@ from gmsl.naming.sweeps import Naming
 LEAST = 0.02  # a chance below this is left as it is
 WITNESSES = 2.5  # photos in which a face must surely recur, never with the name, to be taken for someone else's
 CLEAR_MISMATCH = -4.0  # evidence at which a face that the model takes for a stranger stays one
+MOST_IF_DENIED = 0.8  # the confidence of a name whom the caption probably does not show, so that an editor is asked
 PLAIN_READER_DOUBT = 0.7  # log-odds that bring its names to the default precision, in small archives too
 BLOCK = 2**17  # edges
 REACH = 2.0  # the most that the log-odds are corrected, so that an archive unlike those it was fitted to is safe
@@ -60,6 +61,9 @@ def _corrected(naming: Naming, swept: np.ndarray, doubted: np.ndarray, wanted: n
         odds = fitted.log_odds("confidence", found).clip(found["doubted"] - REACH, found["doubted"] + REACH)
         odds = np.where(np.isnan(naming.listed[edges]), odds, found["doubted"])  # the network has seen few line-ups
         odds -= PLAIN_READER_DOUBT * naming.scene.wording.plainly_read[naming.scene.graph.slot[edges]]
+        # A mural or a wax figure looks like its person, so no likeness settles what the caption denies.
+        denied = naming.scene.wording.pictured[naming.scene.graph.slot[edges]] < 0.5
+        odds = np.where(denied, odds.clip(max=logit(MOST_IF_DENIED)), odds)
         # Such captions are too rare in any archive for the network to have learned that they are wrong.
         surely_without, _, _, likely_with = naming.recurs[:, edges]
         is_another = (found["neighbour is another"] > 0.9) & (surely_without > WITNESSES) & (likely_with < 0.1)
