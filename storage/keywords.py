@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from storage.archive import Archive, Batches
 from storage.commit import commit
-from storage.photos import Photo
+from storage.photos import PHOTOS, Photo
 
 _KEYWORDED = "coalesce(len(keywords), 0) > 0"
 _DESCRIBED = "FROM _photos SEMI JOIN _stored_scenes USING (photo_id)"
@@ -27,7 +27,7 @@ def add_vocabulary(archive: Archive, words: Mapping[str, np.ndarray]) -> None:
 
 
 def undescribed(archive: Archive) -> Batches[Photo]:
-    query = "FROM _photos JOIN _stored_pictures USING (photo_id) ANTI JOIN _stored_scenes USING (photo_id)"
+    query = f"{PHOTOS} SEMI JOIN _photos USING (photo_id) ANTI JOIN _stored_scenes USING (photo_id)"
     return archive.batches(Photo, 64, query)
 
 

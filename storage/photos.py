@@ -186,7 +186,7 @@ class Ids:
 
 
 _KILLS = ("kill", "doubtful kill")
-_PHOTOS = "FROM _worded JOIN _stored_pictures USING (photo_id) LEFT JOIN _held USING (photo_id)"  # killed ones too
+PHOTOS = "FROM _worded JOIN _stored_pictures USING (photo_id) LEFT JOIN _held USING (photo_id)"  # killed ones too
 
 
 def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[int, int]:
@@ -307,11 +307,11 @@ def any_from(archive: Archive, folder: object, *, elsewhere: bool = False) -> bo
 
 
 def first(archive: Archive, count: int | None = None) -> list[Photo]:
-    return archive.records(Photo, f"{_PHOTOS} SEMI JOIN _photos USING (photo_id) ORDER BY photo_id LIMIT ?", count)
+    return archive.records(Photo, f"{PHOTOS} SEMI JOIN _photos USING (photo_id) ORDER BY photo_id LIMIT ?", count)
 
 
 def by_id(archive: Archive, photo_id: str) -> Photo | None:
-    return archive.record(Photo, f"{_PHOTOS} ANTI JOIN _withdrawn USING (photo_id) WHERE photo_id = ?", photo_id)
+    return archive.record(Photo, f"{PHOTOS} ANTI JOIN _withdrawn USING (photo_id) WHERE photo_id = ?", photo_id)
 
 
 def find(archive: Archive, photo: str) -> Photo:
@@ -319,7 +319,7 @@ def find(archive: Archive, photo: str) -> Photo:
     path = Path(photo).expanduser()
     found = archive.records(
         Photo,
-        f"""{_PHOTOS}
+        f"""{PHOTOS}
         WHERE photo_id IN (SELECT photo_id FROM _files
             WHERE $1 IN (photo_id, source_id, item_id, path) OR path IN ($2, $3))""",
         photo,

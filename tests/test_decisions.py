@@ -65,6 +65,7 @@ def test_a_name_taken_away_does_not_come_back(cutline, pair, action, faces):
     assert names(cutline) == ["Tom Reyes run"] and len(cutline.rows("FROM faces")) == faces
 
 
+@pytest.mark.slow
 def test_renames_and_merges_last_and_can_be_undone(generated):
     people = "SELECT person_id, person, count(*) AS faces FROM named_faces GROUP BY ALL ORDER BY 3 DESC, 1 LIMIT 2"
     first, second = generated.rows(people)

@@ -59,7 +59,7 @@ def test_the_demo_keeps_out_of_a_real_archive(generated):
 
 @pytest.mark.parametrize(
     "kind",
-    [kind if kind in ("euclidean", "ldml", "gmsl") else pytest.param(kind, marks=pytest.mark.slow) for kind in METRICS],
+    [kind if kind in ("euclidean", "gmsl") else pytest.param(kind, marks=pytest.mark.slow) for kind in METRICS],
 )
 def test_each_metric_names_well_and_admissibly_with_both_methods(generated, kind):
     metric_id = generated("learn", "--metric", kind).last_line
@@ -82,6 +82,7 @@ def test_the_published_form_names_by_faces_alone(generated, method):
     assert right > 0.8 and count > 800
 
 
+@pytest.mark.slow
 def test_the_same_inputs_give_the_same_run(generated):
     generated("name", "--metric", "ldml", "--trial")
     generated("name", "--metric", "ldml", "--trial")

@@ -64,6 +64,7 @@ import tasks.faces.finder"""
     assert subprocess.run(command, env=env, capture_output=True, text=True).stdout == "1\n"
 
 
+@pytest.mark.slow
 def test_a_killed_night_shows_in_the_status_and_in_prefect_past_a_proxy(flows, wire):
     def states():
         return [run.state_type for run in get_client(sync_client=True).read_flow_runs() if run.id not in earlier]

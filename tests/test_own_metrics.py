@@ -70,6 +70,7 @@ def test_an_estimator_is_stored_as_arrays_or_as_vectors(generated, mine, name, f
     assert generated.archive.catalogue().features() == ["deep"] and generated.rows("FROM training_pairs") == []
 
 
+@pytest.mark.slow
 def test_a_night_imports_only_the_class_that_it_is_given(generated, mine):
     generated("name", "--metric", "mine:Flat")
     wire = grow(generated)
@@ -160,6 +161,7 @@ def test_compare_prefers_real_features_to_noise_and_calls_a_tie(generated):
     assert Path("comparison.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_a_notebook_needs_no_prefect(generated):
     script = f"""import sys, cutline
 archive = cutline.open_archive({str(generated.archive.folder)!r})

@@ -13,7 +13,7 @@ CAPTION = "Will Brenner of France waves to the crowd."
 PEOPLE = "SELECT mention || ' = ' || person FROM mentions"
 
 
-@pytest.fixture(params=["Brenner", "Will Brenner of France"])
+@pytest.fixture(params=["Brenner", pytest.param("Will Brenner of France", marks=pytest.mark.slow)])
 def old(request, cutline):
     """The spelling, cut too narrow or too wide, that a reader without an id stored."""
     batch, _ = drawn.batch([drawn.Photo(0, [1], [request.param])])

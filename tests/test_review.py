@@ -129,6 +129,7 @@ def test_two_editors_get_other_faces_and_never_overwrite_each_other(browser, gen
     assert generated.values("SELECT kind FROM decisions ORDER BY action_id") == ["not_a_face", "undo"]
 
 
+@pytest.mark.slow
 def test_people_are_found_split_renamed_and_merged(page, generated):
     first, second = generated.values("SELECT person FROM named_faces GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 2")
     theirs = "SELECT count(*) FROM named_faces WHERE person = '{}'".format
@@ -157,6 +158,7 @@ def test_people_are_found_split_renamed_and_merged(page, generated):
     assert generated.values(theirs(first)) == [0]
 
 
+@pytest.mark.slow
 def test_a_namesake_is_split_off_and_the_two_can_be_told_apart(browser, cutline):
     ordinary = [drawn.Photo(5000 + n, [7001], ["Ann Weller"]) for n in range(15)]
     drawn.add(cutline.archive, list(drawn.photos(100)) + ordinary)
