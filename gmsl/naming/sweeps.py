@@ -14,6 +14,7 @@ from gmsl.naming.neighbours import Beyond, Neighbours, elsewhere, recurrence
 from gmsl.naming.prior import Cues, Layout, Wording
 
 NULL_COST = 1.5  # in the published form, of leaving a face unnamed. Chosen on the Yahoo photos
+ONE_PERSON = 0.7  # mentions of one person for each face, from which most pairs of faces are not of strangers
 SAMPLE = 6000  # edges from which the evidence is calibrated: ample for its seven numbers
 
 
@@ -183,6 +184,9 @@ def _evidence(naming: Naming, face: np.ndarray, score: np.ndarray, count: np.nda
         score = evidence.ratio(
             naming.calibration, naming.model.likeness(score, count), count, scene.layout.quality[face]
         )
+        # Distances are judged against the archive's strangers. Without any, no face can be called unlike its name.
+        if not scene.fitted and np.bincount(naming.person).max(initial=0) > ONE_PERSON * len(scene.layout.quality):
+            score = score.clip(0)
     return score * scene.faces.known[face]
 
 

@@ -33,7 +33,7 @@ _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\x00"
 _STAMP = re.compile(
     r"(?is)(?:\S+ ){0,3}(?:digital|dig\.) ?(?:still )?(?:camera|image|photo)|\S+ (?:dsc|csc|camera|camera pictures)"
     r"|(?:created|processed|edited|taken|shot) (?:with|by|on) (?:the )?(?:gimp|vsco|snapseed|\w+cam)\b.{0,40}"
-    r"|creator: gd-jpeg.*|default|untitled|exif_jpeg\w*|binary comment|user ?comments?|(?:image )?description|caption"
+    r"|creator: gd-jpeg.*|default|untitled|exif_jpeg\w*|binary comment|user ?comments?|(?:image )?description"
     r"|(?:[a-z]:\\|\\\\|/(?=\w+/)|dcim[\\/]).*|\S+\.(?:jpe?g|tiff?|png|heic)|(?:\w+[\\/]){2,}\S*"
     r"|(?:dsc[fn]?|img|dcim|gopr|dji)[\w\\]*\d(?:\.\w+)?|sdr|hdr|dav|mde|cof|oznor|rhdr|<.{1,40}>|\W*"
 )
