@@ -127,7 +127,9 @@ def test_an_empty_folder_makes_an_empty_archive(cutline):
 
 @pytest.mark.slow
 def test_the_same_photos_in_any_order_give_the_same_rows(tmp_path):
-    boxed = studio.packet(studio.region("Ida Brandt", 0.1, 0.2, 0.1, 0.2))
+    size = '<mwg-rs:AppliedToDimensions stDim:w="{}" stDim:h="{}"/>'.format(*studio.picture(4).size)
+    on_a_missed_face = studio.region("Ida Brandt", 0.1, 0.2, 0.1, 0.2)
+    boxed = studio.packet(on_a_missed_face.replace("<mwg-rs:RegionList>", size + "<mwg-rs:RegionList>"))
     files = [
         studio.photo("a.jpg", 1, caption="The stand of Summer Rain at the fair."),
         studio.photo("b.jpg", 4),
