@@ -18,7 +18,7 @@ LEAST = 0.02  # a chance below this is left as it is
 WITNESSES = 2.5  # photos in which a face must surely recur, never with the name, to be taken for someone else's
 CLEAR_MISMATCH = -4.0  # evidence at which a face that the model takes for a stranger stays one
 MOST_IF_DENIED = 0.8  # the confidence of a name whom the caption probably does not show, so that an editor is asked
-PLAIN_READER_DOUBT = 0.7  # log-odds that bring its names to the default precision, in small archives too
+PLAIN_READER_DOUBT = 0.7  # log-odds taken from its names, since it often misses the caption's subject
 BLOCK = 2**17  # edges
 REACH = 2.0  # the most that the log-odds are corrected, so that an archive unlike those it was fitted to is safe
 
