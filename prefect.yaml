@@ -28,8 +28,6 @@ deployments:
     description: Name the faces again, with any method and metric.
     entrypoint: flows.name.name
     parameters:
-      method: em
-      metric: euclidean
       archive: "{{ $CUTLINE_ARCHIVE }}"
     work_pool:
       name: cutline

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from storage.archive import Archive
-from storage.commit import arrow_schema, commit
+from storage.commit import arrow_schema, commit, create
 from storage.faces import Face
 from storage.features import DEEP, Models
 from storage.ids import name_id
@@ -82,7 +82,7 @@ def batch(some: list[Photo]) -> tuple[Batch, dict[str, str]]:
 
 def add(archive: Archive, some: list[Photo]) -> dict[str, str]:
     made, truth = batch(some)
-    store(archive, made, models())
+    store(create(archive), made, models())
     return truth
 
 
@@ -100,7 +100,7 @@ class Agency:
             self.deliver(archive, min(32_000, -(-lacking // self.FACES_A_PHOTO)))
 
     def deliver(self, archive: Archive, count: int) -> None:
-        last = archive.settings().deliveries_made or 0
+        last = create(archive).settings().deliveries_made or 0
         rng, now = np.random.default_rng([1, last]), datetime.now(UTC)
         photo, person = self._appearances(rng, np.arange(count).repeat(rng.choice([1, 1, 1, 2, 2, 3, 4], count)))
         photo_ids, face_ids = _hashes(rng, count, 20), _hashes(rng, len(photo), 16)

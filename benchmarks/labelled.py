@@ -18,6 +18,7 @@ from gmsl.naming.sweeps import Parts
 from storage import faces, frames, photos
 from storage.archive import Archive, records
 from storage.catalogue import sha256
+from storage.commit import create
 from storage.features import DEEP
 from storage.ids import name_id
 from storage.index import FaceIndex
@@ -135,7 +136,9 @@ class Labelled:
         """A scratch archive of these photos, or of all."""
         kept = set(photo_ids or self.photo_ids)
         with tempfile.TemporaryDirectory() as scratch:
-            photos.add(archive := Archive(scratch), self.batch_of(kept, unnamed), self.archive.settings().models)
+            photos.add(
+                archive := create(Archive(scratch)), self.batch_of(kept, unnamed), self.archive.settings().models
+            )
             frames.add(archive, [], [copy for copy in frames.copies(self.archive, kept) if copy.photo_id in kept])
             yield archive
 

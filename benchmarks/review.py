@@ -41,7 +41,9 @@ def measure(client: TestClient) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory(dir=report.CACHE) as scratch:
         archive = scale.named(scale.MILLION, Path(scratch, "archive"))
-        measure(TestClient(create_app(archive, "benchmark"), base_url=HOME))
+        measure(
+            TestClient(create_app(archive, "secret", "benchmark"), HOME, headers={"Authorization": "Bearer secret"})
+        )
 
 
 if __name__ == "__main__":

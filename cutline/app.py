@@ -4,12 +4,34 @@ Commands import what they need when they run, so that `--help` and `sql` start a
 """
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
+
+
+class _Commands(TyperGroup):
+    """Typer shows `<bool>` beside each flag, as if it took a value."""
+
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        _hide_types_of_flags(self, context)
+        return super().parse_args(context, arguments)
+
+
+def _hide_types_of_flags(command: Any, context: Any) -> None:
+    for parameter in command.get_params(context):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = " "
+    for inner in getattr(command, "commands", {}).values():
+        _hide_types_of_flags(inner, context)
+
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
+    cls=_Commands,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
 )
 
 ArchiveOption = Annotated[
@@ -21,8 +43,21 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON array of ob
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"cutline {version('cutline')}")
+        raise typer.Exit
+
+
+Version = Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")]
+
+
 @app.callback()
-def root(context: typer.Context, archive: ArchiveOption = None, verbose: Verbose = False) -> None:
+def root(
+    context: typer.Context, archive: ArchiveOption = None, verbose: Verbose = False, version: Version = False
+) -> None:
     """Name the faces in an archive of news photos from their captions alone.
 
     Try it: `cutline demo`

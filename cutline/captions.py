@@ -32,7 +32,6 @@ def parse(archive: ArchiveOption = None) -> None:
         if len(caption) > limits.CAPTION_CHARACTERS:
             limit = f"{limits.CAPTION_CHARACTERS:,} characters"
             raise CutlineError(f"Line {number} is over the limit of {limit}. Give one caption a line.")
-    output.show_warnings()
     briefing = Briefing.of(Archive(archive))
     for number, caption in enumerate(captions, 1):
         mentions = read_caption(caption, briefing)
@@ -60,7 +59,6 @@ def reparse(archive: ArchiveOption = None) -> None:
         from tasks.captions.reread import differs, outdated, reread_batch
         from tasks.progress import progress
 
-        output.show_warnings()
         briefing, changed = Briefing.of(store), 0
         due = outdated(store, briefing.reader.id, also_its_own=True)
         with progress("Reading captions", due.total) as advance:

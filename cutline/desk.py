@@ -1,8 +1,10 @@
 """The picture desk's commands."""
 
+import os
 import socket
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlencode
 
 import typer
 
@@ -31,13 +33,20 @@ def review(
 
     from cutline.review.app import create_app
     from cutline.review.guard import Proxy
+    from tasks.secret import secret_for
 
-    page = create_app(Archive(archive).require(), editor, Proxy.of(public_url, editor_header))
+    store, proxy = Archive(archive).require(), Proxy.of(public_url, editor_header)
+    secret = os.environ.get("CUTLINE_REVIEW_SECRET") or secret_for(f"review {store.folder} {proxy}")
+    page = create_app(store, secret, editor, proxy)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise CutlineError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
-    print(f"Review at http://127.0.0.1:{listener.getsockname()[1]}/", flush=True)
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+    if proxy:
+        print(f"Review at {address}\nThe proxy must send this header: Authorization: Bearer {secret}", flush=True)
+    else:
+        print(f"Review at {address}?{urlencode({'token': secret})}", flush=True)
     uvicorn.Server(uvicorn.Config(page, log_level="warning")).run([listener])
 
 
@@ -56,7 +65,7 @@ def decide(
     from tasks.desk.bulk import decide_from
 
     if file and undo is None:
-        count, action_id = decide_from(Archive(archive), file, editor)
+        count, action_id = decide_from(Archive(archive).require(), file, editor)
         output.say(f"{count:,} decisions stored. To take them back: cutline decide --undo {action_id}")
     elif undo is not None and not file:
         decisions.undo(Archive(archive).require(), undo, editor)
@@ -67,7 +76,9 @@ def decide(
 
 @app.command(rich_help_panel=PANEL)
 def forget(
-    person: Annotated[str, typer.Argument(help="A name or a person_id.")],
+    names: Annotated[
+        list[str], typer.Argument(metavar="PERSON...", help="A name or a person_id, and perhaps their other spellings.")
+    ],
     yes: Yes = False,
     archive: ArchiveOption = None,
 ) -> None:
@@ -75,17 +86,13 @@ def forget(
 
     Example: `cutline forget "Ann Weller"`
     """
-    from storage import erasure, upkeep
-    from tasks.desk.directory import Directory
-    from tasks.desk.erase import forget
+    from tasks.desk.forget import forget
 
-    store = Archive(archive).require()
-    with store.job("forget"):
-        upkeep.sweep(store)  # what a stopped `forget` has left
-        who = Directory(store).require(person)
-        output.say(erasure.plan(store, who))
+    def confirm(what_goes: str) -> None:
+        output.say(what_goes)
         _confirm("Erase all this?", yes)
-        output.say(f"{forget(store, who).person} is erased.")
+
+    output.say(forget(Archive(archive).require(), names, confirm))
 
 
 @app.command(rich_help_panel=PANEL)

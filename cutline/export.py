@@ -7,18 +7,23 @@ import typer
 
 from cutline import output
 from cutline.app import ArchiveOption, Verbose, app
-from cutline.jobs import Lightroom, RunsNames, flows_ready
+from cutline.jobs import flows_ready
+from cutline.night_options import ExportConfidence, Lightroom
 from storage.archive import Archive
 
 export = typer.Typer(no_args_is_help=True, help="Write names back. Example: `cutline export xmp sidecars/`")
 app.add_typer(export, name="export", rich_help_panel="Picture desk")
+Defaults = Annotated[bool, typer.Option("--defaults", help="Drop the options that the folder remembers.")]
+TakeOver = Annotated[bool, typer.Option("--take-over", help="Export even though the folder is another archive's.")]
 
 
 @export.command()
 def xmp(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The photos' own folder, or another.")],
-    min_confidence: RunsNames = None,
-    lightroom: Lightroom = False,
+    min_confidence: ExportConfidence = None,
+    lightroom: Lightroom = None,
+    defaults: Defaults = False,
+    take_over: TakeOver = False,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -30,13 +35,15 @@ def xmp(
     with flows_ready(verbose):
         from flows.export import xmp
 
-        output.say(xmp(str(folder), str(store.folder), min_confidence, lightroom))
+        output.say(xmp(str(folder), str(store.folder), min_confidence, lightroom, defaults, take_over))
 
 
 @export.command()
 def changes(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="One for each program that reads them.")],
-    min_confidence: RunsNames = None,
+    min_confidence: ExportConfidence = None,
+    defaults: Defaults = False,
+    take_over: TakeOver = False,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -48,4 +55,4 @@ def changes(
     with flows_ready(verbose):
         from flows.export import changes
 
-        output.say(changes(str(folder), str(store.folder), min_confidence))
+        output.say(changes(str(folder), str(store.folder), min_confidence, defaults, take_over))

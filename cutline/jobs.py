@@ -13,6 +13,7 @@ import typer
 
 from cutline import output
 from cutline.app import ArchiveOption, Verbose, app
+from cutline.night_options import Column, Dask, Embedder, EmbedderInput, NightOptions, with_night_options
 from storage.archive import Archive
 from storage.errors import CutlineError
 from storage.features import DEEP
@@ -22,24 +23,9 @@ from tasks.choices import Method
 PANEL = "Jobs"
 READING = "tasks.ingest.read"
 Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders, s3:// prefixes, or manifests.")]
-Column = Annotated[list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A manifest's header for a field.")]
-Embedder = Annotated[str | None, typer.Option(metavar="FILE.onnx", help="Your own face model, `sface` or `dlib`.")]
-EmbedderInput = Annotated[
-    str | None, typer.Option(metavar="CHANNELS:RANGE", help="What your model takes, such as bgr:0..1 or rgb:-1..1.")
-]
-Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Read the photos on this Dask scheduler's workers.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the metric.")]
-NightMetric = Annotated[
-    str | None, typer.Option(metavar="KIND", help="Else the current run's. A module:Class must be named.")
-]
-WithKeywords = Annotated[bool, typer.Option("--keywords", help="Suggest keywords too.")]
-ExportXmp = Annotated[Path | None, typer.Option(metavar="DIR", help="End with `export xmp` to this folder.")]
-ExportChanges = Annotated[Path | None, typer.Option(metavar="DIR", help="End with `export changes` to this folder.")]
-RunsNames = Annotated[
-    float | None, typer.Option(min=0, max=1, metavar="P", help="Export the run's names too, from this confidence.")
-]
 Wait = Annotated[float, typer.Option(min=0, metavar="MINUTES", help="How long to wait for another job to end.")]
-Lightroom = Annotated[bool, typer.Option("--lightroom", help="Call a sidecar a.xmp, not a.jpg.xmp.")]
+MOST_SCHEDULED_SOURCES = 1000  # Prefect stores them all with the schedule
 
 
 @contextlib.contextmanager
@@ -57,7 +43,6 @@ def flows_ready(verbose: bool, *imports: str, port: int | None = None) -> Iterat
             importlib.import_module("tasks.sources.picture").tune_pillow()
         gc.freeze()
         gc.enable()
-        output.show_warnings()
         yield url
 
 
@@ -73,12 +58,6 @@ def _checked(sources: Sequence[Path], archive: Archive) -> list[str | Path]:
 
     archive.catalogue()
     return [check_source(resolved(source)) for source in sources]
-
-
-def _folder(folder: Path | None) -> str | None:
-    from tasks.export.folder import target
-
-    return None if folder is None else str(target(folder))
 
 
 def _say_fallbacks(archive: Archive) -> None:
@@ -108,23 +87,15 @@ def demo(archive: ArchiveOption = None, verbose: Verbose = False) -> None:
 
     store = Archive(archive or os.environ.get("CUTLINE_ARCHIVE") or "demo-archive")
     folder = prepare(store)
-    run([folder / "manifest.csv"], archive=store.folder, verbose=verbose)
+    _run_night([folder / "manifest.csv"], store, NightOptions(), verbose=verbose)
     show(store, folder)
 
 
 @app.command(rich_help_panel=PANEL)
+@with_night_options
 def run(
     sources: Sources,
-    column: Column = None,
-    embedder: Embedder = None,
-    embedder_input: EmbedderInput = None,
-    dask: Dask = None,
-    keywords: WithKeywords = False,
-    metric: NightMetric = None,
-    export_xmp: ExportXmp = None,
-    export_changes: ExportChanges = None,
-    export_confidence: RunsNames = None,
-    lightroom: Lightroom = False,
+    night: NightOptions,
     full: Annotated[
         bool, typer.Option("--full", help="Name the whole archive again, not only what has changed.")
     ] = False,
@@ -136,19 +107,22 @@ def run(
 
     It is one night's work, done now. Example: `cutline run photos/manifest.csv`
     """
+    _run_night(sources, Archive(archive), night, verbose=verbose, full=full, wait=wait)
+
+
+def _run_night(
+    sources: list[Path], store: Archive, options: NightOptions, *, verbose: bool, full: bool = False, wait: float = 0
+) -> None:
     from storage import nights
 
-    store, began = Archive(archive), datetime.now(UTC)
+    began = datetime.now(UTC)
     with nights.noting_failure(store):
-        paths = _checked(sources, store)
-        exports = _folder(export_xmp), _folder(export_changes), export_confidence, lightroom
+        paths, parameters = _checked(sources, store), options.parameters(store)
         with flows_ready(verbose, READING):
             from flows.nightly import nightly
             from storage.names import summary
 
-            night = nightly(
-                paths, str(store.folder), column, embedder, dask, keywords, metric, *exports, full, wait, embedder_input
-            )
+            night = nightly(paths, full=full, wait=wait, **parameters)
     output.say(night.photos)
     _say_the_wire(store, began)
     for done in night.exports:
@@ -206,7 +180,7 @@ def learn(
 
     store = Archive(archive).require()
     try:
-        register.recipe(store, metric=register.check_kind(metric), features=features, settings=settings)
+        register.recipe(store, metric=register.check_kind(metric), features=features, settings=settings, defaults=True)
     except CutlineError as error:
         raise typer.BadParameter(str(error)) from None
     with flows_ready(verbose, "tasks.learning.learn"):
@@ -217,16 +191,22 @@ def learn(
 
 @app.command(rich_help_panel=PANEL)
 def name(
-    method: Annotated[Method, typer.Option(help="How a face is compared with a person.")] = choices.METHOD,
+    method: Annotated[Method | None, typer.Option(help="How a face is compared with a person.")] = None,
     metric: Annotated[
         str | None,
-        typer.Option(metavar="KIND|ID", help="A kind or class to learn first, or a stored metric."),
+        typer.Option(metavar="KIND|ID", help="A kind of metric or a class to learn first, or a stored metric's id."),
     ] = None,
-    features: Annotated[str | None, typer.Option(metavar="NAME", help="Else deep, or the stored metric's own.")] = None,
-    no_priors: Annotated[bool, typer.Option("--no-priors", help="The published form: faces alone decide.")] = False,
+    features: Annotated[str | None, typer.Option(metavar="NAME", help="The kind of face features.")] = None,
+    priors: Annotated[
+        bool | None,
+        typer.Option("--priors/--no-priors", help="Whether captions and layout count too. In the paper they do not."),
+    ] = None,
     min_confidence: Annotated[
-        float, typer.Option(min=0, max=1, metavar="P", help="Give no name below this.")
-    ] = choices.MIN_CONFIDENCE,
+        float | None, typer.Option(min=0, max=1, metavar="P", help="Give no name below this confidence.")
+    ] = None,
+    defaults: Annotated[
+        bool, typer.Option("--defaults", help="Start from Cutline's defaults, not from the current run's settings.")
+    ] = False,
     settings: Set = None,
     trial: Annotated[bool, typer.Option("--trial", help="Store the run without making it current.")] = False,
     archive: ArchiveOption = None,
@@ -234,17 +214,21 @@ def name(
 ) -> None:
     """Name the faces again in a new run, which becomes the current one, and print its id.
 
+    An option that is left out keeps the current run's value.
+
     Example: `cutline name --method hungarian --metric gmsl`
     """
     from tasks.learning import register
 
     store = Archive(archive).require()
-    register.recipe(store, method, metric, features, settings=settings)  # refused before a server starts
+    before = register.recipe(store)
+    asked = register.recipe(store, method, metric, features, priors, min_confidence, settings, defaults=defaults)
     with flows_ready(verbose, "tasks.naming.name"):
         from flows.name import name
         from storage.names import summary
 
-        run_id = name(method, metric, features, not no_priors, min_confidence, str(store.folder), settings, trial)
+        run_id = name(method, metric, features, priors, min_confidence, str(store.folder), settings, trial, defaults)
+    output.say(register.differences(before, asked))
     _say_fallbacks(store)
     output.say(f"A trial. To make it current: cutline use {run_id}" if trial else summary(store))
     output.say(run_id)
@@ -264,20 +248,12 @@ def keywords(archive: ArchiveOption = None, verbose: Verbose = False) -> None:
 
 
 @app.command(rich_help_panel=PANEL)
+@with_night_options
 def schedule(
     sources: Sources,
+    night: NightOptions,
     cron: Annotated[str, typer.Option(help="When to run, in this machine's time zone.")] = "0 2 * * *",
     port: Annotated[int, typer.Option(min=0, max=65535, help="For Prefect's server, if none is configured.")] = 4200,
-    column: Column = None,
-    embedder: Embedder = None,
-    embedder_input: EmbedderInput = None,
-    dask: Dask = None,
-    keywords: WithKeywords = False,
-    metric: NightMetric = None,
-    export_xmp: ExportXmp = None,
-    export_changes: ExportChanges = None,
-    export_confidence: RunsNames = None,
-    lightroom: Lightroom = False,
     wait: Wait = choices.WAIT_MINUTES,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
@@ -286,28 +262,19 @@ def schedule(
 
     Example: `cutline schedule /mnt/wire --cron "30 1 * * *"`
     """
-    from tasks.faces.feature_sets import EMBEDDERS
-
+    if len(sources) > MOST_SCHEDULED_SOURCES:
+        raise CutlineError(f"A schedule takes at most {MOST_SCHEDULED_SOURCES:,} sources. Give the photos' folder.")
     store = Archive(archive)
-    parameters = {
-        "sources": _checked(sources, store),
-        "archive": str(store.folder),
-        "column": column,
-        "embedder": str(Path(embedder).resolve()) if embedder and embedder not in EMBEDDERS else embedder,
-        "embedder_input": embedder_input,
-        "dask": dask,
-        "keywords": keywords,
-        "metric": metric,
-        "export_xmp": _folder(export_xmp),
-        "export_changes": _folder(export_changes),
-        "export_confidence": export_confidence,
-        "lightroom": lightroom,
-        "wait": wait,
-    }
+    parameters = night.parameters(store) | {"sources": _checked(sources, store), "wait": wait}
     _prefect_log("INFO" if verbose else "WARNING")  # a failed night must show
-    from flows.schedule import read_cron, serve_nightly, ui_address
+    from prefect.settings import PREFECT_API_URL
 
-    when = read_cron(cron)
+    from flows.schedule import read_cron, serve_nightly, ui_address
+    from flows.server import credentials
+
+    when, is_own_server = read_cron(cron), not PREFECT_API_URL.value()
     with flows_ready(verbose, port=port) as url:
         print(f"Scheduled for {cron} ({when.timezone}). Prefect's UI: {ui_address(url)}", flush=True)
+        if is_own_server:
+            print(f"Sign in there with {credentials()}", flush=True)
         serve_nightly(store, when, parameters)

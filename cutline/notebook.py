@@ -10,7 +10,6 @@ import numpy as np
 from storage import faces
 from storage.archive import Archive
 from storage.features import DEEP
-from tasks import choices
 from tasks.learning import register
 from tasks.learning.job import describe_faces, learn_kind
 from tasks.learning.learn import taught_lesson
@@ -53,17 +52,23 @@ class OpenArchive:
         metric: Any = None,
         features: str | None = None,
         *,
-        method: str = choices.METHOD,
-        priors: bool = True,
-        min_confidence: float = choices.MIN_CONFIDENCE,
+        method: str | None = None,
+        priors: bool | None = None,
+        min_confidence: float | None = None,
+        defaults: bool = False,
         trial: bool = True,
         **settings: Any,
     ) -> str:
-        """Make a run, with a stored metric's id, a kind or an estimator, and give its id."""
+        """Make a run, with a stored metric's id, a kind or an estimator, and give its id.
+
+        An argument that is left out keeps the current run's value, or with `defaults` takes Cutline's own.
+        """
         with self._archive.job("name"):
             if metric is not None and not isinstance(metric, str):
-                metric = self.learn(metric, features or DEEP)
-            recipe = register.recipe(self._archive, method, metric, features, priors, min_confidence, settings)
+                metric = self.learn(metric, features or register.recipe(self._archive, defaults=defaults).features)
+            recipe = register.recipe(
+                self._archive, method, metric, features, priors, min_confidence, settings, defaults=defaults
+            )
             return make_run(self._archive, recipe, Runner(), relearn=register.is_kind(metric or ""), trial=trial)
 
     def compare(self, *runs: str) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from storage.archive import Archive
 from storage.errors import CutlineError
 
 RUNS = "Runs"
-Plot = Annotated[Path, typer.Option(metavar="FILE", help="Where to draw it.")]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a chart, in this PNG, SVG or PDF file.")]
 
 
 @app.command(rich_help_panel=RUNS)
@@ -85,11 +85,11 @@ def evaluate(
         Path | None, typer.Argument(help="Columns image, x, y, w, h and name. Else editors' decisions.")
     ] = None,
     run: Annotated[list[str] | None, typer.Option(help="A run to score. Else all of them.")] = None,
-    plot: Plot = Path("precision-recall.png"),
+    plot: Plot = None,
     as_json: AsJson = False,
     archive: ArchiveOption = None,
 ) -> None:
-    """Score runs against a truth file or editors' decisions, and draw their precision-recall curves.
+    """Score runs against a truth file or editors' decisions.
 
     Example: `cutline evaluate truth.csv`
     """
@@ -117,18 +117,19 @@ def evaluate(
         if not rows:
             raise CutlineError("Editors have decided on no face yet. Give a truth file, or use `cutline review`.")
         output.records(rows, as_json)
-    evaluate.draw_curves(scores, plot)
-    output.note(f"Precision-recall curves: {plot}")
+    if plot:
+        evaluate.draw_curves(scores, plot)
+        output.note(f"Precision-recall curves: {plot}")
 
 
 @app.command(rich_help_panel=RUNS)
 def compare(
     run: Annotated[list[str] | None, typer.Argument(metavar="[RUN...]", help="Else all of them.")] = None,
-    plot: Plot = Path("comparison.png"),
+    plot: Plot = None,
     as_json: AsJson = False,
     archive: ArchiveOption = None,
 ) -> None:
-    """Rank runs without a truth file, the best first, and draw that.
+    """Rank runs without a truth file, the best first.
 
     Example: `cutline compare run-1 run-2`
     """
@@ -137,15 +138,16 @@ def compare(
 
     store = Archive(archive).require()
     ranked = compare.compare(store, run)
-    labels = {r.run_id: f"{r.run_id}: {r.method}, {r.metric_id}, {r.features}" for r in runs.listing(store)}
-    compare.draw(ranked, labels, plot)
     rows = list(map(asdict, ranked))
     output.records(
         rows if as_json else [row | {"too_close_to": " ".join(row["too_close_to"])} for row in rows], as_json
     )
     if rivals := ranked[0].too_close_to:
         output.note(f"{ranked[0].run_id} leads, but is too close to call against {', '.join(rivals)}.")
-    output.note(f"Drawn: {plot}")
+    if plot:
+        labels = {r.run_id: f"{r.run_id}: {r.method}, {r.metric_id}, {r.features}" for r in runs.listing(store)}
+        compare.draw(ranked, labels, plot)
+        output.note(f"Drawn: {plot}")
 
 
 @app.command(rich_help_panel=RUNS)

@@ -3,18 +3,17 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from prefect import flow
-
 from flows import report
-from flows.job import job
+from flows.job import flow, job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
+from storage.commit import create
 from tasks.faces.choice import EmbedderOption
 from tasks.ingest.job import ingest_sources
 from tasks.ingest.store import Tally
 
 
-@flow(name="ingest", persist_result=False)
+@flow("ingest")
 def ingest(
     sources: list[str | Path],
     archive: str | Path | None = None,
@@ -25,7 +24,7 @@ def ingest(
     embedder_input: str | None = None,
 ) -> Tally:
     """Add what is new or changed in these folders and manifests to the archive, a batch at a time."""
-    store, began = Archive(archive), datetime.now(UTC)
+    store, began = create(Archive(archive)), datetime.now(UTC)
     with job(store, "ingest"):
         option = EmbedderOption(embedder, embedder_input)
         tally = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=option, redetect=redetect)

@@ -1,12 +1,11 @@
-"""A flow run as an archive's job: waiting its turn, and telling Prefect of the runs that were killed before it."""
+"""What every flow shares: how it is declared, and how it takes its turn at the archive."""
 
 import contextlib
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
-from filelock import FileLock
-from prefect import get_client
+from prefect import Flow, get_client
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import deployment, flow_run
 from prefect.states import Crashed
@@ -14,37 +13,36 @@ from prefect.states import Crashed
 from storage.archive import Archive
 from tasks.choices import WAIT_MINUTES
 
+P, R = ParamSpec("P"), TypeVar("R")
+RECORDED_SOURCES = 100
+
+
+class _Flow(Flow[P, R]):
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Prefect refuses to record thousands of paths, as `cutline ingest *.jpg` gives. The flow still gets all."""
+        if len(sources := parameters.get("sources", ())) > RECORDED_SOURCES:
+            more = f"and {len(sources) - RECORDED_SOURCES:,} more"
+            parameters = parameters | {"sources": [*sources[:RECORDED_SOURCES], more]}
+        return super().serialize_parameters(parameters)
+
+
+def flow(name: str) -> Callable[[Callable[P, R]], Flow[P, R]]:
+    """Prefect stores no results, since they may hold people's names."""
+    return lambda function: _Flow(function, name=name, persist_result=False)
+
 
 @contextlib.contextmanager
 def job(archive: Archive, name: str, wait: float | None = None) -> Iterator[None]:
-    """Unless `wait` says how many minutes, only a deployment's run waits for the lock: nobody is there to try again."""
-    with watched(archive), archive.job(name, WAIT_MINUTES * bool(deployment.id) if wait is None else wait):
-        yield
-
-
-@contextlib.contextmanager
-def watched(archive: Archive) -> Iterator[None]:
-    """Each run holds a lock on a file named by its id. So a file that nobody holds is that of a run that has died."""
-    archive.catalogue()  # a newer format is refused before anything is written
-    own = archive.folder / "running" / f"{flow_run.id}.run"
-    with contextlib.ExitStack() as stack:
-        with archive.commit_lock():
-            dead = [path for path in own.parent.glob("*.run") if not _is_held(path)]
-            if flow_run.id:
-                stack.enter_context(FileLock(own))
-                stack.callback(own.unlink, missing_ok=True)
-        for path in dead:
-            _report_crash(path.stem)
-            path.unlink(missing_ok=True)
-        yield
-
-
-def _is_held(path: Path) -> bool:
-    try:
-        with FileLock(path, timeout=0):
-            return False
-    except TimeoutError:
-        return True
+    """Hold the job lock. By default only a deployment's run waits for it, since nobody is there to try again."""
+    with archive.job(name, WAIT_MINUTES * bool(deployment.id) if wait is None else wait):
+        if killed := archive.job_record().flow_run_id:
+            _report_crash(killed)
+        archive.update_job_record(flow_run_id=flow_run.id)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):  # on a full disk, the job's own error is the one to show
+                archive.update_job_record(flow_run_id=None)
 
 
 def _report_crash(run_id: str) -> None:

@@ -3,9 +3,7 @@
 import logging
 from pathlib import Path
 
-from prefect import flow
-
-from flows.job import job
+from flows.job import flow, job
 from flows.runner import PrefectRunner
 from storage import keywords as stored
 from storage.archive import Archive
@@ -13,7 +11,7 @@ from storage.errors import CutlineError
 from storage.vectors import add_vectors
 
 
-@flow(name="keywords", persist_result=False)
+@flow("keywords")
 def keywords(archive: str | Path | None = None) -> int:
     """Suggest keywords for the photos that have none, from those that have some. Gives how many photos."""
     store = Archive(archive).require()

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from prefect import flow
-
-from flows.job import job
+from flows.job import flow, job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
 from storage.features import DEEP
@@ -13,7 +11,7 @@ from tasks.learning.job import learn_kind
 from tasks.learning.settings import read_settings
 
 
-@flow(name="learn", persist_result=False)
+@flow("learn")
 def learn(
     metric: str = "ldml", features: str = DEEP, archive: str | Path | None = None, set: list[str] | None = None
 ) -> str:

@@ -2,36 +2,35 @@
 
 from pathlib import Path
 
-from prefect import flow
-
 from flows import report
-from flows.job import job
+from flows.job import flow, job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
-from tasks import choices
 from tasks.choices import Method
 from tasks.learning import register
 from tasks.naming.job import make_run
 
 
-@flow(name="name", persist_result=False)
+@flow("name")
 def name(
-    method: Method = choices.METHOD,
+    method: Method | None = None,
     metric: str | None = None,
     features: str | None = None,
-    priors: bool = True,
-    min_confidence: float = choices.MIN_CONFIDENCE,
+    priors: bool | None = None,
+    min_confidence: float | None = None,
     archive: str | Path | None = None,
     set: list[str] | None = None,
     trial: bool = False,
+    defaults: bool = False,
 ) -> str:
     """Name the faces in a new run, which becomes the current one unless it is a trial, and give its id.
 
-    `metric` is a kind or a module:Class, which is learned first, or a stored metric's id.
+    `metric` is a kind or a module:Class, which is learned first, or a stored metric's id. A parameter that is left
+    out keeps the current run's value, or with `defaults` takes Cutline's own.
     """
     store = Archive(archive).require()
     with job(store, "name"):
-        recipe = register.recipe(store, method, metric, features, priors, min_confidence, set)
+        recipe = register.recipe(store, method, metric, features, priors, min_confidence, set, defaults=defaults)
         before = store.settings().current_run
         run_id = make_run(store, recipe, PrefectRunner(), relearn=register.is_kind(metric or ""), trial=trial)
         report.report("name", report.named(store, before, run_id))

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from prefect import flow
-
 from flows import export, report
-from flows.job import job
+from flows.job import flow, job
 from flows.keywords import suggest_keywords
 from flows.runner import PrefectRunner
 from storage import nights, upkeep
 from storage.archive import Archive
+from storage.commit import create
+from tasks.export.folder import check_owner, target
 from tasks.faces.choice import EmbedderOption
 from tasks.ingest.job import ingest_sources
 from tasks.ingest.store import Tally
@@ -25,7 +25,7 @@ class Night:
     exports: tuple[object, ...] = ()
 
 
-@flow(name="nightly", persist_result=False)
+@flow("nightly")
 def nightly(
     sources: list[str | Path],
     archive: str | Path | None = None,
@@ -37,14 +37,14 @@ def nightly(
     export_xmp: str | Path | None = None,
     export_changes: str | Path | None = None,
     export_confidence: float | None = None,
-    lightroom: bool = False,
+    lightroom: bool | None = None,
     full: bool = False,
     wait: float | None = None,
     embedder_input: str | None = None,
 ) -> Night:
     """Ingest what is new, relearn the metric if that is due, name as the current run did, compact and export."""
     store, began = Archive(archive), datetime.now(UTC)
-    with nights.noting_failure(store), job(store, "nightly", wait):
+    with nights.noting_failure(store), job(_created(store, export_xmp, export_changes), "nightly", wait):
         nights.begin(store)
         option = EmbedderOption(embedder, embedder_input)
         photos = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=option)
@@ -62,3 +62,10 @@ def nightly(
             exports.append(export.xmp(export_xmp, store.folder, export_confidence, lightroom))
         nights.end(store, str(photos).splitlines()[0])
     return Night(photos, run_id, tuple(exports))
+
+
+def _created(archive: Archive, *export_folders: str | Path | None) -> Archive:
+    """A mistyped archive is refused by its export folders before it is made."""
+    for folder in filter(None, export_folders):
+        check_owner(archive, target(folder))
+    return create(archive)

@@ -1,9 +1,14 @@
 """Serving the nightly flow on a schedule."""
 
+import contextlib
 import hashlib
 import os
+import time
+import warnings
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from prefect import serve
 from prefect.schedules import Cron, Schedule
@@ -14,16 +19,31 @@ from tzlocal import get_localzone_name
 from flows.name import name
 from flows.nightly import nightly
 from storage.archive import Archive
+from storage.commit import create
 from storage.errors import CutlineError
 
 
 def read_cron(cron: str) -> Schedule:
+    zone = _local_zone()
     try:
-        return Cron(cron, timezone=get_localzone_name() or "UTC")
+        return Cron(cron, timezone=zone)
     except ValueError:
         raise CutlineError(
             f'"{cron}" is not a cron schedule. Give minute, hour, day, month and weekday, as in "0 2 * * *".'
         ) from None
+
+
+def _local_zone() -> str:
+    """Prefect needs a zone's name, but TZ may hold a rule, such as JST-9. A fixed offset of whole hours has a name."""
+    names = [f"Etc/GMT{time.timezone // 3600:+}"]
+    with contextlib.suppress(LookupError, ValueError), warnings.catch_warnings(action="ignore"):
+        names.insert(0, get_localzone_name() or "UTC")
+    seasons = [datetime.now(UTC) + timedelta(days=91 * n) for n in range(4)]
+    for zone in names:
+        with contextlib.suppress(LookupError, ValueError):
+            if all(day.astimezone(ZoneInfo(zone)).utcoffset() == day.astimezone().utcoffset() for day in seasons):
+                return zone
+    raise CutlineError(f"The time zone {time.tzname[0]} has no name that Prefect knows. Set one, as in TZ=Asia/Tokyo.")
 
 
 def ui_address(api_url: str) -> str:
@@ -41,8 +61,7 @@ def serve_nightly(archive: Archive, when: Schedule, parameters: dict[str, Any]) 
     # Each run imports from the working folder first, where someone else's `flows` or `tasks` may lie.
     if models := os.environ.get("CUTLINE_MODELS"):
         os.environ["CUTLINE_MODELS"] = str(Path(models).resolve())
-    archive.folder.mkdir(parents=True, exist_ok=True)
-    os.chdir(archive.folder)
+    os.chdir(create(archive).folder)
     serve(*deployments, pause_on_shutdown=False, print_starting_message=False, limit=1)
 
 

@@ -14,8 +14,11 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 
+from storage.access import OWNER_ONLY, close_to_others
 from storage.errors import CutlineError
+from tasks.secret import secret_for
 
 START_SECONDS = 300
 # What only a lasting server needs, and is slow to start.
@@ -34,24 +37,44 @@ def prefect_server(port: int | None = None) -> Iterator[str]:
         # Prefect takes seconds to import, and only then tells whether a profile names a server.
         likely = port is None and not os.environ.get("PREFECT_API_URL")
         url = stack.enter_context(_own_server(None)) if likely else None
-        from prefect.settings import PREFECT_API_REQUEST_TIMEOUT, PREFECT_API_URL, temporary_settings
+        from prefect import settings
 
-        if configured := PREFECT_API_URL.value():
+        if configured := settings.PREFECT_API_URL.value():
             stack.close()
             _check(url := configured)
         else:
             url = url or stack.enter_context(_own_server(port))
-            stack.enter_context(temporary_settings({PREFECT_API_URL: url, PREFECT_API_REQUEST_TIMEOUT: START_SECONDS}))
+            own = {settings.PREFECT_API_URL: url, settings.PREFECT_API_AUTH_STRING: credentials()}
+            stack.enter_context(
+                settings.temporary_settings(own | {settings.PREFECT_API_REQUEST_TIMEOUT: START_SECONDS})
+            )
             stack.callback(_flush)
         yield url
 
 
+def credentials() -> str:
+    """The user name and password of Cutline's own servers, as Prefect's `user:password`."""
+    return os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or f"cutline:{secret_for('prefect')}"
+
+
+def _home() -> Path:
+    return Path(os.environ.get("PREFECT_HOME") or "~/.prefect").expanduser()
+
+
 def _check(url: str) -> None:
+    import httpx
     from prefect import get_client
 
     with get_client(sync_client=True) as client:
         if error := client.api_healthcheck():
             raise CutlineError(f"No Prefect server answers at {url} ({error}). Start it, or unset PREFECT_API_URL.")
+        try:
+            client.read_flows(limit=1)
+        except httpx.HTTPStatusError as refusal:
+            raise CutlineError(
+                f"The Prefect server at {url} refuses this command ({refusal.response.reason_phrase}). Set "
+                "PREFECT_API_AUTH_STRING to its user:password, which `cutline schedule` prints as it starts."
+            ) from None
 
 
 def _flush() -> None:
@@ -70,16 +93,22 @@ def _own_server(port: int | None) -> Iterator[str]:
         raise CutlineError(
             f"Port {port} is in use. If a Prefect server has it, set PREFECT_API_URL; or choose a --port."
         ) from None
+    _home().mkdir(OWNER_ONLY, parents=True, exist_ok=True)
+    close_to_others(_home(), list(_home().glob("prefect.db*")))
     with listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
         origins = f"{url.removesuffix('/api')},http://localhost:{listener.getsockname()[1]}"
         settings = _TEMPORARY if port is None else {"PREFECT_SERVER_UI_API_URL": url}
+        settings = settings | dict.fromkeys(
+            ("PREFECT_SERVER_API_AUTH_STRING", "PREFECT_API_AUTH_STRING"), credentials()
+        )
         server = subprocess.Popen(
             [sys.executable, "-P", "-m", "flows.serving", str(listener.fileno()), "temporary" * (port is None)],
             env={"PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origins} | os.environ | settings,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            umask=0o077,
             pass_fds=[listener.fileno()],
             start_new_session=True,  # Ctrl-C is for the command, which still needs the server to say so
         )
@@ -94,9 +123,8 @@ def _own_server(port: int | None) -> Iterator[str]:
         if not _is_from_the_server(error):
             raise
         causes = re.findall(r"(?m)^[\w.]+Error: (.+)", b"".join(log).decode(errors="replace")) or [str(error)]
-        home = os.environ.get("PREFECT_HOME", "~/.prefect")
         raise CutlineError(
-            f"Prefect's server failed ({causes[-1]}). It keeps a database in {home}: check that the disk is not "
+            f"Prefect's server failed ({causes[-1]}). It keeps a database in {_home()}: check that the disk is not "
             "full, and can be written. The archive is whole as of its last commit."
         ) from None
     finally:

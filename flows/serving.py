@@ -50,7 +50,7 @@ def serve(listener: socket.socket, *, temporary: bool) -> None:
         starting.release()
         # FastAPI prepares its routes at the first request. This one comes while the command is still importing.
         with contextlib.suppress(OSError), contextlib.closing(HTTPConnection(urlsplit(own).netloc)) as first:
-            first.request("GET", "/api/admin/version")
+            first.request("GET", "/api/health")
             first.getresponse()
         gc.freeze()
         gc.enable()

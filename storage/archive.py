@@ -1,12 +1,14 @@
 """An archive: reading a snapshot, and the two locks."""
 
 import contextlib
+import fcntl
+import json
 import os
 import socket
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -15,6 +17,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import duckdb
 
 from storage import catalogue, views
+from storage.access import file_mode, make_subfolder, private_write
 from storage.catalogue import Catalogue, File, Settings
 from storage.errors import CutlineError, is_interruption
 
@@ -79,6 +82,18 @@ class Batches(Generic[T]):
     total: int
     each: Iterable[list[T]]
 
+    @classmethod
+    def of(cls, things: list[T], size: int) -> "Batches[T]":
+        return cls(len(things), (things[start : start + size] for start in range(0, len(things), size)))
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    """Who took the job lock last. Whether they are still alive is told by the lock alone."""
+
+    holder: str = "another job"
+    flow_run_id: str | None = None  # cleared as that run ends, so the next one knows by it that it was killed
+
 
 class Archive:
     def __init__(self, folder: str | Path | None = None) -> None:
@@ -94,6 +109,9 @@ class Archive:
                 f"There is no archive at {self.folder}. Name one with --archive, or begin with `cutline run`."
             )
         return self
+
+    def subfolder(self, name: str) -> Path:
+        return make_subfolder(self.folder / name)
 
     def catalogue(self) -> Catalogue:
         return Catalogue.load(self.folder)
@@ -130,8 +148,8 @@ class Archive:
 
         return self.read(attempt)
 
-    def records(self, kind: type[T], query: str, *parameters: Any) -> list[T]:
-        return records(kind, self.table(query, *parameters))
+    def records(self, kind: type[T], query: str, *parameters: Any, **tables: "pa.Table") -> list[T]:
+        return records(kind, self.table(query, *parameters, **tables))
 
     def record(self, kind: type[T], query: str, *parameters: Any) -> T | None:
         return next(iter(self.records(kind, query, *parameters)), None)
@@ -144,35 +162,40 @@ class Archive:
         return self.table(query, *parameters).column(0).to_pylist()
 
     def commit_lock(self) -> "BaseFileLock":
-        return self._lock("commit.lock")
+        return self.lock("commit.lock")
 
     @contextlib.contextmanager
     def job(self, name: str, wait: float = 0) -> Iterator[None]:
         """Be the archive's one job, within `wait` minutes. It may call others, and the lock dies with its process."""
-        self.catalogue()  # a newer format is refused before anything is written
-        lock = self._lock("job.lock")
+        self.require()  # a newer format is refused before anything is written
+        lock = self.lock("job.lock")
         try:
             lock.acquire(timeout=max(1, 60 * wait))
         except TimeoutError:
             held = f"was still held after {wait:g} minutes" if wait else "is held"
-            raise CutlineError(f"The archive's job lock {held} by {self._holder()}. Try again when it ends.") from None
+            raise CutlineError(
+                f"The archive's job lock {held} by {self.job_record().holder}. Try again when it ends."
+            ) from None
         try:
             if lock.lock_counter == 1:
                 since = f"{datetime.now():%Y-%m-%d %H:%M:%S}"
                 who = f"`{name}` (process {os.getpid()} on {socket.gethostname()}, since {since})"
-                (self.folder / "job.txt").write_text(who, encoding="utf-8")
+                self.update_job_record(holder=who)
             with self.naming_damage():
                 yield
         finally:
             lock.release()
 
     def busy_with(self) -> str | None:
-        """The job that holds the lock, if another process or thread does."""
+        """The job that holds the lock, if any does. It writes nothing, so it works on a read-only archive."""
         try:
-            with self._lock("job.lock").acquire(timeout=0):
-                return None
-        except TimeoutError:
-            return self._holder()
+            with (self.folder / "job.lock").open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            pass
+        except BlockingIOError:
+            return self.job_record().holder
+        return None
 
     @contextlib.contextmanager
     def naming_damage(self) -> Iterator[None]:
@@ -191,12 +214,21 @@ class Archive:
                 f"In {self.folder}, {found}. Restore it from a backup; `cutline check` lists any others."
             )
 
-    def _holder(self) -> str:
-        path = self.folder / "job.txt"
-        return path.read_text(encoding="utf-8") if path.exists() else "another job"
+    def job_record(self) -> JobRecord:
+        path = self.folder / "job.json"
+        return JobRecord(**json.loads(path.read_bytes() or b"{}")) if path.exists() else JobRecord()
 
-    def _lock(self, name: str) -> "BaseFileLock":
+    def update_job_record(self, **fields: Any) -> None:
+        """The caller holds the job lock."""
+        record = replace(self.job_record(), **fields)
+        with private_write(self.folder / "job.json") as draft:
+            draft.write_text(json.dumps(asdict(record)), encoding="utf-8")
+
+    def lock(self, name: str) -> "BaseFileLock":
         from filelock import FileLock  # a query takes no lock, and starts sooner without it
 
-        self.folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.folder / name, is_singleton=True)
+        path = self.folder / name
+        if not path.exists():
+            path.touch()
+            path.chmod(file_mode(self.folder))
+        return FileLock(path, is_singleton=True)

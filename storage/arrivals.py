@@ -47,7 +47,7 @@ class Arrival:
     last_entry: str | None
 
 
-REVISION = 3  # raise it when files are read for more, and each is opened once again
+REVISION = 4  # raise it when files are read for more, and each is opened once again
 MISSING = "the file is missing: deliver it, or correct its path"
 WITHDRAWN = "it was withdrawn from this archive"
 

@@ -37,6 +37,7 @@ class File:
 
 @dataclass(frozen=True)
 class Settings:
+    archive_id: str | None = None  # by which an export folder knows its archive; given at the first write
     models: Models | None = None
     features: dict[str, FeatureSet] = field(default_factory=dict)  # by table, besides the embedder's
     current_run: str | None = None
@@ -49,6 +50,7 @@ class Settings:
     decisions_made: int = 0
     deliveries_made: int | None = None  # format 1 did not count them
     followed: int = 0  # the last of them that `items` accounts for
+    items_version: int = 1  # of the rules by which `items` was computed
     imports: int = 0  # of features
     folders: dict[str, int] = field(default_factory=dict)  # each source folder's inode, when it last had photos
 

@@ -34,6 +34,8 @@ def _reference_faults(archive: Archive) -> Iterator[str]:
             yield f"{count:,} rows of {table} repeat a {key}"
     for table, key, target in _REFERENCES:
         orphans = f"FROM _stored_{table} ANTI JOIN _stored_{target} USING ({key}) WHERE {key} IS NOT NULL"
+        if table == "deliveries":  # those of a withdrawn photo stay, for their notices
+            orphans += " AND photo_id NOT IN (SELECT photo_id FROM _withdrawn)"
         if count := archive.values(f"SELECT count(*) {orphans}")[0]:
             yield f"{count:,} rows of {table} have a {key} that is not in {target}"
     catalogue = archive.catalogue()

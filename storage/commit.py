@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import logging
 import os
 import time
 import uuid
@@ -15,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from storage import catalogue, views
+from storage.access import OWNER_ONLY, close_to_others, file_mode, make_subfolder
 from storage.archive import Archive, database
 from storage.catalogue import Catalogue, File, sha256
 from storage.errors import CutlineError
@@ -89,7 +91,7 @@ class Change:
         with contextlib.ExitStack() as stack:
             for group in _row_groups(batches):
                 if not rows:
-                    path.parent.mkdir(parents=True, exist_ok=True)
+                    make_subfolder(path.parent)
                     self.written.append(path)
                     # Features do not compress, and a dictionary of floats only takes time.
                     packed = "vector" not in schema.names
@@ -104,6 +106,7 @@ class Change:
                 writer.write_table(group.select(schema.names).cast(schema), row_group_size=len(group))
                 rows += len(group)
         if rows:
+            path.chmod(file_mode(path.parent))
             _sync(path)
             _sync(path.parent)
             self.added.append(File(table, name, rows, path.stat().st_size, sha256(path), tag))
@@ -114,9 +117,7 @@ def commit(archive: Archive) -> Iterator[Change]:
     """Apply a change to the latest catalogue: all of it, or on any error none of it."""
     change = Change(archive)
     try:
-        if not archive.exists():
-            with archive.commit_lock():
-                publish(archive, archive.catalogue())
+        archive.require()
         yield change
         if change.added or change.retired or change.updates:
             with archive.commit_lock():
@@ -133,9 +134,36 @@ def commit(archive: Archive) -> Iterator[Change]:
         raise
 
 
+def create(archive: Archive) -> Archive:
+    """Make the archive, for its owner alone, unless it exists."""
+    archive.catalogue()  # one that has lost its catalogue is damaged, and not new
+    if not archive.exists():
+        archive.folder.mkdir(OWNER_ONLY, parents=True, exist_ok=True)
+        with archive.commit_lock():
+            publish(archive, archive.catalogue())
+        logging.getLogger("cutline").warning("Created a new archive at %s.", archive.folder)
+    return archive
+
+
+def archive_id(archive: Archive) -> str | None:
+    if not archive.settings().archive_id:
+        with archive.commit_lock():
+            publish(archive, archive.catalogue())
+    return archive.settings().archive_id
+
+
+def _own_files(archive: Archive) -> list[Path]:
+    """The user may keep other things in the folder, photos included."""
+    patterns = ("data/**/*", "index/*", "exports/*", "data", "index", "exports", "*.lock", "job.json")
+    return [path for pattern in (*patterns, "night.json") for path in archive.folder.glob(pattern)]
+
+
 def publish(archive: Archive, snapshot: Catalogue) -> None:
     """Make `snapshot` the archive. The caller holds the commit lock."""
     snapshot = replace(snapshot, format=FORMAT)  # later formats have only added tables and columns
+    if not snapshot.settings.archive_id:  # so this is the first write by a release that keeps archives private
+        close_to_others(archive.folder, _own_files(archive))
+        snapshot = replace(snapshot, settings=replace(snapshot.settings, archive_id=uuid.uuid4().hex))
     script = views.PREAMBLE + views.script(views.standalone(snapshot, None, views.public()))
     # If only the first is replaced, views.sql is one whole snapshot behind.
     write_whole(archive.folder, {catalogue.NAME: snapshot.dumps(), "views.sql": script})
@@ -147,6 +175,7 @@ def write_whole(folder: Path, texts: Mapping[str, str]) -> None:
     """Each of these files is replaced whole or not at all. The caller holds the commit lock."""
     for name, text in texts.items():
         (folder / f"{name}.new").write_text(text, encoding="utf-8")
+        (folder / f"{name}.new").chmod(file_mode(folder))
         _sync(folder / f"{name}.new")
     for name in texts:
         (folder / f"{name}.new").replace(folder / name)

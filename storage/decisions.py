@@ -87,9 +87,10 @@ class Identify:
 
 @dataclass(frozen=True)
 class Restore:
-    """A photo that the wire has stopped so far may be used, and so may its copies."""
+    """A killed, withheld or endlessly embargoed photo may be used, and so may its copies."""
 
     photo_id: str
+    lifts_until: datetime  # when the latest notice that the editor could see was received. A later one is not lifted
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class Entry:
     context: str | None = None
     external_id: str | None = None
     undoes: int | None = None
+    lifts_until: datetime | None = None
 
 
 def entry_of(decision: Decision) -> Entry:
@@ -151,8 +153,8 @@ def entry_of(decision: Decision) -> Entry:
             return Entry("keep_apart", who.person_id, who.person, other.person_id, other.person)
         case Identify(who, external_id):
             return Entry("identify", who.person_id, who.person, external_id=external_id)
-        case Restore(photo_id):
-            return Entry("restore", photo_id=photo_id)
+        case Restore(photo_id, lifts_until):
+            return Entry("restore", photo_id=photo_id, lifts_until=lifts_until)
         case Dismiss(key):
             return Entry("dismiss", other=key)
         case Undo(action_id):
@@ -232,6 +234,11 @@ def verdicts(archive: Archive) -> list[Judged]:
 def barred(archive: Archive) -> list[Judged]:
     """Whom they say that faces are not, the latest first."""
     return archive.records(Judged, "FROM _barred ORDER BY sequence DESC")
+
+
+def decided_faces(archive: Archive) -> set[str]:
+    """Those on which an editor has ever decided, even if that was undone."""
+    return set(archive.values("SELECT DISTINCT face_id FROM _stored_decisions WHERE face_id IS NOT NULL"))
 
 
 def any_on(archive: Archive, photo_id: str) -> bool:

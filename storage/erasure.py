@@ -1,14 +1,14 @@
 """Erasing a person, and withdrawing a photo. Each leaves an entry that keeps them from coming back."""
 
 import getpass
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from storage import frames, index, metrics, photos, upkeep, wire
-from storage.archive import Archive
+from storage import frames, index, metrics, photos, upkeep
+from storage.archive import AMONG, Archive
 from storage.commit import Change, commit
 from storage.faces import Box
 from storage.ids import name_id
@@ -16,35 +16,62 @@ from storage.people import ErasedName, Person
 
 CONTACT_SHEET = "contact-sheet.jpg"  # the demo's, and the only crops that an archive ever holds
 
-# The editors' record, what keeps a withdrawn photo and its copies from coming back, and which run covered it.
-_OUTLIVE_A_PHOTO = ("decisions", "suppressions", "sketches", "compared", "copies", "renamed")
+# The records of editors and agencies, what keeps a withdrawn photo's copies from coming back, and which run covered it.
+_OUTLIVE_A_PHOTO = ("decisions", "suppressions", "deliveries", "items", "sketches", "compared", "copies", "renamed")
+# Removing a photo never removes a notice. Its deliveries keep what they said of their item, and lose the rest.
+_ONLY_THEIR_NOTICES = """
+FROM old WHERE (photo_id IN (FROM photo)) IS NOT TRUE
+UNION ALL BY NAME
+SELECT sequence, path, photo_id, source_id, delivered_at, worded_at, modified_at, follows,
+    item_id, item_key, agency, version, issued_at, notice, embargoed_until,
+    if(notice IS NULL, NULL, caption) AS caption, if(notice IS NULL, NULL, instructions) AS instructions,
+    keywords[:0] AS keywords, names[:0] AS names, shown[:0] AS shown, regions[:0] AS regions, mentions[:0] AS mentions,
+    MAP {} AS extra
+FROM old WHERE photo_id IN (FROM photo)"""
 
-_IDS = "SELECT $1 AS id UNION SELECT old_id FROM _edits WHERE person_id = $1"
-# Their named faces; and those that any run took for theirs, unless they are now known to be someone else's.
+_IDS = "SELECT unnest($1::VARCHAR[]) AS id UNION SELECT old_id FROM _edits WHERE list_contains($1, person_id)"
+_SOMEONE_ELSES = """
+SELECT face_id FROM _names WHERE NOT list_contains($1, person_id)
+UNION SELECT face_id FROM _barred WHERE list_contains($1, person_id)"""
+_HIDDEN_MENTIONS = """
+SELECT photo_id, m.mention, m.name_id, coalesce(l.person_id, m.family_id, m.name_id) AS person_id
+FROM (SELECT photo_id, unnest(mentions) AS m FROM _worded SEMI JOIN _hidden USING (photo_id)) w
+LEFT JOIN (SELECT photo_id AS linked_in, name_id AS linked, person_id FROM _current_links) l
+    ON (linked_in, linked) = (photo_id, m.name_id)"""
+# Their named faces, and those that any run took for theirs. A killed photo that mentions them may never have been
+# named. Unless one of its faces is known to be theirs, each that is not known to be someone else's may be.
 _FACES = f"""
-WITH theirs AS (
-    SELECT face_id FROM _names WHERE person_id = $1
-    UNION
-    SELECT face_id FROM _stored_proposals ANTI JOIN _names USING (face_id) ANTI JOIN _settled USING (face_id)
-    WHERE person_id IN ({_IDS}) AND confidence >= 0.3
-        AND face_id NOT IN (SELECT face_id FROM _barred WHERE person_id = $1)
-)
-SELECT face_id, photo_id, x, y, w, h FROM _stored_faces WHERE face_id IN (
-    FROM theirs
-    UNION SELECT face_id FROM _stored_twins
-    WHERE twin_id IN (SELECT twin_id FROM _stored_twins SEMI JOIN theirs USING (face_id))
-)"""
+WITH
+    proposed AS (
+        SELECT face_id, photo_id FROM _names WHERE list_contains($1, person_id)
+        UNION
+        SELECT face_id, photo_id FROM _stored_proposals ANTI JOIN _settled USING (face_id)
+        WHERE person_id IN ({_IDS}) AND confidence >= 0.3 AND face_id NOT IN ({_SOMEONE_ELSES})
+    ),
+    in_hidden_photos AS (
+        SELECT face_id FROM _stored_faces ANTI JOIN proposed USING (photo_id)
+        WHERE photo_id IN (SELECT photo_id FROM ({_HIDDEN_MENTIONS}) WHERE person_id IN ({_IDS}))
+            AND face_id NOT IN ({_SOMEONE_ELSES})
+            AND face_id NOT IN (
+                SELECT face_id FROM _current_proposals WHERE status = 'given' AND person_id NOT IN ({_IDS})
+            )
+    )
+SELECT face_id, true AS is_known FROM proposed UNION SELECT face_id, false FROM in_hidden_photos"""
 # A spelling that someone else also goes by is suppressed only in this person's photos.
 _SPELLINGS = f"""
 SELECT DISTINCT name, name_id, if(shared, photo_id, NULL) AS photo_id
 FROM (
-    SELECT mention AS name, name_id, photo_id FROM _mentions WHERE person_id = $1
+    SELECT mention AS name, name_id, photo_id FROM _mentions WHERE list_contains($1, person_id)
+    UNION ALL SELECT mention, name_id, photo_id FROM ({_HIDDEN_MENTIONS}) WHERE person_id IN ({_IDS})
     UNION ALL SELECT if(kind = 'rename', person, other), other_id, photo_id FROM _decisions
     WHERE person_id IN ({_IDS}) AND other_id IS NOT NULL AND kind <> 'keep_apart'
-    UNION ALL SELECT $2, unnest([$1, $3]), NULL
+    UNION ALL SELECT unnest($2::VARCHAR[]), unnest($1), NULL
+    UNION ALL SELECT unnest($2), unnest($3::VARCHAR[]), NULL
 ), LATERAL (
-    SELECT name_id IN (SELECT name_id FROM _mentions SEMI JOIN _names USING (photo_id, person_id) WHERE person_id <> $1)
-        AS shared
+    SELECT name_id IN (
+        SELECT name_id FROM _mentions SEMI JOIN _names USING (photo_id, person_id)
+        WHERE NOT list_contains($1, person_id)
+    ) AS shared
 )
 WHERE photo_id IS NOT NULL OR NOT shared"""
 
@@ -60,30 +87,50 @@ Blank = Callable[[frames.Drawn, Sequence[ErasedFace]], bytes]  # gives a sketch'
 
 @dataclass(frozen=True)
 class Erasure:
-    person: str
-    ids: list[str]
+    ids: list[str]  # every person_id that they have had
     faces: list[ErasedFace]
     spellings: list[ErasedName]
     metrics: list[str]
 
-    def __str__(self) -> str:
-        names = ", ".join(sorted({row.name for row in self.spellings}))
-        return (
-            f"{self.person}: {len(self.faces):,} faces in {len({face.photo_id for face in self.faces}):,} photos, "
-            f"with their features, boxes, decisions and names in every run\nNames never given again: {names}\n"
-            f"Metrics learned from those faces: {', '.join(self.metrics) or 'none'}"
-        )
 
-
-def plan(archive: Archive, person: Person) -> Erasure:
-    faces = archive.records(ErasedFace, _FACES, person.person_id)
-    return Erasure(
-        person.person,
-        archive.values(_IDS, person.person_id),
-        faces,
-        archive.records(ErasedName, _SPELLINGS, person.person_id, person.person, name_id(person.person)),
-        _learned_from(archive, faces),
+def only_in_hidden_photos(archive: Archive, name: str) -> Person | None:
+    """Someone whom only killed or withheld photos mention, and whom the views therefore do not know."""
+    query = (
+        f"SELECT person_id, mention AS person FROM ({_HIDDEN_MENTIONS}) WHERE ? IN (name_id, person_id) OR name_id = ?"
     )
+    return archive.record(Person, query, name, name_id(name))
+
+
+def faces_of(archive: Archive, people: Sequence[Person]) -> dict[str, bool]:
+    """Each face that goes by their name, and whether it is known to be theirs or only may be."""
+    rows = archive.table(_FACES, [person.person_id for person in people]).to_pylist()
+    return {row["face_id"]: row["is_known"] for row in rows}
+
+
+def owners(archive: Archive, people: Sequence[Person], face_ids: Collection[str]) -> dict[str, str | None]:
+    """For each of these faces, the person_id of its name, if it has one. Those said not to be theirs are left out."""
+    rows = archive.table(
+        """SELECT face_id, person_id FROM (SELECT unnest($2::VARCHAR[]) AS face_id) LEFT JOIN _names USING (face_id)
+        WHERE face_id NOT IN (SELECT face_id FROM _barred WHERE list_contains($1, person_id))""",
+        [person.person_id for person in people],
+        list(face_ids),
+    )
+    return dict(zip(*rows.to_pydict().values(), strict=True))
+
+
+def plan(archive: Archive, people: Sequence[Person], face_ids: Collection[str]) -> Erasure:
+    """To erase these people, and these faces with their twins in the photos' copies."""
+    ids, names = [person.person_id for person in people], [person.person for person in people]
+    faces = archive.records(
+        ErasedFace,
+        f"""FROM _stored_faces WHERE face_id {AMONG} OR face_id IN (
+            SELECT face_id FROM _stored_twins WHERE twin_id IN (SELECT twin_id FROM _stored_twins WHERE face_id {AMONG})
+        )""",
+        list(face_ids),
+        list(face_ids),
+    )
+    spellings = archive.records(ErasedName, _SPELLINGS, ids, names, list(map(name_id, names)))
+    return Erasure(archive.values(_IDS, ids), faces, spellings, _learned_from(archive, faces))
 
 
 def _learned_from(archive: Archive, faces: Sequence[ErasedFace]) -> list[str]:
@@ -95,19 +142,13 @@ def erased_faces(archive: Archive) -> list[ErasedFace]:
     return archive.records(ErasedFace, "FROM _stored_suppressions WHERE kind = 'face'")
 
 
-def forget(archive: Archive, person: Person, blank: Blank) -> Erasure:
-    # Editors wait too, since their log is among the files rewritten.
-    with archive.job("forget"), archive.commit_lock():
-        _carry_out(archive, erasure := plan(archive, person), blank)
-    return erasure
-
-
 def forget_faces(archive: Archive, faces: list[ErasedFace], blank: Blank) -> None:
     with archive.commit_lock():
-        _carry_out(archive, Erasure("", [], faces, [], _learned_from(archive, faces)), blank)
+        carry_out(archive, Erasure([], faces, [], _learned_from(archive, faces)), blank)
 
 
-def _carry_out(archive: Archive, erasure: Erasure, blank: Blank) -> None:
+def carry_out(archive: Archive, erasure: Erasure, blank: Blank) -> None:
+    """The caller holds the job lock, and the commit lock too, since the editors' log is among the files rewritten."""
     index.drop(archive)  # first, so that a kill cannot leave their faces in it
     with commit(archive) as change:
         _erase(change, erasure)
@@ -193,16 +234,13 @@ def _withdraw(archive: Archive, photo_ids: list[str]) -> None:
     with commit(archive) as change:
         photo = pa.table({"photo_id": photo_ids})
         faces = archive.table("SELECT face_id FROM _stored_faces SEMI JOIN photo USING (photo_id)", photo=photo)
-        paths = archive.table("SELECT path FROM _files SEMI JOIN photo USING (photo_id)", photo=photo)
-        for table in set(archive.catalogue().tables_with("photo_id")) - {"deliveries", "items", *_OUTLIVE_A_PHOTO}:
+        for table in set(archive.catalogue().tables_with("photo_id")) - set(_OUTLIVE_A_PHOTO):
             change.edit(table, "photo_id IN (FROM photo)", photo=photo)
         for table in archive.catalogue().features():
             change.edit(table, "face_id IN (FROM faces)", faces=faces)
         change.edit("pairs", "face_a IN (FROM faces) OR face_b IN (FROM faces)", faces=faces)
+        change.edit("deliveries", "photo_id IN (FROM photo)", _ONLY_THEIR_NOTICES, photo=photo)
         index.drop(archive)
-        wire.keep_notices_of(change, photo)
-        # Also what its paths held before it, which would otherwise stand again.
-        change.edit("deliveries", "photo_id IN (FROM photo) OR path IN (FROM paths)", photo=photo, paths=paths)
         copies = set(photo_ids) - photos.withdrawn(archive)
         change.add(
             "suppressions", [{"kind": "photo", "photo_id": id_, "suppressed_at": datetime.now(UTC)} for id_ in copies]

@@ -9,6 +9,9 @@ class Refused(CutlineError):
     """One input cannot be used. It is recorded in `rejects`, and the rest goes on."""
 
 
-def is_interruption(error: BaseException) -> bool:
-    """DuckDB turns Ctrl-C into an error of its own."""
-    return isinstance(error, KeyboardInterrupt) or str(error).endswith(("Query interrupted", "Interrupted!"))
+def is_interruption(error: BaseException | None) -> bool:
+    """Whether Ctrl-C caused it. DuckDB and other libraries turn that into errors of their own."""
+    if not isinstance(error, BaseException):
+        return False
+    is_direct = isinstance(error, KeyboardInterrupt) or str(error).endswith(("Query interrupted", "Interrupted!"))
+    return is_direct or is_interruption(error.__cause__ or error.__context__)

@@ -111,6 +111,13 @@ def declare(archive: Archive, features: FeatureSet) -> None:
         change.declare(features)
 
 
+def reliability(archive: Archive, face_ids: Collection[str]) -> np.ndarray:
+    """From 0 to 1, in their order: how far each face's features can be trusted."""
+    query = f"SELECT face_id, reliability FROM _face_quality WHERE face_id {AMONG}"
+    found = dict(zip(*archive.table(query, list(face_ids)).to_pydict().values(), strict=True))
+    return np.array([found[face_id] for face_id in face_ids])
+
+
 def photos_of(archive: Archive) -> pa.Table:
     """Every face_id, with its photo_id."""
     return archive.table("SELECT face_id, photo_id FROM _stored_faces")

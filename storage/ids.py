@@ -4,6 +4,10 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
+from urllib.parse import parse_qsl, urlencode
+
+# Query parameters that belong to a request and not to its item. AP's are `qt` and `et`.
+_OF_THE_REQUEST = re.compile(r"(?i)qt|et|api_?key|(access_)?token|signature|expires|x-amz-.*")
 
 
 def words(name: str) -> tuple[str, ...]:
@@ -29,3 +33,12 @@ def photo_id(width: int, height: int, turn: int, picture: Iterable[bytes]) -> st
     for part in picture:
         digest.update(part)
     return digest.hexdigest()[:20]
+
+
+def item_key(item_id: str, provider: str | None, *, is_newsml: bool) -> str:
+    """Equal for all versions of a feed's item. A URI or a NewsML-G2 guid is unique; any other id is its provider's."""
+    if not is_newsml and not re.search("[:/]", item_id):
+        return f"{(provider or '').casefold()}:{item_id}"
+    address, _, query = item_id.partition("?")
+    identifying = sorted(pair for pair in parse_qsl(query, True) if not _OF_THE_REQUEST.fullmatch(pair[0]))
+    return f"{address}?{urlencode(identifying)}" if identifying else address

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from storage.access import private_write
 from storage.archive import Archive
-from storage.drafts import draft_of
 from storage.features import DEEP
 from storage.vectors import read_vectors
 
@@ -67,7 +67,7 @@ class Index:
         if len(new := np.flatnonzero(~pc.is_in(keys, pa.array(self._held(index))).to_numpy(False))):
             for at, block in read(new):
                 index.add_with_ids(_unit(block), keys[new[at]])
-            with draft_of(self._path) as draft, draft.open("wb") as file:
+            with private_write(self._path) as draft, draft.open("wb") as file:
                 self._faiss.write_index(index, self._faiss.PyCallbackIOWriter(file.write))
         return index
 

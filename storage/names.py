@@ -20,6 +20,8 @@ class NamedFace(Box):
 class Standing(NamedFace):
     path: str
     source_id: str | None
+    agency: str | None
+    agency_id: str | None
     external_id: str | None
     origin: str
     signature: str | None  # of an editor's name
@@ -41,8 +43,9 @@ def standing(archive: Archive, min_confidence: float | None) -> list[Standing]:
     """The settled names, and the run's from `min_confidence`, from left to right."""
     return archive.records(
         Standing,
-        """SELECT n.*, signature, external_id
-        FROM named_faces n LEFT JOIN _settled USING (face_id) LEFT JOIN _signatures USING (sequence)
+        """SELECT n.*, signature, external_id, agency, item_id AS agency_id
+        FROM named_faces n JOIN (SELECT photo_id, agency, item_id FROM _photos) USING (photo_id)
+        LEFT JOIN _settled USING (face_id) LEFT JOIN _signatures USING (sequence)
         LEFT JOIN _external_ids e ON e.person_id = n.person_id
         WHERE n.origin <> 'run' OR confidence >= ? ORDER BY x, face_id""",
         min_confidence,
@@ -51,8 +54,8 @@ def standing(archive: Archive, min_confidence: float | None) -> list[Standing]:
 
 def publishable(archive: Archive, min_confidence: float | None) -> list[Standing]:
     """Those that stand, less those of photos under an embargo."""
-    held = set(archive.values("SELECT photo_id FROM _held"))
-    return [face for face in standing(archive, min_confidence) if face.photo_id not in held]
+    restricted = set(archive.values("SELECT photo_id FROM _use_status"))
+    return [face for face in standing(archive, min_confidence) if face.photo_id not in restricted]
 
 
 def totals(archive: Archive) -> dict[str, int]:

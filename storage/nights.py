@@ -46,9 +46,10 @@ def noting_failure(archive: Archive) -> Iterator[None]:
         yield
     except BaseException as error:
         message = "It was stopped." if is_interruption(error) else str(error) or type(error).__name__
-        with contextlib.suppress(Exception):  # on a full disk, it reads as killed
+        with contextlib.suppress(Exception):  # the night's own error is the one to show
             archive.require()  # a missing archive is not made, and one of a newer format is left untouched
             if not _is_under_way(archive):
+                (archive.folder / NAME).write_bytes(b"")  # this needs no space, and reads as a failure
                 _write(archive, Night("failed", began, _now(), message))
         raise
 
@@ -62,7 +63,11 @@ def _now() -> str:
 
 
 def _read(archive: Archive) -> Night:
-    return Night(**json.loads((archive.folder / NAME).read_bytes()))
+    path = archive.folder / NAME
+    if record := path.read_bytes():
+        return Night(**json.loads(record))
+    when = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="seconds")
+    return Night("failed", when, when, "Not even the cause could be written: the disk is probably full.")
 
 
 def _write(archive: Archive, night: Night) -> None:

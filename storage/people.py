@@ -135,6 +135,10 @@ def own_spellings(archive: Archive, person: Person) -> list[ErasedName]:
     )
 
 
+def kept_apart_from(archive: Archive, person_ids: Collection[str]) -> list[str]:
+    return archive.values(f"SELECT other_id FROM _apart WHERE person_id {AMONG}", list(person_ids))
+
+
 def confirmed_faces(archive: Archive, person: Person) -> list[str]:
     return archive.values("SELECT DISTINCT decided_on FROM _verdicts WHERE person_id = ?", person.person_id)
 

@@ -40,7 +40,11 @@ class Wording:
     agency: str | None = None
     city: str | None = None
     country: str | None = None
+    copyright: str | None = None
+    usage_terms: str | None = None
+    creators: list[str] | None = None
     date: dt.date | None = None
+    created: str | None = None
     keywords: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     shown: list[str] = field(default_factory=list)
@@ -65,6 +69,7 @@ class Delivery(Wording):
     photo_id: str
     sequence: int = 0  # given as it is stored
     stamp: str | None = None
+    delivered_at: dt.datetime | None = None
     revision: int | None = None
     entry: str | None = None
     source_id: str | None = None
@@ -116,7 +121,27 @@ class Photo(Picture):
     photographer: str | None
     agency: str | None
     item_id: str | None
-    held_until: dt.datetime | None  # the end of an embargo that is still in force
+    city: str | None
+    country: str | None
+    copyright: str | None
+    usage_terms: str | None
+    creators: list[str] | None
+    created: str | None
+    status: str | None  # killed, withheld or embargoed; None if it may be used
+    until: dt.datetime | None  # the end of its embargo, if that has one
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    """Where a photo is, and whether it may be used. Withdrawn photos have one too."""
+
+    photo_id: str
+    source_id: str | None
+    agency: str | None
+    agency_id: str | None
+    path: str | None
+    paths: list[str]  # of all its files
+    status: str | None
 
 
 @dataclass(frozen=True)
@@ -161,7 +186,7 @@ class Duplicate:
 class _Said:
     photo_id: str
     wording: str
-    kill_instructions: str | None  # a notice that differs in these alone is a new one
+    notice_text: str | None
     worded_at: dt.datetime
     modified_at: dt.datetime | None
 
@@ -185,8 +210,9 @@ class Ids:
         return bool(at < len(self._ids) and self._ids[at] == photo_id.encode())
 
 
-_KILLS = ("kill", "doubtful kill")
-PHOTOS = "FROM _worded JOIN _stored_pictures USING (photo_id) LEFT JOIN _held USING (photo_id)"  # killed ones too
+# Killed and withheld photos are included.
+PHOTOS = """FROM _worded JOIN _stored_pictures USING (photo_id)
+    LEFT JOIN (SELECT photo_id, status, until FROM _use_status) USING (photo_id)"""
 
 
 def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[int, int]:
@@ -195,10 +221,11 @@ def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[i
     pictures = {p.photo_id: p for p in batch.pictures if p.photo_id not in stored.pictures}
     faces = {face.face_id: face for face in batch.faces if face.face_id not in stored.faces}
     # Words that a photo has had before keep their time, so that no move or second delivery makes them the newest.
-    first = {(s.photo_id, s.wording, s.kill_instructions): s for s in stored.said}
+    newest_first = sorted(stored.said, key=lambda said: said.worded_at, reverse=True)
+    first = {(said.photo_id, said.wording, said.notice_text): said for said in newest_first}
     deliveries = [
         replace(d, worded_at=said.worded_at, modified_at=said.modified_at)
-        if (said := first.get((d.photo_id, d.wording or "", d.instructions if d.notice in _KILLS else None)))
+        if (said := first.get((d.photo_id, d.wording or "", _notice_text(d))))
         else d
         for d in batch.deliveries
     ]
@@ -221,14 +248,20 @@ def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[i
     return len(pictures), len(faces)
 
 
+def _notice_text(delivery: Delivery) -> str | None:
+    """A second kill or embargo is a new one even if it differs from the first only in its instructions."""
+    restricts = (delivery.notice or "").endswith("kill") or delivery.embargoed_until
+    return delivery.instructions if restricts else None
+
+
 def _already(archive: Archive, batch: Batch) -> _Stored:
     def listed(what: str, table: str) -> str:
         return f"(SELECT coalesce(list({what}), []) FROM {table} t WHERE photo_id IN (SELECT unnest($1::VARCHAR[])))"
 
-    said = f"""(SELECT photo_id, wording, if(notice IN {_KILLS}, instructions, NULL) AS kill_instructions,
-        unnest(arg_min({{'worded_at': worded_at, 'modified_at': modified_at}}, sequence))
+    said = """(SELECT photo_id, wording, worded_at, modified_at,
+            if(notice LIKE '%kill' OR embargoed_until NOT NULL, instructions, NULL) AS notice_text
         FROM _stored_deliveries WHERE photo_id IN (SELECT unnest($1::VARCHAR[])) AND wording NOT NULL
-        AND follows IS NULL GROUP BY 1, 2, 3)"""
+        AND follows IS NULL)"""
     query = f"""SELECT {listed("photo_id", "_stored_pictures")} AS pictures,
         {listed("face_id", "_stored_faces")} AS faces,
         {listed("photo_id", "_stored_sketches")} AS sketches, {listed("t", said)} AS said"""
@@ -299,11 +332,30 @@ def ids(archive: Archive, having: Literal["pictures", "sketches"]) -> Ids:
 
 def paths(archive: Archive) -> dict[str, str]:
     """Each file's photo_id."""
-    return dict(zip(*archive.table("SELECT path, photo_id FROM _files").to_pydict().values(), strict=True))
+    return dict(zip(*archive.table("SELECT path, photo_id FROM files").to_pydict().values(), strict=True))
 
 
 def any_from(archive: Archive, folder: object, *, elsewhere: bool = False) -> bool:
     return bool(archive.values("SELECT 1 FROM _files WHERE starts_with(path, ?) <> ? LIMIT 1", f"{folder}/", elsewhere))
+
+
+def whereabouts(archive: Archive) -> list[Whereabouts]:
+    return archive.records(
+        Whereabouts,
+        """SELECT photo_id, source_id, agency, item_id AS agency_id, path, coalesce(paths, []) AS paths, status
+        FROM (
+            SELECT photo_id, source_id, agency, item_id, path FROM _worded
+            UNION ALL
+            (SELECT DISTINCT ON (photo_id) photo_id, source_id, agency, item_id, path
+            FROM _withdrawn LEFT JOIN _stored_deliveries USING (photo_id) ORDER BY sequence DESC)
+        )
+        LEFT JOIN (SELECT photo_id, list(path) AS paths FROM _files GROUP BY 1) USING (photo_id)
+        LEFT JOIN _use_status USING (photo_id) ORDER BY path, photo_id""",
+    )
+
+
+def usable(archive: Archive) -> list[Photo]:
+    return archive.records(Photo, f"{PHOTOS} WHERE status IS NULL ORDER BY photo_id")
 
 
 def first(archive: Archive, count: int | None = None) -> list[Photo]:
@@ -311,7 +363,7 @@ def first(archive: Archive, count: int | None = None) -> list[Photo]:
 
 
 def by_id(archive: Archive, photo_id: str) -> Photo | None:
-    return archive.record(Photo, f"{PHOTOS} ANTI JOIN _withdrawn USING (photo_id) WHERE photo_id = ?", photo_id)
+    return archive.record(Photo, f"{PHOTOS} WHERE photo_id = ?", photo_id)
 
 
 def find(archive: Archive, photo: str) -> Photo:

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from storage import index
+from storage.access import private_write
 from storage.archive import Archive
-from storage.drafts import draft_of
 from storage.snapshot import Snapshot
 
 _NOTES = "current-run.parquet"
@@ -32,7 +32,7 @@ def leave(archive: Archive, notes: Notes) -> None:
     fitted = {name: array.tolist() for name, array in notes.fitted.items()}
     about = json.dumps({"run_id": notes.run_id, "imports": archive.settings().imports, "fitted": fitted})
     table = notes.digests.replace_schema_metadata({"about": about})
-    with draft_of(index.folder(archive) / _NOTES) as draft, draft.open("wb") as file:
+    with private_write(index.folder(archive) / _NOTES) as draft, draft.open("wb") as file:
         pq.write_table(table, file, compression="zstd", use_dictionary=False, write_page_checksum=True)
 
 

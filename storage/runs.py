@@ -94,12 +94,28 @@ def add(
     run = Run(**asdict(recipe), **asdict(origin), run_id=f"run-{number}", created_at=datetime.now(UTC))
     with commit(archive) as change:
         change.add("runs", [run], run.run_id)
-        for table, rows in tables.items():
+        for table, rows in [*tables.items(), *_of_hidden_photos(archive, tables).items()]:
             change.add(table, rows.append_column("run_id", pa.repeat(run.run_id, len(rows))), run.run_id)
         if origin.builds_on:
             change.set(layers=archive.settings().layers | {run.run_id: archive.catalogue().layers_of(origin.builds_on)})
         change.set(runs_made=number, current_run=archive.settings().current_run if trial else run.run_id)
     return run.run_id
+
+
+def _of_hidden_photos(archive: Archive, tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
+    """No run names a killed photo. Each carries its former names along, so that a restore brings them back at once."""
+    if not archive.catalogue().rows("items"):
+        return {}
+    scope = {"scope": tables["renamed"]} if "renamed" in tables else {}
+    rows = f"SEMI JOIN _hidden USING (photo_id) {'SEMI JOIN scope USING (photo_id)' if scope else ''}"
+    proposals = f"SELECT * EXCLUDE (run_id) FROM _current_proposals {rows} ANTI JOIN named USING (photo_id)"
+    # A link that held for its spelling everywhere now holds only for its own photo.
+    links = f"""SELECT * EXCLUDE (run_id) REPLACE (false AS whole) FROM _current_links {rows}
+        ANTI JOIN named USING (photo_id)"""
+    return {
+        name: archive.table(query, named=tables[name], **scope)
+        for name, query in {"proposals": proposals, "links": links}.items()
+    }
 
 
 def keep_earlier_ids(archive: Archive) -> None:

@@ -8,8 +8,10 @@ _FEATURES = {"face_id": "VARCHAR", "vector": "FLOAT[]"}
 # What a file or a feed says of a picture.
 _WORDING = {
     **dict.fromkeys(("caption", "credit", "headline", "instructions"), "VARCHAR"),
-    **dict.fromkeys(("photographer", "agency", "city", "country"), "VARCHAR"),
+    **dict.fromkeys(("photographer", "agency", "city", "country", "copyright", "usage_terms"), "VARCHAR"),
+    "creators": "VARCHAR[]",  # `photographer` joins them
     "date": "DATE",
+    "created": "VARCHAR",  # the date with its time of day, as the metadata writes it
     "keywords": "VARCHAR[]",
     "names": "VARCHAR[]",  # given by the manifest
     "shown": "VARCHAR[]",  # given by metadata
@@ -35,6 +37,7 @@ TABLES: dict[str, dict[str, str]] = {
         "sequence": "BIGINT",
         "path": "VARCHAR",
         "stamp": "VARCHAR",  # sizes and times of the file and its sidecars
+        "delivered_at": "TIMESTAMPTZ",  # when its ingest began; null before format 3
         "entry": "VARCHAR",  # its row of a manifest, as JSON
         "photo_id": "VARCHAR",
         "source_id": "VARCHAR",
@@ -64,7 +67,7 @@ TABLES: dict[str, dict[str, str]] = {
         "files": "VARCHAR[]",  # the base names of its renditions
         "aliases": "VARCHAR[]",  # the keys that its picture may have in itself
     },
-    # What follows from those two. `storage/wire.py` explains the columns.
+    # A cache of what follows from those two. `storage/wire.py` explains the columns.
     "items": {
         **dict.fromkeys(("item_key", "item_id", "agency", "status", "photo_id", "reason", "path", "doubt"), "VARCHAR"),
         "version": "BIGINT",
@@ -188,6 +191,7 @@ TABLES: dict[str, dict[str, str]] = {
         "context": "VARCHAR",
         "external_id": "VARCHAR",
         "undoes": "BIGINT",
+        "lifts_until": "TIMESTAMPTZ",
     },
     # What must not come back: a photo, a face in a photo, or a name (in one photo, if that is given).
     "suppressions": {

@@ -2,9 +2,32 @@
 
 -- Files and photos
 
+-- The photos that editors have withdrawn, and their copies.
+CREATE VIEW _withdrawn AS
+SELECT coalesce(copy.photo_id, s.photo_id) AS photo_id, min(suppressed_at) AS withdrawn_at,
+    arg_min(editor, suppressed_at) AS editor
+FROM _stored_suppressions s LEFT JOIN _stored_copies USING (photo_id) LEFT JOIN _stored_copies copy USING (frame_id)
+WHERE kind = 'photo' GROUP BY 1;
+
+CREATE VIEW withdrawals AS
+FROM _withdrawn;
+
+-- The latest delivery at each path. A photo whose only file was overwritten by another picture keeps its last delivery,
+-- under a path at which there is no file. Its old path would lead to someone else's face.
 CREATE VIEW _files AS
-SELECT * FROM _stored_deliveries
-WHERE photo_id IS NOT NULL AND sequence IN (SELECT max(sequence) FROM _stored_deliveries GROUP BY path);
+WITH
+    latest AS (
+        SELECT max(sequence) AS sequence, arg_max_null(photo_id, sequence) AS photo_id
+        FROM _stored_deliveries GROUP BY path
+    ),
+    kept AS (
+        SELECT sequence, false AS overwritten FROM latest
+        UNION ALL
+        SELECT max(sequence), true FROM _stored_deliveries ANTI JOIN latest USING (photo_id) GROUP BY photo_id
+    )
+SELECT d.* REPLACE (if(overwritten, path || '#replaced-' || photo_id[:8], path) AS path)
+FROM _stored_deliveries d JOIN kept USING (sequence) ANTI JOIN _withdrawn USING (photo_id)
+WHERE photo_id IS NOT NULL;
 
 -- A photo's newest wording wins, and a file that says nothing never hides one that does.
 -- The metadata's date wins over the caption's, unless it is one that clocks and programs write when they have none.
@@ -27,78 +50,95 @@ CREATE VIEW _decisions AS
 SELECT * FROM _stored_decisions
 WHERE kind <> 'undo' AND action_id NOT IN (SELECT undoes FROM _stored_decisions WHERE kind = 'undo');
 
--- The photos that editors have withdrawn, and their copies.
-CREATE VIEW _withdrawn AS
-SELECT coalesce(copy.photo_id, s.photo_id) AS photo_id, min(suppressed_at) AS withdrawn_at,
-    arg_min(editor, suppressed_at) AS editor
-FROM _stored_suppressions s LEFT JOIN _stored_copies USING (photo_id) LEFT JOIN _stored_copies copy USING (frame_id)
-WHERE kind = 'photo' GROUP BY 1;
+-- Whether a photo may be used. `_use_status` is the answer, and every page and export takes it from there.
 
-CREATE VIEW withdrawals AS
-FROM _withdrawn;
+-- A restore lifts the notices that the editor could see: those received up to `lifts_until`.
+CREATE VIEW _restores AS
+SELECT photo_id, coalesce(frame_id, photo_id) AS frame_id, coalesce(lifts_until, decided_at) AS lifts_until
+FROM _decisions LEFT JOIN _stored_copies USING (photo_id) WHERE kind = 'restore';
 
--- The pictures of stopped items, and their copies, unless an editor has restored one of those since.
--- A kill notice's own picture is restored only by a decision on that very picture. Nothing restores a withdrawn one.
-CREATE VIEW _hidden AS
-WITH
-    stopped AS (
-        SELECT item_key, since, photo_id, coalesce(frame_id, photo_id) AS frame_id
-        FROM (SELECT item_key, since, unnest(photos) AS photo_id FROM _stored_items WHERE status <> 'usable')
-        LEFT JOIN _stored_copies USING (photo_id)
-    ),
-    covered AS (
-        SELECT item_key, since, coalesce(c.photo_id, s.photo_id) AS photo_id
-        FROM stopped s LEFT JOIN _stored_copies c USING (frame_id)
-    )
-SELECT item_key, photo_id, true AS with_its_item FROM covered
-WHERE item_key NOT IN (
-    SELECT item_key FROM covered JOIN _decisions USING (photo_id) WHERE kind = 'restore' AND decided_at > since
+-- The frames of each killed or withheld item. A restore of any photo in them lifts the notice for the whole item.
+CREATE VIEW _stopped_frames AS
+WITH noticed AS (
+    SELECT DISTINCT item_key, status, since, coalesce(frame_id, photo_id) AS frame_id
+    FROM (SELECT item_key, status, since, unnest(photos) AS photo_id FROM _stored_items WHERE status <> 'usable')
+    LEFT JOIN _stored_copies USING (photo_id)
 )
-UNION SELECT item_key, photo_id, false FROM (SELECT item_key, unnest(cards) AS photo_id FROM _stored_items)
-WHERE photo_id NOT IN (SELECT photo_id FROM _decisions WHERE kind = 'restore')
-UNION SELECT NULL, photo_id, false FROM _withdrawn;
+FROM noticed
+WHERE item_key NOT IN (SELECT item_key FROM noticed JOIN _restores USING (frame_id) WHERE lifts_until >= since);
 
-CREATE VIEW _photos AS
-SELECT * FROM _worded WHERE photo_id NOT IN (SELECT photo_id FROM _hidden);
+-- The photos that are left out of the views, each with its strongest cause. A kill notice's own picture, which may be
+-- only a card, is restored only by a decision on that very picture. Nothing restores a withdrawn photo.
+CREATE VIEW _hidden AS
+SELECT photo_id, status, item_key, since
+FROM (
+    SELECT photo_id, 'withdrawn' AS status, NULL AS item_key, withdrawn_at AS since FROM _withdrawn
+    UNION ALL
+    SELECT coalesce(photo_id, frame_id), status, item_key, since
+    FROM _stopped_frames LEFT JOIN _stored_copies USING (frame_id)
+    UNION ALL
+    SELECT photo_id, 'killed', item_key, since
+    FROM (SELECT item_key, since, unnest(cards) AS photo_id FROM _stored_items) ANTI JOIN _restores USING (photo_id)
+)
+QUALIFY row_number() OVER (
+    PARTITION BY photo_id ORDER BY list_position(['withdrawn', 'killed', 'withheld'], status), since DESC, item_key
+) = 1;
 
--- The latest end that any file of a photo, or of one of its copies, gives. A restore lifts those that have no end.
+-- The latest end that any file of a photo, or of one of its copies, gives. A restore lifts only those without an end.
 CREATE VIEW _embargoes AS
-WITH
-    stated AS (
-        SELECT coalesce(frame_id, photo_id) AS frame_id, embargoed_until, worded_at
-        FROM _files LEFT JOIN _stored_copies USING (photo_id) WHERE embargoed_until IS NOT NULL
-    ),
-    restored AS (
-        SELECT coalesce(frame_id, photo_id) AS frame_id, max(decided_at) AS restored_at
-        FROM _decisions LEFT JOIN _stored_copies USING (photo_id) WHERE kind = 'restore' GROUP BY 1
-    )
-SELECT coalesce(photo_id, frame_id) AS photo_id, max(embargoed_until) AS embargoed_until,
-    max(embargoed_until) > '9000-01-01' AS endless
-FROM stated LEFT JOIN restored USING (frame_id) LEFT JOIN _stored_copies USING (frame_id)
-WHERE (embargoed_until > '9000-01-01' AND restored_at > worded_at) IS NOT TRUE
+WITH stated AS (
+    SELECT coalesce(frame_id, photo_id) AS frame_id, embargoed_until, worded_at AS since,
+        embargoed_until > '9000-01-01' AS endless
+    FROM _files LEFT JOIN _stored_copies USING (photo_id) WHERE embargoed_until IS NOT NULL
+)
+SELECT coalesce(photo_id, frame_id) AS photo_id, max(embargoed_until) AS embargoed_until, max(since) AS since,
+    bool_or(endless) AS endless
+FROM stated s LEFT JOIN _stored_copies USING (frame_id)
+WHERE NOT EXISTS (SELECT 1 FROM _restores r WHERE r.frame_id = s.frame_id AND endless AND lifts_until >= since)
 GROUP BY 1;
 
-CREATE VIEW _held AS
-SELECT photo_id, embargoed_until AS held_until FROM _embargoes WHERE embargoed_until > now();
+-- One row for each photo that may not be used now. `until` is null where only an editor or the agency can change that.
+CREATE VIEW _use_status AS
+SELECT photo_id, status, item_key, since, NULL::TIMESTAMPTZ AS until FROM _hidden
+UNION ALL
+SELECT photo_id, 'embargoed', NULL, since, if(endless, NULL, embargoed_until)
+FROM _embargoes ANTI JOIN _hidden USING (photo_id) WHERE embargoed_until > now();
+
+CREATE VIEW restricted_photos AS
+SELECT photo_id, w.path, u.status, u.since, until, reason
+FROM _use_status u JOIN _worded w USING (photo_id) LEFT JOIN _stored_items i ON i.item_key = u.item_key;
+
+CREATE VIEW _photos AS
+FROM _worded ANTI JOIN _hidden USING (photo_id);
 
 CREATE VIEW files AS
-SELECT path, photo_id, caption, warning FROM _files;
+SELECT path, photo_id, caption, warning FROM _files WHERE NOT contains(path, '#replaced-');
 
 CREATE VIEW photos AS
 SELECT photo_id, path, source_id, caption, credit, date, width, height, ingested_at, keywords, extra,
     headline, instructions, photographer, agency, city, country, coalesce(frame_id, photo_id) AS frame_id,
-    date_source, e.embargoed_until
+    date_source, e.embargoed_until, item_id AS agency_id, copyright, usage_terms
 FROM _photos JOIN _stored_pictures USING (photo_id) LEFT JOIN _stored_copies USING (photo_id)
 LEFT JOIN _embargoes e USING (photo_id);
+
+-- An item is shown with a photo that has not been withdrawn, and is left out if all of its photos have been.
+CREATE VIEW _items AS
+WITH substitutes AS (
+    SELECT item_key, max(photo_id) AS substitute
+    FROM (SELECT item_key, unnest(photos) AS photo_id FROM (FROM _stored_items SEMI JOIN _withdrawn USING (photo_id)))
+    ANTI JOIN _withdrawn USING (photo_id) GROUP BY 1
+)
+FROM (
+    SELECT i.* REPLACE (coalesce(substitute, photo_id) AS photo_id),
+        status <> 'usable' AND len(photos) > 0 AND item_key NOT IN (SELECT item_key FROM _stopped_frames) AS restored
+    FROM _stored_items i LEFT JOIN substitutes USING (item_key)
+)
+ANTI JOIN _withdrawn USING (photo_id);
 
 CREATE VIEW items AS
 SELECT item_id, agency, version, if(restored, 'usable', status) AS status, photo_id,
     if(restored, 'restored by an editor', reason) AS reason
-FROM (
-    SELECT *, status <> 'usable' AND len(photos) > 0
-        AND item_key NOT IN (SELECT item_key FROM _hidden WHERE with_its_item) AS restored
-    FROM _stored_items
-);
+FROM _items;
 
 CREATE VIEW rejects AS
 SELECT path, reason, rejected_at FROM _stored_rejects;
@@ -199,8 +239,31 @@ SELECT * FROM _stored_faces
 WHERE photo_id IN (SELECT photo_id FROM _photos)
     AND face_id NOT IN (SELECT face_id FROM _verdicts WHERE kind = 'not_a_face');
 
+-- Each measure runs from 0 to 1, and its ends were set by eye.
+-- `reliability` says how far a face's features can be trusted. It stops growing at 60 px, which is all an embedder needs.
+-- `quality` says how good a picture of the person it is, so larger and sharper faces go on gaining.
+CREATE VIEW _face_quality AS
+SELECT face_id, photo_id, x, y, w, h, score, sharpness, turn, reliability,
+    round(reliability * (0.4 + 0.6 * size) * (0.3 + 0.7 * focus) * (1 - 0.3 * turn), 3) AS quality
+FROM (
+    SELECT *,
+        -- The points are x and y of the eyes (1 to 4), the nose (5, 6) and the mouth corners (7 to 10).
+        eyes_x: points[3] - points[1],
+        eyes_y: points[4] - points[2],
+        nose_x: points[5] - (points[1] + points[3] + points[7] + points[9]) / 4,
+        nose_y: points[6] - (points[2] + points[4] + points[8] + points[10]) / 4,
+        -- In a profile, the nose is 0.7 eye distances from the middle of the eyes and mouth.
+        turn: least(coalesce(abs(nose_x * eyes_x + nose_y * eyes_y) / (eyes_x ** 2 + eyes_y ** 2 + 1e-6), 0) / 0.7, 1),
+        detected: greatest(least((score - 0.65) / 0.27, 1), 0), -- YuNet gives a clear face 0.92
+        large_enough: greatest(least(log2(greatest(h, 1) / 12) / 2.3, 1), 0),
+        reliability: detected * large_enough * (1 - 0.7 * turn ** 2),
+        size: greatest(least(log2(greatest(h, 1) / 30) / 5, 1), 0), -- from 30 px to 960
+        focus: greatest(least((coalesce(sharpness, -0.5) + 2) / 2, 1), 0)
+    FROM _stored_faces
+);
+
 CREATE VIEW faces AS
-SELECT face_id, photo_id, x, y, w, h, score FROM _faces;
+SELECT face_id, photo_id, x, y, w, h, score, quality FROM _face_quality SEMI JOIN _faces USING (face_id);
 
 -- What editors have said of a spelling: whom it means, or with no person_id, that it is nobody's name.
 -- A spelling that a newer reader gave in its place inherits that, and stays the person who was decided on.
@@ -353,8 +416,8 @@ QUALIFY row_number() OVER (PARTITION BY photo_id, person_id ORDER BY confidence 
 CREATE VIEW named_faces AS
 SELECT face_id, photo_id, path, source_id, caption, date, x, y, w, h, mention, n.person_id, n.person, confidence, origin,
     coalesce(r.person, runner_up) AS runner_up, runner_up_confidence, face_share, round(1 - face_share, 2) AS caption_share,
-    decided_on
-FROM _names n JOIN _stored_faces USING (face_id, photo_id) JOIN _photos USING (photo_id)
+    decided_on, quality
+FROM _names n JOIN _face_quality USING (face_id, photo_id) JOIN _photos USING (photo_id)
 LEFT JOIN _people r ON r.old_id = runner_up_person_id;
 
 -- Names that are too uncertain to give. The review queue asks an editor about them.
@@ -452,24 +515,37 @@ WHERE confidence >= 0.9 AND face_id NOT IN (SELECT face_id FROM _settled);
 CREATE VIEW doubted_captions AS
 FROM _doubted;
 
--- What needs a human first. A notice that is itself a copy of another photo has found what it is about.
+-- Each notice that an editor should see. A kill has found its picture also where its own file is a copy of another.
+CREATE VIEW _notices AS
+SELECT 'notice ' || item_key || ' ' || epoch_ms(since) AS key, photo_id, path,
+    status <> 'usable' AND (doubt IS NULL OR frame_id IS NOT NULL) AS matched,
+    concat(
+        coalesce(agency, 'The agency'),
+        CASE status WHEN 'killed' THEN ' cancelled' WHEN 'withheld' THEN ' withheld' ELSE ' may have cancelled' END,
+        if(matched OR status = 'usable', ' this picture', ' a picture'),
+        ' (' || nullif(item_id, photo_id) || ')',
+        CASE WHEN matched THEN '' WHEN status = 'usable' THEN ', which is still in use' ELSE ', but ' || doubt END,
+        '. ',
+        'The notice says: ' || nullif(reason, 'by its status')
+    ) AS text
+FROM _items LEFT JOIN _stored_copies USING (photo_id) WHERE since IS NOT NULL AND NOT restored;
+
+-- What needs a human first. The copies of one picture share a row.
 CREATE VIEW inbox AS
+SELECT kind, key, photo_id, face_id, path, trim(text) AS text
 FROM (
-    SELECT 'notice' AS kind, 'notice ' || item_key || ' ' || epoch_ms(since) AS key, photo_id, NULL AS face_id, path,
-        'Notice for ' || item_id || ', but ' || doubt || ': ' || reason AS text
-    FROM _stored_items i
-    WHERE doubt IS NOT NULL AND (status = 'usable' OR photo_id IS NULL OR (
-        item_key IN (SELECT item_key FROM _hidden WHERE with_its_item)
-        AND photo_id NOT IN (SELECT photo_id FROM _stored_copies)
-    ))
+    SELECT if(matched, 'kill', 'notice') AS kind, if(matched, 'kill ', '') || key AS key, photo_id, NULL AS face_id,
+        path, text
+    FROM _notices
     UNION ALL
-    SELECT 'embargo', 'embargo ' || photo_id, photo_id, NULL, path,
-        'An embargo without an end that can be read. It holds until the photo is restored: '
+    SELECT 'embargo', 'embargo ' || photo_id || ' ' || epoch_ms(since), photo_id, NULL, path,
+        'This picture is under an embargo whose end could not be read, so it holds until an editor lifts it. '
             || concat_ws(' ', instructions, caption)
-    FROM _embargoes JOIN _photos USING (photo_id) WHERE endless
+    FROM _use_status JOIN _photos USING (photo_id) WHERE until IS NULL
     UNION ALL
     SELECT 'second look', 'second look ' || face_id || ' ' || wording, photo_id, face_id, path,
-        'An editor named ' || person || ', whom the corrected caption does not: ' || coalesce(caption, '')
+        'An editor named this face ' || person || ', but the agency has since corrected the caption to: '
+            || coalesce(caption, '')
     FROM _verdicts v JOIN _photos USING (photo_id)
     WHERE kind = 'name' AND notice = 'correction' AND decided_at < worded_at
         AND NOT EXISTS (SELECT 1 FROM _mentions m WHERE m.photo_id = v.photo_id AND m.person_id = v.person_id)
@@ -482,7 +558,18 @@ FROM (
         min(person) || ' may be two people: ' || count(*) || ' faces under that name are alike, and unlike the rest.'
     FROM _namesake_faces JOIN _photos USING (photo_id) GROUP BY person_id
 )
-WHERE key NOT IN (SELECT other FROM _decisions WHERE kind = 'dismiss');
+LEFT JOIN _stored_copies USING (photo_id) LEFT JOIN (SELECT face_id, twin_id FROM _stored_twins) USING (face_id)
+LEFT JOIN (SELECT DISTINCT other AS key, true AS dismissed FROM _decisions WHERE kind = 'dismiss') USING (key)
+-- A notice is about its own item and time. Any other row is the same question in each copy, and one answer does for all.
+WINDOW same_question AS (
+    PARTITION BY kind, CASE kind
+        WHEN 'embargo' THEN coalesce(frame_id, key)
+        WHEN 'second look' THEN coalesce(twin_id, key)
+        WHEN 'doubted caption' THEN coalesce(twin_id, key)
+        ELSE key
+    END
+)
+QUALIFY key = min(key) OVER same_question AND count(dismissed) OVER same_question = 0;
 
 -- Runs, metrics and keywords
 

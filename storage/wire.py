@@ -1,14 +1,18 @@
-"""What the wire says of items: feeds' bulletins, the versions to weigh, and the outcome."""
+"""What agencies have said of their items, and the cache of what follows from it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pyarrow as pa
 
 from storage.archive import Archive
-from storage.commit import Change, commit
+from storage.commit import commit
+from storage.decisions import Restore
+from storage.errors import CutlineError
 from storage.photos import Bulletin, Delivery
+
+STEP = 20_000  # deliveries and feed items that are applied at once, so that memory does not grow with an ingest
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Item:
     status: str  # usable, killed or withheld
     photo_id: str | None
     reason: str | None = None
-    since: datetime | None = None  # when it was stopped: only a later `restore` lifts that
+    since: datetime | None = None  # when its notice was received
     path: str | None = None  # of the notice
     doubt: str | None = None  # why an editor should look at it
     photos: list[str] = field(default_factory=list)  # all its pictures
@@ -47,103 +51,102 @@ class News:
 
 
 @dataclass(frozen=True)
-class Naming:
-    """A file that a bulletin may be about."""
+class Restriction:
+    """Why a photo may not be used now."""
 
-    item_key: str
-    photo_id: str
-    closeness: int  # by an embedded id 0; a name elsewhere 1; its own stem 2; a name beside it 3; an earlier match 4
+    status: str  # withdrawn, killed, withheld or embargoed
+    since: datetime
+    until: datetime | None  # the end of an embargo
+    reason: str | None
 
 
-# Whatever has been said of items that anything new bears on. A photo with a notice and no id is an item by itself.
-_TOUCHED = """
-WITH
-    own AS (
-        SELECT *, coalesce(item_key, if(notice NOT NULL OR version NOT NULL, photo_id, NULL)) AS key
-        FROM _stored_deliveries WHERE photo_id IS NOT NULL AND follows IS NULL
+@dataclass(frozen=True)
+class History:
+    """Everything that was ever received about some items and their photos, in order of arrival."""
+
+    bulletins: list[Bulletin]
+    deliveries: list[Delivery]
+
+
+# Items, file names and photos are the nodes of a graph. A new record can affect only its own connected part of it.
+# A photo that has a notice or a version, but no id, is an item by itself.
+_AFFECTED = """
+WITH RECURSIVE
+    feed_links AS (
+        SELECT sequence, item_key AS a, unnest(
+            aliases || [item_key] || [lower(name) FOR name IN files]
+            || [lower(regexp_replace(path, '(\\.(jpe?g|tiff?|png))?\\.\\w+$', '', 'i'))]
+        ) AS b
+        FROM _stored_bulletins WHERE item_key IS NOT NULL
     ),
-    files AS (
-        SELECT photo_id, parse_dirpath(path) AS folder, lower(parse_filename(path)) AS name,
-            lower(parse_filename(path, true)) AS stem
-        FROM (SELECT DISTINCT path, photo_id FROM _files)
-    ),
-    bulletins AS (SELECT *, parse_dirpath(path) AS folder FROM _stored_bulletins WHERE item_key IS NOT NULL),
-    namings AS (
-        SELECT item_key, photo_id, if(b.folder = f.folder, 3, 1) AS closeness
-        FROM (SELECT item_key, folder, lower(unnest(files)) AS name FROM bulletins) b JOIN files f USING (name)
-        UNION SELECT item_key, photo_id, 2 FROM bulletins b
-        JOIN files f ON f.folder = b.folder
-            AND f.stem = lower(regexp_replace(parse_filename(path, true), '\\.(jpe?g|tiff?|png)$', '', 'i'))
-        UNION SELECT b.item_key, photo_id, 0
-        FROM (SELECT item_key, unnest(aliases || [item_key]) AS key FROM bulletins) b JOIN own USING (key)
-        UNION SELECT item_key, unnest(photos), 4 FROM _stored_items SEMI JOIN bulletins USING (item_key)
-    ),
-    links AS (SELECT item_key, photo_id FROM namings UNION SELECT key, photo_id FROM own WHERE key IS NOT NULL),
-    new AS (
-        SELECT item_key FROM bulletins WHERE sequence > $1
-        UNION SELECT item_key FROM links WHERE photo_id IN (SELECT photo_id FROM _stored_deliveries WHERE sequence > $1)
-    ),
-    near AS (SELECT photo_id FROM links SEMI JOIN new USING (item_key)),
-    touched AS (FROM new UNION SELECT item_key FROM links SEMI JOIN near USING (photo_id))
-"""
-
-
-def is_behind(archive: Archive) -> bool:
-    settings = archive.settings()
-    return settings.followed < (settings.deliveries_made or 0)
-
-
-def unsettled(archive: Archive) -> tuple[list[Bulletin], list[Naming], list[Delivery]]:
-    """Of the items that anything has come for since the last `settle`: bulletins, files that those may be about, and
-    every delivery of their photos."""
-    since = archive.settings().followed
-    bulletins = f"{_TOUCHED} FROM _stored_bulletins SEMI JOIN touched USING (item_key) ORDER BY sequence"
-    photos = "SELECT photo_id FROM links SEMI JOIN touched USING (item_key)"
-    deliveries = archive.records(
-        Delivery, f"{_TOUCHED} FROM _stored_deliveries WHERE photo_id IN ({photos}) ORDER BY sequence", since
-    )
-    if not archive.catalogue().rows("bulletins"):
-        return [], [], deliveries
-    namings = f"{_TOUCHED} FROM namings SEMI JOIN touched USING (item_key)"
-    return archive.records(Bulletin, bulletins, since), archive.records(Naming, namings, since), deliveries
-
-
-def settle(archive: Archive, items: Sequence[Item], replaced: Sequence[str]) -> None:
-    """Store these items in place of those with the `replaced` keys."""
-    with commit(archive) as change:
-        if replaced:
-            change.edit("items", "item_key IN (FROM keys)", keys=pa.table({"key": list(replaced)}))
-        change.add("items", items)
-        change.set(followed=archive.settings().deliveries_made or 0)
-
-
-def keep_notices_of(change: Change, withdrawn: pa.Table) -> None:
-    """Take photos out of their items. What they said to stop an item stays, as if a feed had said it."""
-    notices = change.archive.table(
-        """SELECT sequence, '' AS path, worded_at AS arrived_at, item_id, item_key, agency, version, issued_at, notice,
-            instructions, [] AS keywords, [] AS names, [] AS shown, [] AS files, [] AS aliases
-        FROM _stored_deliveries SEMI JOIN withdrawn USING (photo_id)
-        WHERE notice IN ('kill', 'withheld') AND item_key IS NOT NULL AND follows IS NULL""",
-        withdrawn=withdrawn,
-    )
-    change.add("bulletins", notices.to_pylist())
-    change.edit(
-        "items",
-        "list_has_any(photos, (SELECT list(photo_id) FROM withdrawn))",
-        """SELECT * EXCLUDE (gone, rest) REPLACE (rest AS photos, if(photo_id IN gone, rest[-1], photo_id) AS photo_id)
+    links AS MATERIALIZED (
+        FROM feed_links
+        UNION ALL
+        SELECT sequence, photo_id, coalesce(item_key, photo_id) FROM _stored_deliveries
+        WHERE follows IS NULL AND (item_key IS NOT NULL OR notice IS NOT NULL OR version IS NOT NULL)
+        UNION ALL
         FROM (
-            SELECT *, list_filter(photos, lambda photo: photo NOT IN gone) AS rest
-            FROM old, (SELECT list(photo_id) AS gone FROM withdrawn)
-        )
-        WHERE len(rest) > 0 OR len(photos) = 0""",
-        withdrawn=withdrawn,
+            SELECT sequence, photo_id,
+                unnest([photo_id, lower(parse_filename(path)), lower(regexp_replace(path, '\\.\\w+$', ''))]) AS b
+            FROM _stored_deliveries WHERE photo_id IS NOT NULL AND follows IS NULL AND EXISTS (FROM feed_links)
+        ) SEMI JOIN feed_links USING (b)
+    ),
+    new AS (
+        SELECT a FROM links WHERE sequence > $1 AND sequence <= $2
+        UNION SELECT photo_id FROM _stored_deliveries WHERE sequence > $1 AND sequence <= $2 AND follows IS NULL
+    ),
+    affected(node) AS (
+        SELECT a FROM new SEMI JOIN links USING (a)
+        UNION
+        SELECT there FROM (SELECT a AS node, b AS there FROM links UNION ALL SELECT b, a FROM links)
+        SEMI JOIN affected USING (node)
     )
+FROM affected"""
+
+
+def next_step(archive: Archive) -> int | None:
+    """The sequence number up to which to apply records next. None once `items` accounts for all of them."""
+    settings = archive.settings()
+    last = settings.deliveries_made or 0
+    return min(settings.followed + STEP, last) if settings.followed < last else None
+
+
+def affected_history(archive: Archive, until: int) -> History:
+    """Of the items that are affected by the records not yet applied, up to the sequence number `until`."""
+    nodes = archive.table(_AFFECTED, archive.settings().followed, until)
+    if not nodes:
+        return History([], [])
+    query = "FROM _stored_{} WHERE {} IN (FROM nodes) ORDER BY sequence"
+    return History(
+        archive.records(Bulletin, query.format("bulletins", "item_key"), nodes=nodes),
+        archive.records(Delivery, query.format("deliveries", "photo_id"), nodes=nodes),
+    )
+
+
+def replace_items(archive: Archive, keys: Collection[str], items: Sequence[Item], until: int) -> None:
+    """Store `items` in place of those with these keys, and note that the records up to `until` are applied."""
+    with commit(archive) as change:
+        if keys:
+            change.edit("items", "item_key IN (FROM keys)", keys=pa.table({"key": list(keys)}))
+        change.add("items", items)
+        change.set(followed=until)
+
+
+def restriction(archive: Archive, photo_id: str) -> Restriction | None:
+    query = """SELECT u.*, reason FROM _use_status u LEFT JOIN _stored_items USING (item_key) WHERE u.photo_id = ?"""
+    return archive.record(Restriction, query, photo_id)
+
+
+def restore(archive: Archive, photo_id: str) -> Restore:
+    """The decision that lifts what restricts the photo now. For a usable photo it lifts nothing."""
+    found = restriction(archive, photo_id)
+    if found and found.status == "withdrawn":
+        raise CutlineError("That photo was withdrawn, which is final, so it cannot be restored.")
+    return Restore(photo_id, found.since if found else datetime.fromtimestamp(0, UTC))
 
 
 def since(archive: Archive, time: datetime) -> News:
     corrected = "FROM _photos WHERE notice = 'correction' AND worded_at >= ? ORDER BY path"
-    if not archive.catalogue().rows("items"):
-        return News([], [], [])
     return News(
         archive.records(Item, "FROM _stored_items WHERE status <> 'usable' AND since >= ? ORDER BY item_id", time),
         archive.records(Delivery, corrected, time),
@@ -154,8 +157,3 @@ def since(archive: Archive, time: datetime) -> News:
 def inbox(archive: Archive, skip: int = 0, count: int | None = None) -> list[Attention]:
     query = "FROM inbox ORDER BY kind = 'doubted caption', kind, key LIMIT ? OFFSET ?"
     return archive.records(Attention, query, count, skip)
-
-
-def why_hidden(archive: Archive, photo_id: str) -> Item | None:
-    query = "SELECT i.* FROM _hidden h JOIN _stored_items i USING (item_key) WHERE h.photo_id = ?"
-    return archive.record(Item, query, photo_id)

@@ -22,7 +22,7 @@ for variable in [name for name in os.environ if name.startswith("PREFECT_") or n
     del os.environ[variable]
 PREFECT_HOME = tempfile.TemporaryDirectory(prefix="cutline-prefect-", ignore_cleanup_errors=True)
 os.environ.update(PREFECT_HOME=PREFECT_HOME.name, PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL")
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ.update(XDG_STATE_HOME=PREFECT_HOME.name, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 if (SHARED / "models").exists():
     os.environ.setdefault("CUTLINE_MODELS", str(SHARED / "models"))
 
@@ -44,16 +44,14 @@ class Result:
 def _without_prefect(patch):
     from prefect import Flow
 
-    from cutline import output
     from flows.runner import PrefectRunner
     from tasks.runner import Runner
 
     for module in ("jobs", "export"):
-        patch.setattr(f"cutline.{module}.flows_ready", lambda *_: contextlib.nullcontext(output.show_warnings()))
+        patch.setattr(f"cutline.{module}.flows_ready", lambda *_: contextlib.nullcontext())
     patch.setattr(Flow, "__call__", lambda flow, *arguments, **options: flow.fn(*arguments, **options))
     patch.setattr(PrefectRunner, "step", Runner.step)
     patch.setattr(PrefectRunner, "in_batches", Runner.in_batches)
-    patch.setattr("flows.report.named", lambda *_: "")
     patch.setattr("flows.report.create_markdown_artifact", lambda *_, **__: None)
 
 
@@ -102,10 +100,11 @@ class Cutline:
 
 @pytest.fixture(scope="session")
 def server():
-    from flows.server import prefect_server
+    from flows.server import credentials, prefect_server
 
     with prefect_server() as url, pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFECT_API_URL", url)
+        patch.setenv("PREFECT_API_AUTH_STRING", credentials())
         yield url
 
 

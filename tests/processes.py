@@ -20,6 +20,11 @@ def environment(**variables):
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 
+def default_sigint():
+    """A shell's background job ignores it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextlib.contextmanager
 def running(program, *arguments, **variables):
     """Its output goes to the file `process.log`."""
@@ -32,7 +37,7 @@ def running(program, *arguments, **variables):
             stdout=file,
             stderr=subprocess.STDOUT,
             start_new_session=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+            preexec_fn=default_sigint,
         )
     process.log = log
     try:

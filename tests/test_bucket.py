@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import studio
+from moto.s3.models import s3_backends
 
 from benchmarks.bucket import SECRET, serving
 from tasks.sources.picture import stored_pixels
@@ -47,8 +48,6 @@ def test_a_manifest_names_objects(cutline, bucket):
 
 
 def test_a_listing_that_fails_on_its_second_page_drops_nothing(cutline, bucket):
-    from moto.s3.models import s3_backends
-
     for n in range(1000):
         s3_backends["123456789012"]["aws"].put_object("wire", f"many/{n}.raw", b"")
     bucket.put("many/z.jpg", studio.blank("z.jpg").read_bytes())
@@ -61,3 +60,17 @@ def test_a_listing_that_fails_on_its_second_page_drops_nothing(cutline, bucket):
 def test_a_key_in_an_address_is_refused_and_not_repeated(cutline, bucket):
     said = cutline.error("ingest", f"s3://test:{SECRET}@wire/in")
     assert "AWS_SECRET_ACCESS_KEY" in said and SECRET not in said
+
+
+def test_a_key_with_two_slashes_is_one_reject(cutline, bucket):
+    bucket.put("odd/a.jpg", studio.blank("z.jpg").read_bytes())
+    s3_backends["123456789012"]["aws"].put_object("wire", "odd//b.jpg", b"")
+    assert "1 added + 0 known + 1 refused" in cutline("ingest", "s3://wire/odd").out
+
+
+def test_an_emptied_prefix_needs_no_right_to_the_bucket(cutline, bucket):
+    bucket.put("drop/a.jpg", studio.blank("z.jpg").read_bytes())
+    cutline("ingest", "s3://wire/drop")
+    s3_backends["123456789012"]["aws"].delete_object("wire", "drop/a.jpg")
+    bucket.before = lambda request: None if "drop" in request else "403 Forbidden"
+    assert "has no photos" in cutline("ingest", "s3://wire/drop").err

@@ -4,9 +4,11 @@ import csv
 import io
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 import studio
+from processes import default_sigint
 
 HEAVY = {"prefect", "spacy", "cv2", "sklearn"}
 AWKWARD = "=SUM(1) \"x\", it's'); DROP VIEW photos; --\n\x1b[2J[bold]é"
@@ -70,3 +72,18 @@ def test_statements_about_the_views(generated, query):
 )
 def test_mistakes_get_a_remedy(cutline, command, message):
     assert message in cutline.error(*command)
+
+
+def test_the_version_is_printed_and_flags_show_no_type(cutline):
+    assert cutline("--version").out == f"cutline {version('cutline')}\n"
+    assert "bool" not in cutline("--help").out + cutline("export", "xmp", "--help").out
+
+
+def test_an_interrupt_in_a_finaliser_still_stops_the_command():
+    program = """import time, cutline.__main__ as command
+class Dropping:
+    def __del__(self): raise KeyboardInterrupt
+command.app = lambda **_: (Dropping() and None, time.sleep(30))
+command.main()"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=20, preexec_fn=default_sigint)
+    assert (ended.returncode, ended.stderr) == (130, b"")

@@ -11,6 +11,7 @@ from test_naming import LIKELY
 from benchmarks import generated as drawn
 from cutline.review.actions import Action, apply
 from storage import photos, upkeep
+from storage.commit import create
 from storage.ids import name_id
 from storage.workspace import Workspace
 from tasks.learning.pairs import training_pairs
@@ -126,7 +127,7 @@ def test_a_files_name_that_an_editor_rejected_is_no_match_to_learn_from(cutline)
     batch, _ = drawn.batch([drawn.Photo(n, [n, 9], ["Ann Weller"]) for n in range(2)])
     for delivery, face in zip(batch.deliveries, batch.faces[::2], strict=True):
         delivery.regions.append(photos.Region(face.x, face.y, face.w, face.h, "Ann Weller", name_id("Ann Weller")))
-    photos.add(cutline.archive, batch, drawn.models())
+    photos.add(create(cutline.archive), batch, drawn.models())
     assert training_pairs(cutline.archive).count(1) == 1
     cutline.decide("action face_id name", ("reject", batch.faces[0].face_id, "Ann Weller"))
     pairs = training_pairs(cutline.archive)
@@ -137,7 +138,7 @@ def test_a_context_is_whole_words(cutline):
     batch, _ = drawn.batch([drawn.Photo(n, [n], ["Weller"]) for n in range(2)])
     captions = ["Weller at a rally.", "Weller thanks them ALL."]
     batch.deliveries[:] = [replace(d, caption=text) for d, text in zip(batch.deliveries, captions, strict=True)]
-    photos.add(cutline.archive, batch, drawn.models())
+    photos.add(create(cutline.archive), batch, drawn.models())
     cutline.decide("from name context", ("Weller", "Ann Weller", "all"))
     assert cutline.values("SELECT person FROM mentions ORDER BY photo_id") == ["Weller", "Ann Weller"]
 

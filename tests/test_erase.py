@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 import studio
 from test_models import tiny_embedder
+from test_wire import agencys
 
 from benchmarks import generated as drawn
 from storage import upkeep
@@ -82,3 +83,21 @@ def test_the_demos_contact_sheet_goes_too(demo):
     demo("forget", demo.values("SELECT person FROM named_faces")[0], "--yes")
     assert list(demo.archive.folder.rglob("*.jpg")) == []
     assert "Nobody in the archive is called" in demo.error("forget", "Jo Berg", "--yes")
+
+
+def test_a_killed_photos_face_goes_too_though_no_run_named_it(cutline):
+    studio.photo("wire/a.jpg", 1, xmp=agencys("Ann Weller speaks.", "PICTURE KILL"))
+    cutline("ingest", "wire")
+    cutline("forget", "Ann Weller", "--yes")
+    cutline.decide("action image", ("restore", "wire/a.jpg"))
+    assert cutline.values("SELECT count(*) FROM _stored_vectors") == [0] and cutline.rows("FROM people") == []
+
+
+def test_other_spellings_and_unnamed_faces_go_if_the_faces_agree_and_are_listed_if_not(generated):
+    photos = [([9001], ["Zelda Quorvane"]), ([9001], ["Zelda J. Quorvane"]), ([9001], []), ([9002], ["Quorvane"])]
+    ids = list(drawn.add(generated.archive, [drawn.Photo(5000 + n, *photo) for n, photo in enumerate(photos)]))
+    generated.decide("face_id name", *((face, names[0]) for face, (_, names) in zip(ids, photos, strict=True) if names))
+    said = generated("forget", "Zelda Quorvane", "--yes").out
+    assert "whose faces are the same: Zelda J. Quorvane" in said and "Among them are 1 without a name" in said
+    assert "is erased under that name" in said and "cutline forget Quorvane" in said
+    assert generated.values(f"SELECT face_id FROM faces WHERE face_id IN {ids}") == ids[3:]

@@ -71,7 +71,7 @@ def test_an_undone_name_leaves_its_sidecar(confirmed):
     confirmed("export", "xmp", "out")
     confirmed("decide", "--undo", 1)
     assert "1 outdated ones removed" in confirmed("export", "xmp", "out").out
-    assert list(Path("out").iterdir()) == []
+    assert list(Path("out").glob("[!.]*")) == []
 
 
 def test_an_undone_name_does_not_come_back_through_cutlines_own_sidecar(confirmed):
@@ -85,7 +85,8 @@ def test_an_undone_name_does_not_come_back_through_cutlines_own_sidecar(confirme
 def test_a_rebuilt_archive_keeps_the_sidecars_of_the_lost_one(confirmed):
     confirmed("export", "xmp", "wire")
     (rebuilt := Cutline("rebuilt"))("ingest", "wire")
-    rebuilt("export", "xmp", "wire")
+    assert "belongs to the archive that was at" in rebuilt.error("export", "xmp", "wire")
+    rebuilt("export", "xmp", "wire", "--take-over")
     assert "Zoë" in Path("wire/a.jpg.xmp").read_text(encoding="utf-8")
 
 
@@ -96,7 +97,9 @@ def test_exiftool_reads_every_field(cutline, exiftool):
     cutline("export", "xmp", "out", "--lightroom")
     [tags] = json.loads(subprocess.check_output([exiftool, "-json", "-struct", "out/a.xmp"]))
     assert (tags["Description"], tags["Credit"], tags["Subject"]) == (*row[1:3], ["talks", "Bern"])
-    assert tags["PersonInImageWDetails"] == [{"PersonName": "Ann Weller", "PersonId": ["Q1"]}]
+    assert tags["PersonInImageWDetails"] == [
+        {"PersonName": "Ann Weller", "PersonId": ["http://www.wikidata.org/entity/Q1"]}
+    ]
     [iptc], [mwg] = tags["ImageRegion"], tags["RegionInfo"]["RegionList"]
     assert iptc["PersonInImage"] == ["Ann Weller"]
     outline = iptc["RegionBoundary"]
@@ -143,4 +146,57 @@ def test_a_forgotten_name_leaves_the_caption_of_a_sidecar_too(confirmed):
 def test_a_failed_write_names_its_file_and_leaves_no_part(confirmed):
     Path("out/a.jpg.xmp").mkdir(parents=True)
     assert "out/a.jpg.xmp cannot be written" in confirmed.error("export", "xmp", "out")
-    assert [path.name for path in Path("out").iterdir()] == ["a.jpg.xmp"]
+    assert sorted(path.name for path in Path("out").iterdir()) == [".cutline-export.json", "a.jpg.xmp"]
+
+
+def rights(instructions):
+    return studio.packet(
+        studio.listed("dc:description", "Ann Weller speaks.")
+        + studio.listed("dc:creator", "Jo Berg", "Ida Brandt")
+        + studio.listed("dc:rights", "© 2026 Agency")
+        + studio.listed("xmpRights:UsageTerms", "Editorial use only")
+        + f"<photoshop:Instructions>{instructions}</photoshop:Instructions>"
+        + "<photoshop:DateCreated>2026-03-12T10:30:00</photoshop:DateCreated>"
+        + "<GettyImagesGIFT:AssetID>7</GettyImagesGIFT:AssetID>"
+    )
+
+
+def test_a_sidecar_carries_the_rights_and_never_hides_a_later_kill(cutline, exiftool):
+    cutline("ingest", studio.photo("wire/a.jpg", 1, xmp=rights("Not Released")).parent)
+    assert cutline.values("SELECT [copyright, usage_terms] FROM photos") == [["© 2026 Agency", "Editorial use only"]]
+    cutline.decide("face_id name", (*cutline.values("SELECT face_id FROM faces"), "Ann Weller"))
+    cutline("export", "xmp", "wire")
+    [tags] = json.loads(subprocess.check_output([exiftool, "-json", "wire/a.jpg.xmp"]))
+    assert [tags[tag] for tag in ("Rights", "UsageTerms", "Instructions", "DateCreated", "AssetID", "Creator")] == [
+        *("© 2026 Agency", "Editorial use only", "Not Released", "2026:03:12 10:30:00", 7),
+        ["Jo Berg", "Ida Brandt"],
+    ]
+    studio.photo("wire/a.jpg", 1, xmp=rights("PICTURE KILL"))
+    cutline("ingest", "wire")
+    assert cutline.values("SELECT status FROM restricted_photos") == ["killed"]
+
+
+def test_a_folder_remembers_its_options_and_an_empty_export_says_why(cutline):
+    cutline("run", studio.photo("wire/a.jpg", 1, caption="Ann Weller waves.").parent)
+    assert "add --min-confidence 0.9 to export the 1 that" in cutline("export", "xmp", "out").out
+    cutline("export", "xmp", "out", "--min-confidence", 0.5, "--lightroom")
+    assert "0 sidecars written, 1 unchanged, 0 outdated" in cutline("export", "xmp", "out").out
+    Path("out/.cutline-export.json").unlink()  # as an earlier release left it
+    assert "its threshold was not recorded" in cutline.error("export", "xmp", "out")
+    assert "1 outdated ones removed" in cutline("export", "xmp", "out", "--defaults").out
+
+
+def test_a_reused_file_name_keeps_the_earlier_photo_and_takes_its_names_off_that_path(confirmed):
+    [first] = confirmed.values("SELECT photo_id FROM photos")
+    confirmed("run", "wire", "--export-xmp", "wire", "--export-changes", "out")
+    studio.photo("wire/a.jpg", 7, shot=2)
+    confirmed("run", "wire", "--export-xmp", "wire", "--export-changes", "out")
+    [kept] = confirmed.rows("SELECT photo_id, path, person FROM named_faces WHERE origin = 'editor'")
+    assert (kept["photo_id"], kept["person"], Path(kept["path"]).exists()) == (first, NAME, False)
+    assert confirmed.values("SELECT caption FROM photos WHERE path LIKE '%/a.jpg'") == [None]
+    assert not Path("wire/a.jpg.xmp").exists()
+    lines = list(map(json.loads, Path("out/00000002.jsonl").read_bytes().splitlines()))
+    assert [(line["change"], line["path"] == kept["path"]) for line in lines] == [("unnamed", False), ("named", True)]
+    confirmed("withdraw", first, "--yes")
+    assert confirmed.values("SELECT count(*) FROM _stored_vectors") == [1]
+    confirmed("check")

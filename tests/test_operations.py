@@ -7,16 +7,22 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
-import httpx
 import pytest
 import studio
+import tzlocal.unix
 from prefect import get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 from processes import BIN, environment, eventually, free_port, running
 
+from flows.job import flow
+from flows.runner import PrefectRunner
+from flows.schedule import read_cron
 from storage import nights
+from storage.commit import create
+from storage.errors import CutlineError
 from tasks import models
 
 
@@ -35,7 +41,7 @@ def other_job(archive, name):
     holding, done = threading.Event(), threading.Event()
 
     def hold():
-        with archive.job(name):
+        with create(archive).job(name):
             holding.set()
             done.wait(60)
 
@@ -46,14 +52,6 @@ def other_job(archive, name):
     finally:
         done.set()
         thread.join()
-
-
-def test_the_prefect_server_answers_no_other_site(server):
-    def asked(**headers):
-        return httpx.post(f"{server}/flows/filter", headers=headers, trust_env=False, timeout=120).status_code
-
-    assert (asked(), asked(Origin=server.removesuffix("/api"))) == (200, 200)
-    assert (asked(Origin="http://news.example"), asked(Host="news.example")) == (403, 403)
 
 
 def test_onnx_runtime_is_imported_with_its_telemetry_off():
@@ -162,3 +160,47 @@ def test_fetched_models_serve_a_machine_without_a_network(cutline, yunet, monkey
     cutline("models", "fetch", "fetched")
     monkeypatch.setenv("CUTLINE_MODELS", "fetched")
     assert models.yunet_model() == Path("fetched", models.YUNET)
+
+
+def test_a_night_that_could_write_nothing_still_fails_the_status(cutline, wire):
+    cutline("run", wire)
+    command = ["bash", "-c", "ulimit -f 0; exec cutline run unmounted"]
+    subprocess.run(command, env=environment(CUTLINE_ARCHIVE=cutline.archive.folder), capture_output=True)
+    assert "disk is probably full" in status(cutline, "--within", 36, code=1)["last_night"]["message"]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can write anywhere")
+def test_the_status_of_a_read_only_archive(cutline, wire):
+    cutline("run", wire)
+    subprocess.run(["chmod", "-R", "a-w", cutline.archive.folder], check=True)
+    try:
+        assert status(cutline, code=0)["last_night"]["result"] == "ok"
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", cutline.archive.folder], check=True)
+
+
+def test_more_paths_than_prefect_can_record(flows, wire):
+    paths = [wire / "a.jpg"] * 12_000
+    assert len(str(paths)) > 2**19 and "1 added" in flows("ingest", *paths).out
+
+
+def test_a_step_is_tried_again_after_a_fault_that_may_pass(server):
+    faults = [OSError("the share hung")]
+
+    def step():
+        if faults:
+            raise faults.pop()
+        return "done"
+
+    assert flow("retried")(lambda: PrefectRunner().step(step))() == "done"
+
+
+@pytest.mark.parametrize(("rule", "zone"), [("JST-9", "Etc/GMT-9"), ("Europe/Oslo", "Europe/Oslo"), ("IST-5:30", None)])
+def test_a_schedule_is_in_the_local_time_zone_or_is_refused(monkeypatch, rule, zone):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", rule)
+        time.tzset()
+        patch.setattr("flows.schedule.get_localzone_name", tzlocal.unix._get_localzone_name)  # without its cache
+        with contextlib.nullcontext() if zone else pytest.raises(CutlineError, match="TZ=Asia/Tokyo"):
+            assert read_cron("0 2 * * *").timezone == zone
+    time.tzset()

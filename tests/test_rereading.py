@@ -7,6 +7,7 @@ import studio
 
 from benchmarks import generated as drawn
 from storage import photos
+from storage.commit import create
 
 pytestmark = pytest.mark.usefixtures("encoder")
 CAPTION = "Will Brenner of France waves to the crowd."
@@ -18,7 +19,7 @@ def old(request, cutline):
     """The spelling, cut too narrow or too wide, that a reader without an id stored."""
     batch, _ = drawn.batch([drawn.Photo(0, [1], [request.param])])
     batch.deliveries[:] = [replace(batch.deliveries[0], caption=CAPTION, names=[])]
-    photos.add(cutline.archive, batch, drawn.models())
+    photos.add(create(cutline.archive), batch, drawn.models())
     cutline("name")
     return request.param
 

@@ -32,7 +32,10 @@ def browser():
 
 @contextlib.contextmanager
 def opened(browser, cutline, editor="desk"):
-    server, faults = uvicorn.Server(uvicorn.Config(create_app(cutline.archive, editor), log_level="error")), []
+    server, faults = (
+        uvicorn.Server(uvicorn.Config(create_app(cutline.archive, "secret", editor), log_level="error")),
+        [],
+    )
     listener = socket.create_server(("127.0.0.1", 0))
     threading.Thread(target=server.run, args=[[listener]], daemon=True).start()
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -42,7 +45,7 @@ def opened(browser, cutline, editor="desk"):
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
         page.on("response", lambda response: response.status < 500 or faults.append(response.url))
-        page.goto("/")
+        page.goto("/?token=secret")
         yield page
     server.should_exit = True
     assert faults == []
@@ -324,7 +327,7 @@ def test_behind_the_documented_proxy_only_its_editors_are_served(generated):
     nginx = shutil.which("nginx", path="/usr/sbin:/usr/bin") or pytest.skip("nginx is not installed")
     outer, inner = free_port(), free_port()
     manual = (Path(__file__).parents[1] / "docs/review.md").read_text(encoding="utf-8")
-    location = re.search(r"(?s)```nginx\n(.*?)```", manual)[1].replace("8765", str(inner))
+    location = re.search(r"(?s)```nginx\n(.*?)```", manual)[1].replace("8765", str(inner)).replace("SECRET", "known")
     Path("editors").write_text("ann:{PLAIN}word\n")
     paths = "".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     site = f"server {{ listen 127.0.0.1:{outer}; {location} }}"
@@ -334,12 +337,12 @@ def test_behind_the_documented_proxy_only_its_editors_are_served(generated):
     public, action = f"http://127.0.0.1:{outer}", {"kind": "nobody", "faces": list(generated.truth)[:1]}
     options = "--port", inner, "--public-url", public, "--editor-header", "X-Editor"
     with (
-        running("cutline", "review", *options, "--archive", generated.archive.folder),
+        running("cutline", "review", *options, "--archive", generated.archive.folder, CUTLINE_REVIEW_SECRET="known"),
         running(nginx, "-p", Path.cwd(), "-c", "nginx.conf", "-e", "stderr"),
         httpx.Client(base_url=public, auth=("ann", "word"), trust_env=False, timeout=30) as client,
     ):
         eventually(lambda: listening(outer) and listening(inner), 30)
-        assert client.get(f"http://127.0.0.1:{inner}/").status_code == 403
+        assert client.get(f"http://127.0.0.1:{inner}/", headers={"X-Editor": "tom"}).status_code == 401
         assert client.get("/", headers={"Host": "news.example"}).status_code == 403
         for headers in ({}, {"Origin": "http://news.example"}, {"Origin": "null"}):
             assert client.post("/decisions", json=action, headers=headers).status_code == 403

@@ -11,6 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from benchmarks import generated as drawn
 from storage import commit, decisions, photos, runs, upkeep
 from storage.archive import Archive
+from storage.commit import create
 from storage.decisions import Merge, Name, Nobody, NotAFace, NotAPerson, Reject, Rename
 from storage.ids import name_id
 from storage.people import Person
@@ -77,7 +78,7 @@ class Desk(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.archive, self.model = Archive(self.folder.name), Model()
-        photos.add(self.archive, BATCH, drawn.models())
+        photos.add(create(self.archive), BATCH, drawn.models())
         self.page = Workspace(self.archive)
 
     def teardown(self):

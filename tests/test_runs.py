@@ -9,6 +9,7 @@ from prefect import get_client
 from prefect.artifacts import Artifact
 
 from benchmarks import generated as drawn
+from cutline import open_archive
 
 CURRENT = "SELECT method, metric_id, min_confidence FROM runs WHERE is_current"
 
@@ -86,3 +87,14 @@ def test_a_night_leaves_an_artifact_in_which_text_stays_text(flows):
     assert "New people: 1" in report and "Names that changed: 1" in report
     assert "Weller" not in report and "Reyes" not in report
     assert get_client(sync_client=True).read_flow_by_name("nightly")
+
+
+def test_an_option_that_is_left_out_keeps_the_current_runs_value(generated):
+    current = "SELECT [method, metric_id, min_confidence::VARCHAR] FROM runs WHERE is_current"
+    assert "Settings changed: min_confidence from 0.93 to 0.8." in generated("name", "--min-confidence", 0.8).out
+    generated("name", "--method", "hungarian")
+    assert generated.values(current) == [["hungarian", "euclidean-1", "0.8"]]
+    open_archive(generated.archive.folder).name(trial=False)
+    assert generated.values(current) == [["hungarian", "euclidean-1", "0.8"]]
+    generated("name", "--defaults", "--metric", "euclidean-1")
+    assert generated.values(current) == [["em", "euclidean-1", "0.93"]]

@@ -15,6 +15,8 @@ from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.schedules import IntervalSchedule
 from processes import BIN, environment, eventually, free_port, listening, running
 
+from flows.server import credentials
+
 DEPLOYMENTS = Path(__file__).parents[1] / "prefect.yaml"
 
 
@@ -25,7 +27,7 @@ def wire():
 
 def api(url):
     """Prefect's own client, which asks again when the server answers that its database is busy."""
-    return SyncPrefectClient(url, httpx_settings={"trust_env": False})
+    return SyncPrefectClient(url, auth_string=credentials(), httpx_settings={"trust_env": False})
 
 
 def completed(client):

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from studio import listed, packet
 from test_other_tools import read
 
+from storage.commit import commit
 from storage.photos import Bulletin, Wording
 from tasks.wire.items import Version, standing, stopped_by
 from tasks.wire.notices import CORRECTION, DOUBTFUL_KILL, KILL, WITHHELD, notice_in
@@ -46,6 +47,7 @@ def state(cutline, *sources):
         ("PICTURE KILL - the event was staged.", None, KILL),
         (ANN, "MANDATORY KILL: remove from all systems", KILL),
         ("Attention editors: Photo kill. Do not use.", None, KILL),
+        (" " * 30 + "Photo kill: do not use.", None, KILL),
         ("The agency ordered a photo kill on Monday.", None, DOUBTFUL_KILL),
         ("A scene of the Eliminator Final.", None, None),
         ('"KILLERS OF THE FLOWER MOON" opens. Kill Bill too.', None, None),
@@ -115,8 +117,14 @@ def test_a_kill_hides_until_an_editor_restores(cutline):
     assert "1 items killed" in cutline("run", "wire").out
     counts = "SELECT [(SELECT count(*) FROM faces), (SELECT count(*) FROM named_faces)]"
     assert cutline.values("SELECT status FROM items") == ["killed"] and cutline.values(counts) == [[0, 0]]
+    [row] = cutline.rows("FROM inbox")
+    assert (row["kind"], row["text"]) == (
+        "kill",
+        "Getty Images cancelled this picture (7). The notice says: PICTURE KILL",
+    )
+    cutline("name")
     cutline.decide("action image", ("restore", "wire/a.jpg"))
-    cutline("run", "wire")
+    assert cutline.rows("FROM inbox") == []
     assert cutline.values("SELECT status FROM items") == ["usable"] and cutline.values(counts) == [[1, 1]]
 
 
@@ -126,6 +134,31 @@ def test_a_notice_without_a_photo_waits_for_an_editor(cutline):
     [key] = cutline.values("SELECT key FROM inbox WHERE kind = 'notice'")
     cutline.decide("action key", ("dismiss", key))
     assert cutline.rows("FROM inbox") == []
+
+
+def test_a_new_doubtful_notice_is_asked_about_after_one_was_dismissed(cutline):
+    studio.blank("wire/a.jpg", xmp=agencys(ANN, "Please withdraw this photo"))
+    cutline("ingest", "wire")
+    cutline.decide("action key", ("dismiss", *cutline.values("SELECT key FROM inbox")))
+    studio.blank("wire/a.jpg", xmp=agencys(ANN, "We ask again: withdraw this photo"))
+    cutline("ingest", "wire")
+    assert cutline.values("SELECT kind FROM inbox") == ["notice"]
+
+
+def test_an_earlier_releases_keys_are_migrated_and_its_kills_and_restores_hold(cutline):
+    for shade, name in enumerate("ab"):
+        studio.blank(f"wire/{name}.jpg", shade * 50)
+        ninjs(f"wire/{name}.json", 1, "canceled", picture=f"{name}.jpg", uri=f"https://agency.example/{name}?id=1")
+    cutline("ingest", "wire")
+    cutline.decide("action image", ("restore", "wire/b.jpg"))
+    with commit(cutline.archive) as change:  # as format 2 had it
+        old_key = "split_part(item_key, '?', 1) AS item_key"
+        change.edit("items", "true", f"SELECT * REPLACE ({old_key}) FROM old")
+        change.edit("bulletins", "true", f"SELECT * REPLACE ({old_key}, NULL AS revision) FROM old")
+        change.set(items_version=1)
+    cutline("ingest", "wire")
+    assert cutline.values("SELECT status FROM items ORDER BY item_id") == ["killed", "usable"]
+    assert cutline.values("SELECT parse_filename(path) FROM photos") == ["b.jpg"]
 
 
 def test_a_correction_outlasts_a_move_and_yields_to_an_editor(cutline):

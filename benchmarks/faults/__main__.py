@@ -9,7 +9,7 @@ import tempfile
 from benchmarks import report
 from benchmarks.faults import accidents, inputs
 from benchmarks.faults.rig import Fault, Rig
-from flows.server import prefect_server
+from flows.server import credentials, prefect_server
 
 TRIALS = {
     "kills": accidents.kills,
@@ -42,6 +42,7 @@ def main() -> None:
         os.environ.update(PREFECT_HOME=f"{scratch}/prefect", PREFECT_API_URL="", CUTLINE_ARCHIVE="archive")
         os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"  # as a command sets it, before its imports
         with prefect_server() as os.environ["PREFECT_API_URL"], contextlib.chdir(scratch):
+            os.environ["PREFECT_API_AUTH_STRING"] = credentials()
             rig = Rig()
             results = {trial: outcomes(trial, rig) for trial in trials}
     report.table(["Trial", "Cases", "Ended well"], ((name, len(each), sum(each)) for name, each in results.items()))

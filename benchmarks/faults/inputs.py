@@ -134,7 +134,9 @@ def names_that_look_like_code(rig: Rig) -> Cases:
             text for path in Path("sidecars").rglob("*.xmp") for text in ElementTree.parse(path).getroot().itertext()
         ]
         expect(name in texts, f"{name} is in no sidecar")
-        client = TestClient(create_app(rig.archive, name), base_url="http://127.0.0.1")
+        client = TestClient(
+            create_app(rig.archive, "secret", name), "http://127.0.0.1", headers={"Authorization": "Bearer secret"}
+        )
         for address in (f"/faces/{face}", "/people", "/history"):
             page = BeautifulSoup(client.get(address).text, "html.parser").main
             expect(name in page.text and not page.script, f"{name} is not text in {address}")

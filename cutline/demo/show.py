@@ -12,6 +12,7 @@ from cutline import output
 from cutline.demo.collection import write_collection
 from cutline.review.images import face_crop
 from storage import names, photos
+from storage.access import private_write
 from storage.archive import Archive
 from storage.erasure import CONTACT_SHEET
 from storage.errors import CutlineError
@@ -42,7 +43,8 @@ def prepare(archive: Archive) -> Path:
 def show(archive: Archive, folder: Path) -> None:
     truth = evaluate.read_truth(archive, folder / "truth.csv")
     figures = evaluate.against_truth(archive, str(archive.settings().current_run), truth).figures()
-    _contact_sheet(archive).save(sheet := archive.folder / CONTACT_SHEET, quality=88)
+    with private_write(sheet := archive.folder / CONTACT_SHEET) as draft:
+        _contact_sheet(archive).save(draft, "JPEG", quality=88)
     query = "SELECT person, count(*) AS faces FROM named_faces GROUP BY 1 ORDER BY 2 DESC LIMIT 5"
     where = f"--archive {shlex.quote(str(archive.folder))}"
     output.say(

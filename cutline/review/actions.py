@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from cutline.review.wording import describe, told
-from storage import decisions, erasure, faces, people, photos
+from storage import decisions, erasure, faces, people, photos, wire
 from storage.archive import Archive
-from storage.decisions import Decision, Dismiss, Identify, KeepApart, Nobody, NotAFace, Reject, Restore
+from storage.decisions import Decision, Dismiss, Identify, KeepApart, Nobody, NotAFace, Reject
 from storage.desk import history
 from storage.desk.people import would_be_twice
 from storage.errors import CutlineError
@@ -93,7 +93,7 @@ def _decisions(action: Action, archive: Archive) -> list[Decision]:
     if action.kind == "dismiss":
         return [Dismiss(action.key)]
     if action.kind == "restore":
-        return [Restore(action.photo_id)]
+        return [wire.restore(archive, action.photo_id)]
     if action.kind in ("rename", "merge", "keep_apart", "identify", "not_a_person"):
         return _on_person(action, archive, _person(archive, action.person_id))
     shown, entries = _unchanged_faces(action, archive), Entries(archive, action.faces)

@@ -44,10 +44,10 @@ async def _keeping_ready(app: FastAPI) -> AsyncIterator[None]:
     watching.cancel()
 
 
-def create_app(archive: Archive, editor: str | None = None, proxy: Proxy | None = None) -> FastAPI:
+def create_app(archive: Archive, secret: str, editor: str | None = None, proxy: Proxy | None = None) -> FastAPI:
     app = FastAPI(openapi_url=None, lifespan=_keeping_ready)
     app.state.store, app.state.seats, app.state.proxy = Workspace(archive), Seats(), proxy
-    app.middleware("http")(Guard(editor, proxy))
+    app.middleware("http")(Guard(editor, proxy, secret))
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.include_router(pages.router)
     app.include_router(images.router)

@@ -1,12 +1,13 @@
-"""Keeping other sites from reading the page or posting to it, and knowing who asks."""
+"""Keeping other users and other sites from reading the page or posting to it, and knowing who asks."""
 
+import hmac
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from fastapi import Request, Response
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from storage.errors import CutlineError
 from tasks import limits
@@ -20,6 +21,10 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",  # or a browser would keep the crops of someone erased
 }
+_BROWSER_LACKS_SECRET = "Open the link that `cutline review` printed when it started. It signs this browser in."
+_PROXY_LACKS_SECRET = (
+    "The sign-in proxy did not send Cutline's secret. `cutline review` prints the header as it starts."
+)
 
 
 @dataclass(frozen=True)
@@ -49,10 +54,15 @@ class Guard:
 
     editor: str | None  # for a browser that has given no name
     proxy: Proxy | None
+    secret: str
 
     async def __call__(self, request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
         if self._is_foreign(request):
             return PlainTextResponse("Cutline's review page answers only to itself, at its own address.", 403)
+        if not self._has_secret(request):
+            return PlainTextResponse(_PROXY_LACKS_SECRET if self.proxy else _BROWSER_LACKS_SECRET, 401)
+        if "token" in request.query_params and request.method == "GET":
+            return self._signed_in(request)
         if self.proxy:
             editor = decode(request.headers.get(self.proxy.header, "").encode("latin-1")).strip()
             if not editor:
@@ -67,6 +77,20 @@ class Guard:
             response.set_cookie("cutline-browser", request.state.browser, httponly=True)
         return response
 
+    def _has_secret(self, request: Request) -> bool:
+        """Behind a proxy only the proxy may give it, since whoever does is trusted to name the editor."""
+        offered = [request.headers.get("authorization", "").partition(" ")[2]]
+        if not self.proxy:
+            offered += [request.query_params.get("token", ""), request.cookies.get(_cookie_name(request), "")]
+        return any(hmac.compare_digest(text.encode(), self.secret.encode()) for text in offered)
+
+    def _signed_in(self, request: Request) -> Response:
+        """The secret moves from the address into a cookie, so that an address can be passed on without it."""
+        response = RedirectResponse(request.url.remove_query_params("token"), 303, HEADERS)
+        if not self.proxy:
+            response.set_cookie(_cookie_name(request), self.secret, max_age=30 * 24 * 3600, httponly=True)
+        return response
+
     def _is_foreign(self, request: Request) -> bool:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         own = self.proxy.origin if self.proxy else f"http://{host}"
@@ -75,3 +99,8 @@ class Guard:
         if host.rsplit(":", 1)[0] not in hosts:
             return True
         return origin != own and (origin is not None or request.method not in ("GET", "HEAD"))
+
+
+def _cookie_name(request: Request) -> str:
+    """A browser shares cookies between ports, and each port may serve another archive."""
+    return f"cutline-token-{request.url.port}"

@@ -95,7 +95,7 @@ def all_photos(
 def photo(request: Request, store: Store, photo_id: str) -> Response:
     if not (values := _of_photo(store, photo_id))["photo"]:
         return render(request, "gone", 404)
-    values |= {"stopped": wire.why_hidden(store, photo_id), "relatives": gallery.relatives(store, photo_id)}
+    values |= {"stopped": wire.restriction(store, photo_id), "relatives": gallery.relatives(store, photo_id)}
     return render(request, "photo", files=photos.files_of(store, [photo_id]), **values)
 
 

@@ -36,7 +36,7 @@ class Shown(Box):
 
 
 _THUMBNAILS = """SELECT *, photo_id IN (SELECT photo_id FROM _hidden) AS hidden,
-    photo_id IN (SELECT photo_id FROM _held) AS embargoed FROM _worded"""
+    photo_id IN (SELECT photo_id FROM _use_status) AS embargoed FROM _worded"""
 
 
 def search(

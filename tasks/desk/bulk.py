@@ -6,7 +6,7 @@ from pathlib import Path
 
 from storage import decisions, faces, people
 from storage.archive import Archive
-from storage.decisions import Alias, Decision, Dismiss, KeepApart, Nobody, NotAFace, NotAPerson, Reject, Restore
+from storage.decisions import Alias, Decision, Dismiss, KeepApart, Nobody, NotAFace, NotAPerson, Reject
 from storage.errors import CutlineError
 from storage.ids import name_id
 from tasks.desk.entries import Entries
@@ -79,7 +79,7 @@ def _decision(entries: Entries, row: SheetRow, *, shared: bool) -> Decision:
     if action in ("restore", "dismiss"):
         if not row["photo" if action == "restore" else "key"]:
             raise CutlineError("`restore` needs an image, and `dismiss` a key from the view `inbox`.")
-        return Restore(row["photo"]) if action == "restore" else Dismiss(row["key"])
+        return entries.restore(row["photo"]) if action == "restore" else Dismiss(row["key"])
     if action in FACE_KINDS and not row["faceid"]:
         raise CutlineError(f"`{action}` needs a face_id, or an image with x, y, w and h.")
     if action in ("nobody", "not_a_face"):

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
 
-from storage import faces, people
+from storage import faces, people, wire
 from storage.archive import Archive
-from storage.decisions import Decision, Merge, Name, Nobody, NotAPerson, Rename
+from storage.decisions import Decision, Merge, Name, Nobody, NotAPerson, Rename, Restore
 from storage.errors import CutlineError
 from storage.faces import Face
 from storage.ids import name_id, words
@@ -82,6 +82,9 @@ class Entries:
         """Their spellings are nobody's, and their confirmed faces too. A spelling that others share stays theirs."""
         spellings = [NotAPerson(row.name, row.photo_id) for row in people.own_spellings(self._archive, person)]
         return [*spellings, *self.unconfirm(person)]
+
+    def restore(self, photo_id: str) -> Restore:
+        return wire.restore(self._archive, photo_id)
 
     def unconfirm(self, person: Person) -> list[Decision]:
         return [Nobody(face) for face in faces.by_ids(self._archive, people.confirmed_faces(self._archive, person))]

@@ -8,13 +8,12 @@ import numpy as np
 from storage import erasure, faces, frames
 from storage.archive import Archive
 from storage.erasure import ErasedFace, Erasure
-from storage.people import Person
 from tasks.faces.geometry import SAME_FACE_OVERLAP, boxes_of, overlaps
 from tasks.wire.sketch import without_boxes
 
 
-def forget(archive: Archive, person: Person) -> Erasure:
-    return erasure.forget(archive, person, _blanked)
+def carry_out(archive: Archive, planned: Erasure) -> None:
+    erasure.carry_out(archive, planned, _blanked)
 
 
 def erase_copies(archive: Archive) -> None:

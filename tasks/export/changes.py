@@ -1,91 +1,113 @@
-"""Numbered JSON Lines files, each with the names that have changed since the one before."""
+"""The export of changes: one series of files for names, and one for photos that were stopped, restored or moved."""
 
 import hashlib
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from storage import names
+from storage import decisions, names, photos
 from storage.archive import Archive
-from storage.errors import CutlineError
-from tasks.export.folder import ledger_of, replacing
+from storage.photos import Whereabouts
+from tasks.export.folder import Request, opened, why_nothing
+from tasks.export.numbered import Known, Line, NumberedFiles, numbered_files
 
-WHERE = ("face_id", "photo_id", "source_id", "path", "x", "y", "w", "h")
+WHERE = ("face_id", "photo_id", "source_id", "agency", "agency_id", "path", "x", "y", "w", "h")
 WHO = ("person_id", "person", "external_id")
-Line = dict[str, Any]
-Told = dict[str, Line]  # what a reader of all the files has, by face: where it is, and a hash of its name
+STOPPED = ("killed", "withheld", "withdrawn")
 
 
 @dataclass(frozen=True)
 class Changes:
-    path: Path | None
+    path: Path | None  # of the file of names
     counts: Counter[str]
+    photos_path: Path | None = None
+    explanation: str = ""  # why a first export has no name
 
     def __str__(self) -> str:
-        counts = ", ".join(f"{self.counts[change]:,} {change}" for change in ("named", "renamed", "unnamed"))
-        return f"{self.path}: {counts}." if self.path else "No name has changed, so nothing was written."
+        of_names = ", ".join(f"{self.counts[change]:,} {change}" for change in ("named", "renamed", "unnamed"))
+        of_photos = ", ".join(f"{self.counts[change]:,} {change}" for change in (*STOPPED, "restored", "moved"))
+        lines = [f"{self.path}: {of_names}."] if self.path else []
+        lines += [f"{self.photos_path}: {of_photos}."] if self.photos_path else []
+        lines += [f"No names were written. {self.explanation}"] if self.explanation else []
+        return "\n".join(lines) or "No name has changed, so nothing was written."
 
 
-def export_changes(archive: Archive, folder: Path, min_confidence: float | None) -> Changes:
-    with ledger_of(archive, folder, ".parquet") as ledger:
-        number, told = _told(ledger, folder)
-        lines = list(_lines(told, names.publishable(archive, min_confidence)))
-        path = folder / f"{number + 1:08}.jsonl" if lines else None
-        if path:
-            with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
-                for line in lines:
-                    file.write(json.dumps(line, ensure_ascii=False) + "\n")
-                    _replay(line, told)
-            with replacing(ledger) as partial:
-                table = pa.Table.from_pylist(list(told.values()) or [{"face_id": None}])
-                pq.write_table(table.replace_schema_metadata({"number": str(number + 1)}), partial)
-    return Changes(path, Counter(line["change"] for line in lines))
+def export_changes(archive: Archive, path: Path, request: Request) -> Changes:
+    with opened(archive, path, "changes", request) as folder:
+        of_names = NumberedFiles(path, folder.ledger, "face_id", _replay_name)
+        has_runs_names = not folder.has_known_options and _has_runs_names(archive, of_names.known)
+        folder.refuse_if_unknown(has_files=bool(numbered_files(path)), has_runs_names=has_runs_names)
+        folder.save_record(archive)
+
+        # Kills go first, since they are the more urgent.
+        photos_ledger = folder.ledger.with_stem(f"{folder.ledger.stem}-photos")
+        of_photos = NumberedFiles(path / "photos", photos_ledger, "photo_id", _replay_photo)
+        photo_lines = list(_photo_lines(of_photos.known, photos.whereabouts(archive)))
+        photos_path = of_photos.append(photo_lines)
+
+        standing = names.publishable(archive, folder.options.min_confidence)
+        name_lines = list(_name_lines(of_names.known, standing, photos.paths(archive)))
+        names_path = of_names.append(name_lines)
+    counts = Counter(line["change"] for line in name_lines + photo_lines)
+    return Changes(names_path, counts, photos_path, "" if of_names.number else why_nothing(archive, folder.options))
 
 
-def _lines(told: Told, standing: list[names.Standing]) -> Iterator[Line]:
+def _has_runs_names(archive: Archive, known: Known) -> bool:
+    """Whether an exported face is one that only a run has ever named."""
+    decided = decisions.decided_faces(archive) if known else set()
+    unconfirmed = (face for face in (names.standing(archive, 0) if known else ()) if face.origin == "run")
+    return any(face.face_id in known and face.face_id not in decided for face in unconfirmed)
+
+
+def _name_lines(known: Known, standing: list[names.Standing], photo_at: dict[str, str]) -> Iterator[Line]:
     """Removals come first, and carry no name: it may be a forgotten one."""
-    for face_id in sorted(told.keys() - {face.face_id for face in standing}):
-        where = {key: told[face_id][key] for key in WHERE}
+    # Where another picture has taken a photo's path, its names leave that path, and are given again under the new one.
+    displaced = {
+        face_id for face_id, told in known.items() if photo_at.get(told["path"]) not in (None, told["photo_id"])
+    }
+    for face_id in sorted(displaced | (known.keys() - {face.face_id for face in standing})):
+        where = {key: known[face_id].get(key) for key in WHERE}
         yield {"change": "unnamed"} | where | dict.fromkeys((*WHO, "confidence", "origin"))
     for face in sorted(standing, key=lambda face: (face.path, face.x, face.face_id)):
         line = {key: getattr(face, key) for key in (*WHERE, *WHO, "confidence", "origin")}
-        if face.face_id not in told:
+        told = None if face.face_id in displaced else known.get(face.face_id)
+        if not told:
             yield {"change": "named"} | line
-        elif told[face.face_id]["name"] != _hashed(line):
+        elif told["name"] != _hashed(line) or (told.get("origin") or face.origin) != face.origin:
             yield {"change": "renamed"} | line
+        else:
+            told["origin"] = face.origin  # which an earlier release's ledger lacks
 
 
-def _told(ledger: Path, folder: Path) -> tuple[int, Told]:
-    """The ledger lets readers delete what they have read. Files that it does not know of are replayed."""
-    number, told = 0, Told()
-    if ledger.exists():
-        table = pq.read_table(ledger)
-        number = int(table.schema.metadata[b"number"])
-        told = {row["face_id"]: row for row in table.to_pylist() if row["face_id"]}
-    for path in sorted(folder.glob("*.jsonl")):
-        if re.fullmatch(r"\d{8}", path.stem) and int(path.stem) > number:
-            try:
-                for line in path.read_bytes().splitlines():
-                    _replay(json.loads(line), told)
-            except (ValueError, KeyError, TypeError):
-                raise CutlineError(f"{path} is not as Cutline wrote it. Export to an empty folder.") from None
-            number = int(path.stem)
-    return number, told
-
-
-def _replay(line: Line, told: Told) -> None:
+def _replay_name(line: Line, known: Known) -> None:
     if line["change"] == "unnamed":
-        told.pop(line["face_id"], None)
+        known.pop(line["face_id"], None)
     else:
-        told[line["face_id"]] = {key: line[key] for key in WHERE} | {"name": _hashed(line)}
+        known[line["face_id"]] = {key: line.get(key) for key in (*WHERE, "origin")} | {"name": _hashed(line)}
 
 
 def _hashed(line: Line) -> str:
     return hashlib.sha256(json.dumps([line[key] for key in ("face_id", *WHO)]).encode()).hexdigest()[:16]
+
+
+def _photo_lines(known: Known, everything: list[Whereabouts]) -> Iterator[Line]:
+    """A reader is taken to have every photo as usable, at the path where it was first seen. `known` gains those."""
+    for photo in everything:
+        if photo.status == "embargoed":
+            continue
+        told = known.setdefault(photo.photo_id, {"photo_id": photo.photo_id, "path": photo.path, "status": None})
+        path = told["path"] if told["path"] in photo.paths or not photo.paths else photo.path
+        about = {key: getattr(photo, key) for key in ("photo_id", "source_id", "agency", "agency_id")} | {"path": path}
+        if path != told["path"]:
+            yield {"change": "moved"} | about | {"former_path": told["path"]}
+        if photo.status != told["status"]:
+            yield {"change": photo.status or "restored"} | about | {"former_path": None}
+
+
+def _replay_photo(line: Line, known: Known) -> None:
+    told = known.setdefault(line["photo_id"], {"photo_id": line["photo_id"], "status": None})
+    told["path"] = line["path"]
+    if line["change"] != "moved":
+        told["status"] = line["change"] if line["change"] in STOPPED else None

@@ -1,17 +1,64 @@
-"""A folder that Cutline exports to, and what the archive remembers of it."""
+"""A folder that Cutline exports to. A hidden file in it names its archive and its options."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
+from storage import names
 from storage.archive import Archive
+from storage.commit import archive_id
 from storage.drafts import draft_of
 from storage.errors import CutlineError
 from tasks.sources.files import is_remote, resolved
+
+RECORD = ".cutline-export.json"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user asks of an export. An option that is None keeps the value that the folder remembers."""
+
+    min_confidence: float | None = None
+    lightroom: bool | None = None
+    defaults: bool = False  # forget the remembered options first
+    take_over: bool = False  # export even though another archive has exported there
+
+
+@dataclass(frozen=True)
+class Options:
+    min_confidence: float | None = None  # None for only the names that an editor or a file has settled
+    lightroom: bool = False
+
+
+@dataclass(frozen=True)
+class ExportFolder:
+    path: Path
+    kind: str  # changes or xmp
+    options: Options
+    ledger: Path  # in the archive: what was last written to the folder. It holds no name
+    is_claimed: bool  # its record names this archive, or the user takes it over
+    has_known_options: bool  # false if an earlier release exported there, and the user has stated none
+
+    def refuse_if_unknown(self, *, has_files: bool, has_runs_names: bool) -> None:
+        """An earlier release left no record. Guessing the archive or the options wrongly would retract names."""
+        if has_files and not self.is_claimed and not self.ledger.exists():
+            raise _of_another_archive(self.path, "another archive")
+        if has_runs_names and not self.has_known_options:
+            raise CutlineError(
+                f"{self.path} has names that no editor has confirmed, and its threshold was not recorded. Export there "
+                "once with --min-confidence P to keep them, or with --defaults to take them back."
+            )
+
+    def save_record(self, archive: Archive) -> None:
+        record = _read_record(self.path)
+        owner = {"archive_id": archive_id(archive), "archive": str(archive.folder)}
+        if (updated := record | owner | {self.kind: asdict(self.options)}) != record:
+            with replacing(self.path / RECORD) as draft:
+                draft.write_text(json.dumps(updated), encoding="utf-8")
 
 
 def target(folder: str | Path) -> Path:
@@ -20,17 +67,48 @@ def target(folder: str | Path) -> Path:
     return Path(path)
 
 
+def check_owner(archive: Archive, folder: Path) -> None:
+    """The archive need not exist yet, so a night can ask before it makes one."""
+    record = _read_record(folder)
+    if record and record["archive_id"] != archive.settings().archive_id:
+        raise _of_another_archive(folder, f"the archive that was at {record['archive']}")
+
+
 @contextmanager
-def ledger_of(archive: Archive, folder: Path, suffix: str) -> Iterator[Path]:
-    """The file that says what was last written there. It holds no name, and one export at a time has it."""
-    ledger = archive.folder / "exports" / (hashlib.sha256(bytes(folder)).hexdigest()[:16] + suffix)
-    ledger.parent.mkdir(exist_ok=True)
-    with FileLock(f"{ledger}.lock"):
-        if not folder.exists():
-            ledger.unlink(missing_ok=True)
-        with _naming(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-        yield ledger
+def opened(archive: Archive, path: Path, kind: str, request: Request) -> Iterator[ExportFolder]:
+    """One export at a time has a folder."""
+    name = hashlib.sha256(bytes(path)).hexdigest()[:16] + (".json" if kind == "xmp" else ".parquet")
+    ledger = archive.subfolder("exports") / name
+    with archive.lock(f"exports/{name}.lock"):
+        if not request.take_over:
+            check_owner(archive, path)
+        if not path.exists():
+            for outdated in ledger.parent.glob(f"{ledger.stem}*{ledger.suffix}"):
+                outdated.unlink()
+        with _naming(path):
+            path.mkdir(parents=True, exist_ok=True)
+        record = _read_record(path)
+        remembered = {} if request.defaults else record.get(kind, {})
+        stated = {name: value for name in asdict(Options()) if (value := getattr(request, name)) is not None}
+        is_known = kind in record or request.defaults or request.min_confidence is not None
+        yield ExportFolder(
+            path, kind, Options(**remembered | stated), ledger, bool(record) or request.take_over, is_known
+        )
+
+
+def why_nothing(archive: Archive, options: Options) -> str:
+    """For an export that has no name to give."""
+    if names.standing(archive, options.min_confidence):
+        return "Every name is in a photo that is under an embargo, or that has it in its own metadata already."
+    given = len(names.standing(archive, 0))
+    if not given:
+        return "No face has a name yet. `cutline run` names them, and `cutline review` asks about the doubtful ones."
+    if options.min_confidence is None:
+        return (
+            "By default only names that an editor has confirmed are exported, and there are none yet. Confirm some "
+            f"with `cutline review`, or add --min-confidence 0.9 to export the {given:,} that Cutline gave."
+        )
+    return f"None of the {given:,} names has a confidence of {options.min_confidence:g}. Lower --min-confidence."
 
 
 @contextmanager
@@ -38,6 +116,21 @@ def replacing(path: Path) -> Iterator[Path]:
     """Where to write a file, so that it appears whole or not at all."""
     with _naming(path), draft_of(path, f".{os.getpid()}.part") as draft:
         yield draft
+
+
+def _read_record(folder: Path) -> dict:
+    path = folder / RECORD
+    try:
+        return json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError:
+        raise CutlineError(f"{path} is not as Cutline wrote it. Delete it, and give the export its options.") from None
+
+
+def _of_another_archive(folder: Path, which: str) -> CutlineError:
+    return CutlineError(
+        f"{folder} belongs to {which}, and exporting there would take back that archive's names. Check --archive, or "
+        "choose another folder. If this archive replaces that one, run `cutline export` once with --take-over."
+    )
 
 
 @contextmanager

@@ -1,18 +1,19 @@
 """The XMP of one photo's sidecar."""
 
-import hashlib
+import re
 from collections.abc import Iterable
+from urllib.parse import quote
 from xml.etree import ElementTree as tree
 
 from storage.names import Standing
 from storage.photos import Photo
-from tasks.sources.metadata import echo_of
+from tasks.sources.dates import day_of
 from tasks.sources.orientation import box_to_area
+from tasks.sources.own_sidecars import COPIED, checksum, sealed
 from tasks.sources.regions import SUGGESTED, SUGGESTION
 from tasks.sources.xmp import NAMESPACES, qualified
 
 _RESOURCE = {qualified("rdf:parseType"): "Resource"}
-_SEAL = b"\n<!-- Cutline "
 _HUMAN = "http://cv.iptc.org/newscodes/imageregiontype/human"
 
 
@@ -25,26 +26,43 @@ def packet(photo: Photo, faces: list[Standing]) -> bytes:
     _people(description, [face for face in faces if face.origin != "run"])
     _regions(description, photo, faces)
     tree.indent(root, " ")
-    return _sealed(bytes(tree.tostring(root, encoding="utf-8")))
-
-
-def is_sealed(content: bytes) -> bool:
-    """A sidecar ends with its own hash, so that one which another program has since edited counts as theirs."""
-    return content == _sealed(content.rpartition(_SEAL)[0])
-
-
-def _sealed(content: bytes) -> bytes:
-    return content + _SEAL + hashlib.sha256(content).hexdigest().encode() + b" -->\n"
+    return sealed(bytes(tree.tostring(root, encoding="utf-8")))
 
 
 def _words(parent: tree.Element, photo: Photo) -> None:
-    """A program that prefers the sidecar would else show the photo without them."""
+    """Some programs read only the sidecar where there is one, and would else show the photo without these."""
     credit = photo.agency or photo.credit if photo.credit == photo.photographer else photo.credit
+    has_its_time = photo.created and day_of(photo.created) == photo.date
+    created = photo.created if has_its_time else photo.date and photo.date.isoformat()
     _listed(parent, "dc:description", [photo.caption], "rdf:Alt")
-    _listed(parent, "dc:creator", [photo.photographer], "rdf:Seq")
+    _listed(parent, "dc:creator", _creators(photo), "rdf:Seq")
     _listed(parent, "dc:subject", photo.keywords)
-    _fill(parent, "photoshop", Credit=credit)
-    _fill(parent, "cutline", Echo=echo_of(photo.caption, photo.photographer or credit, photo.keywords))
+    _listed(parent, "dc:rights", [photo.copyright], "rdf:Alt")
+    _listed(parent, "xmpRights:UsageTerms", [photo.usage_terms], "rdf:Alt")
+    _fill(parent, "photoshop", Credit=credit, Headline=photo.headline, Instructions=photo.instructions)
+    _fill(parent, "photoshop", DateCreated=created, City=photo.city, Country=photo.country)
+    if photo.item_id:
+        _fill(parent, "plus", ImageSupplierImageID=photo.item_id)
+        _fill(parent, "GettyImagesGIFT", AssetID=photo.item_id if photo.agency == "Getty Images" else None)
+    copied = vars(photo) | {"created": created}
+    _listed(parent, "cutline:Copied", [checksum(field, copied[field]) for field in COPIED if copied[field]])
+    echo = checksum(photo.caption, photo.photographer or credit, *photo.keywords)
+    _fill(parent, "cutline", Echo=echo, PhotoId=photo.photo_id)
+
+
+def _creators(photo: Photo) -> list[str | None]:
+    """A manifest or a feed may have replaced the file's photographer."""
+    is_current = photo.creators and ", ".join(photo.creators) == photo.photographer
+    return [*(photo.creators or ())] if is_current else [photo.photographer]
+
+
+def _uri(external_id: str) -> str:
+    """IPTC requires a person's id to be a URI."""
+    if re.fullmatch(r"Q\d+", external_id):
+        return f"http://www.wikidata.org/entity/{external_id}"
+    if re.match(r"(?i)https?://|urn:", external_id):
+        return quote(external_id, safe="%/:?#[]@!$&'()*+,;=")
+    return f"urn:cutline:person:{quote(external_id, safe='')}"
 
 
 def _people(parent: tree.Element, faces: list[Standing]) -> None:
@@ -55,7 +73,7 @@ def _people(parent: tree.Element, faces: list[Standing]) -> None:
         for person, external_id in people.items():
             details = _add(bag, "rdf:li", _RESOURCE)
             _listed(details, "Iptc4xmpExt:PersonName", [person], "rdf:Alt")
-            _listed(details, "Iptc4xmpExt:PersonId", [external_id])
+            _listed(details, "Iptc4xmpExt:PersonId", [external_id and _uri(external_id)])
 
 
 def _regions(parent: tree.Element, photo: Photo, faces: list[Standing]) -> None:

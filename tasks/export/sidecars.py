@@ -8,13 +8,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from storage import decisions, names, people, photos
+from storage.access import private_write
 from storage.archive import Archive
 from storage.ids import name_id, words
 from storage.photos import Photo
-from tasks.export.folder import ledger_of, replacing
-from tasks.export.packet import is_sealed, packet
+from tasks.export.folder import Request, opened, replacing, why_nothing
+from tasks.export.packet import packet
+from tasks.sources.own_sidecars import is_sealed
+from tasks.sources.regions import SUGGESTED
 
 log = logging.getLogger("cutline")
 LONGEST_NAME = 7  # words
@@ -26,16 +30,19 @@ class Exported:
     unchanged: int = 0
     removed: int = 0  # Cutline's own, whose names no longer stand
     foreign: int = 0
+    explanation: str = ""  # why there is no sidecar at all
 
     def __str__(self) -> str:
-        return (
+        counts = (
             f"{self.written:,} sidecars written, {self.unchanged:,} unchanged, "
             f"{self.removed:,} outdated ones removed, {self.foreign:,} left alone."
         )
+        return f"{counts} {self.explanation}".strip()
 
 
-def export_sidecars(archive: Archive, folder: Path, min_confidence: float | None, lightroom: bool) -> Exported:
-    with ledger_of(archive, folder, ".json") as ledger:
+def export_sidecars(archive: Archive, folder: Path, request: Request) -> Exported:
+    with opened(archive, folder, "xmp", request) as export:
+        ledger, options = export.ledger, export.options
         paths = [_as_folders(path) for path in photos.paths(archive)]
         known = json.loads(ledger.read_bytes()) if ledger.exists() else {"root": None, "written": None}
         root = Path(known["root"] or os.path.commonpath([path.parent for path in paths] or [Path("/")]))
@@ -48,14 +55,18 @@ def export_sidecars(archive: Archive, folder: Path, min_confidence: float | None
             return folder / (inside.with_suffix(".xmp") if short and alone else f"{inside}.xmp")
 
         def remember(sidecars: set[Path]) -> None:
-            with replacing(ledger) as partial:
+            with private_write(ledger) as partial:
                 written = sorted(map(str, sidecars))
                 partial.write_text(json.dumps({"root": str(root) if paths else None, "written": written}))
 
-        ours = set(map(sidecar_of, paths))
-        ours |= set(_signed(archive, folder) if known["written"] is None else map(Path, known["written"]))
-        due = {sidecar_of(_as_folders(p.path), lightroom): (p, faces) for p, faces in _named(archive, min_confidence)}
+        signed = set(_signed(archive, folder) if known["written"] is None else ())
+        ours = {*map(sidecar_of, paths), *map(Path, known["written"] or ()), *signed}
         ours = {sidecar for sidecar in ours if _is_cutlines(sidecar)}
+        suggests = not export.has_known_options and any(SUGGESTED in sidecar.read_text("utf-8") for sidecar in ours)
+        export.refuse_if_unknown(has_files=bool(ours) and not signed, has_runs_names=suggests)
+        export.save_record(archive)
+        named = _named(archive, options.min_confidence)
+        due = {sidecar_of(_as_folders(photo.path), options.lightroom): (photo, faces) for photo, faces in named}
         remember(ours | due.keys())  # first, so that an export which fails halfway leaves nothing unknown
         done = Exported()
         for sidecar in ours - due.keys():
@@ -64,6 +75,8 @@ def export_sidecars(archive: Archive, folder: Path, min_confidence: float | None
         for sidecar, (photo, faces) in due.items():
             _write(sidecar, photo, faces, done)
         remember(set(due))
+    if done == Exported():
+        done.explanation = why_nothing(archive, options)
     return done
 
 
@@ -87,8 +100,9 @@ def _named(archive: Archive, min_confidence: float | None) -> Iterator[tuple[Pho
     of_photo, erased = defaultdict(list), people.erased_ids(archive)
     for face in names.publishable(archive, min_confidence):
         of_photo[face.photo_id].append(face)
-    for photo in photos.first(archive):
-        if faces := of_photo.get(photo.photo_id):
+    has_file = set(photos.paths(archive).values())  # an overwritten photo's sidecar would lie beside another picture
+    for photo in photos.usable(archive):
+        if photo.photo_id in has_file and (faces := of_photo.get(photo.photo_id)):
             yield _without(photo, erased[None] | erased[photo.photo_id]), faces
 
 
@@ -100,8 +114,9 @@ def _without(photo: Photo, erased: set[str]) -> Photo:
         spans = (said[start : start + n + 1] for start in range(len(said)) for n in range(LONGEST_NAME))
         return None if any(name_id(" ".join(span)) in erased for span in spans) else text
 
-    photo = replace(photo, caption=kept(photo.caption), keywords=list(filter(kept, photo.keywords)))
-    return replace(photo, credit=kept(photo.credit), photographer=kept(photo.photographer))
+    texts = ("caption", "headline", "instructions", "credit", "photographer", "copyright", "usage_terms")
+    rest: dict[str, Any] = {field: kept(getattr(photo, field)) for field in texts}
+    return replace(photo, keywords=list(filter(kept, photo.keywords)), **rest)
 
 
 def _signed(archive: Archive, folder: Path) -> Iterator[Path]:

@@ -36,6 +36,7 @@ def delivery_of(
         path=arrival.path,
         photo_id=photo_id,
         stamp=arrival.stamp,
+        delivered_at=now,
         revision=REVISION,
         entry=stored,
         source_id=entry.get("id"),
@@ -58,11 +59,11 @@ def check_limits(words: Wording) -> None:
 
 def _of_entry(entry: dict) -> Description:
     """A manifest's ids name items only where it gives versions or statuses: two manifests may both count from 1."""
-    extra = {header.strip().lower(): text for header, text in entry.get("extra", {}).items()}
+    extra = {"_".join(header.lower().split()): text for header, text in entry.get("extra", {}).items()}
     status, version = extra.get("status") or extra.get("pubstatus"), items.version_of(extra.get("version"))
     item_id = entry.get("id") if version is not None or items.status_notice(status) or status == "usable" else None
     embargo = next((text for header, text in extra.items() if header.startswith("embargo") and text), "no")
-    told = ("headline", "instructions", "photographer", "agency", "city", "country")
+    told = ("headline", "instructions", "photographer", "agency", "city", "country", "copyright", "usage_terms")
     return Description(
         caption=entry.get("caption"),
         credit=entry.get("credit"),

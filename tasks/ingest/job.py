@@ -11,6 +11,7 @@ from pathlib import Path
 from storage import faces, frames, photos, upkeep
 from storage.archive import Archive
 from storage.arrivals import Plan
+from storage.commit import create
 from storage.errors import CutlineError
 from tasks.captions import edition
 from tasks.captions.mentions import Briefing, with_date
@@ -37,7 +38,7 @@ def ingest_sources(
     redetect: bool = False,
 ) -> Tally:
     paths, began = list(map(files.resolved, sources)), datetime.now(UTC)
-    with archive.job("ingest"), plan(archive, paths, _columns(column or [])) as todo:
+    with create(archive).job("ingest"), plan(archive, paths, _columns(column or [])) as todo:
         if redetect:
             from tasks.ingest.redetect import move_at_once
 

@@ -11,18 +11,18 @@ from storage.archive import Archive
 from storage.arrivals import Offered, Plan
 from storage.errors import CutlineError
 from tasks.sources import files
-from tasks.sources.listing import list_source
+from tasks.sources.listing import lister
 
 KEEP = ".keep"
 
 
 def plan(archive: Archive, sources: Sequence[str], columns: Mapping[str, str]) -> AbstractContextManager[Plan]:
-    offered = chain.from_iterable(_offered(archive, source, columns) for source in sources)
+    list_source = lister(columns)
+    offered = chain.from_iterable(_offered(archive, source, list_source(source)) for source in sources)
     return arrivals.plan(archive, sources, offered)
 
 
-def _offered(archive: Archive, source: str, columns: Mapping[str, str]) -> Iterator[Offered]:
-    items = list_source(source, columns)
+def _offered(archive: Archive, source: str, items: Iterator[Offered]) -> Iterator[Offered]:
     inode = Path(source).stat().st_ino if Path(source).is_dir() else None
     if first := next(items, None):
         arrivals.note_folder(archive, source, inode)

@@ -13,7 +13,7 @@ import numpy as np
 from storage import decisions, faces, frames, photos
 from storage.archive import Archive
 from storage.arrivals import MISSING, REVISION, WITHDRAWN, Arrival
-from storage.errors import Refused
+from storage.errors import CutlineError, Refused, is_interruption
 from storage.faces import Face
 from storage.features import Models
 from storage.photos import Batch, Bulletin, Delivery, Reject, Wording
@@ -26,6 +26,7 @@ from tasks.sources import files
 from tasks.sources.feeds.read import read_feed
 from tasks.sources.listing import unreadable
 from tasks.sources.metadata import Description, read_metadata, too_much_metadata
+from tasks.sources.own_sidecars import without_outdated
 from tasks.sources.picture import Picture, open_picture, read_photo
 from tasks.wire.sketch import sketched
 
@@ -71,7 +72,9 @@ def read_batch(arrivals: list[Arrival], job: Job) -> Batch:
                 batch.bulletins += _bulletins(arrival, fetching.result()[0], job)
             else:
                 chips |= _read_photo(arrival, *fetching.result(), job, before, batch)
-        except (Refused, OSError) as error:
+        except Exception as error:  # one file must not end the ingest, whatever its fault is
+            if is_interruption(error) or (isinstance(error, CutlineError) and not isinstance(error, Refused)):
+                raise
             stamp, reason = (arrival.stamp, str(error)) if isinstance(error, Refused) else (None, unreadable(error))
             batch.rejects.append(Reject(arrival.path, arrival.source, stamp, arrival.entry, reason, job.started))
         if chips and (len(chips) >= CHIPS or arrival is arrivals[-1]):
@@ -130,9 +133,10 @@ def _read_photo(
 ) -> dict[str, np.ndarray]:
     """Add it to the batch, whole or not at all, and give its new faces' chips."""
     with open_picture(data) as picture:
-        described, warnings = read_metadata(picture.image, sidecars)
+        photo_id = picture.photo_id()
+        described, warnings = read_metadata(picture.image, without_outdated(sidecars, photo_id))
         described = deliveries.without_echoes(described, before.signatures)
-        photo_id = _turned(picture, described.orientation, before)
+        photo_id = _turned(picture, photo_id, described.orientation, before)
         if photo_id in before.withdrawn:
             raise Refused(WITHDRAWN)
         regions = in_pixels(described.regions, picture)
@@ -147,9 +151,8 @@ def _read_photo(
     return {face.face_id: chip for face, chip in found}
 
 
-def _turned(picture: Picture, orientation: int | None, before: Before) -> str:
+def _turned(picture: Picture, photo_id: str, orientation: int | None, before: Before) -> str:
     """Turn it as its sidecar says, and give its id. A photo that has decisions as it is stays as it is."""
-    photo_id = picture.photo_id()
     if orientation not in (None, picture.orientation) and photo_id not in before.withdrawn:
         if photo_id in before.searched and decisions.any_on(before.archive, photo_id):
             return photo_id

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
-from storage import metrics
+from storage import metrics, runs
 from storage.archive import Archive
 from storage.errors import CutlineError
 from storage.features import DEEP
@@ -18,30 +18,58 @@ GROWTH, NEW_DECISIONS, FACES_A_DECISION = 1.25, 50, 200
 FORMER_MIN_CONFIDENCE = 0.55  # the default of formats 1 and 2
 
 
+DEFAULTS = Recipe(METHOD, AUTO, DEEP, True, MIN_CONFIDENCE, {})
+
+
 def recipe(
     archive: Archive,
-    method: str = METHOD,
+    method: str | None = None,
     metric: str | None = None,
     features: str | None = None,
-    priors: bool = True,
-    min_confidence: float = MIN_CONFIDENCE,
+    priors: bool | None = None,
+    min_confidence: float | None = None,
     settings: Sequence[str] | Mapping[str, Any] | None = None,
+    *,
+    defaults: bool = False,
 ) -> Recipe:
-    """What a user asks for, checked, with the defaults filled in."""
-    if not 0 <= min_confidence <= 1:
+    """What a user asks for, checked. What they leave out is the current run's, or with `defaults` Cutline's own."""
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise CutlineError("min_confidence is a probability: give a number from 0 to 1.")
-    if method not in get_args(Method):
+    if method is not None and method not in get_args(Method):
         raise CutlineError(f"There is no method {method}. Choose from {', '.join(get_args(Method))}.")
-    chosen = read_settings(settings)
-    if chosen and (metric or default_kind(features or DEEP)) == AUTO:
-        raise CutlineError("--set takes the settings of one kind of metric. Name that kind with --metric.")
+    current = None if defaults else runs.current(archive)
+    stated: dict[str, Any] = {"method": method, "priors": priors, "min_confidence": min_confidence}
+    kept = replace(inherited(current) if current else DEFAULTS, **{k: v for k, v in stated.items() if v is not None})
+    return _with_metric(archive, kept, metric, features, read_settings(settings))
+
+
+def _with_metric(
+    archive: Archive, kept: Recipe, metric: str | None, features: str | None, settings: dict[str, str]
+) -> Recipe:
     if metric and not is_kind(metric):
-        if chosen:
-            raise CutlineError(f"{metric} is learned already, so it takes no settings. Give a kind with --metric.")
         stored = by_id(archive, metric, features)
-        features, chosen = stored.features, stored.settings
-    features = check_features(archive, features or DEEP)
-    return Recipe(method, metric or default_kind(features), features, priors, min_confidence, chosen)
+        kept = replace(kept, metric=metric, features=stored.features, settings=stored.settings)
+    elif metric and metric != kept.metric:
+        kept = replace(kept, metric=metric, settings=kept.settings if metric == kind_of(kept.metric) else {})
+    if features and features != kept.features:
+        # A stored metric fits only its own features, and a default was never the user's choice.
+        if not metric and (not is_kind(kept.metric) or kept.metric == default_kind(kept.features)):
+            kept = replace(kept, metric=default_kind(features), settings={})
+        kept = replace(kept, features=check_features(archive, features))
+    if settings and kept.metric == AUTO:
+        raise CutlineError("--set takes the settings of one kind of metric. Name that kind with --metric.")
+    if settings and not is_kind(kept.metric):
+        raise CutlineError(f"{kept.metric} is learned already, so it takes no settings. Give a kind with --metric.")
+    return replace(kept, settings=kept.settings | settings)
+
+
+def differences(before: Recipe, after: Recipe) -> str:
+    changed = [
+        f"{name} from {vars(before)[name]} to {value}"
+        for name, value in vars(after).items()
+        if value != vars(before)[name]
+    ]
+    return f"Settings changed: {'; '.join(changed)}." if changed else "No setting has changed."
 
 
 def inherited(run: Run) -> Recipe:

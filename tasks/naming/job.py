@@ -1,7 +1,6 @@
 """From a recipe to a stored run."""
 
 import logging
-from dataclasses import replace
 
 from storage import reach, runs
 from storage.archive import Archive
@@ -30,9 +29,7 @@ def make_nightly_run(archive: Archive, runner: Runner, metric: str | None = None
     The recipe comes from the archive, so a user's class in it is imported only if the night has it as `metric` too.
     """
     last = runs.current(archive)
-    recipe = register.inherited(last) if last else register.recipe(archive)
-    if metric and metric != recipe.metric:
-        recipe = replace(recipe, metric=register.check_kind(metric), settings={})
+    recipe = register.recipe(archive, metric=metric and register.check_kind(metric))
     if last and not full and (last.inputs, last.recipe) == (runs.inputs(archive), recipe):
         return None
     from tasks.naming.name import name_archive

@@ -8,10 +8,8 @@ from PIL import ExifTags, Image
 from tasks.sources.text import decode
 
 _UTF8 = 129  # the type of a tag
-_READ = {
-    ExifTags.Base[name]
-    for name in ("ImageDescription", "Artist", "Make", "Model", "Software", "DateTimeOriginal", "DateTimeDigitized")
-}
+_TEXTS = ("ImageDescription", "Artist", "Copyright", "Make", "Model", "Software")
+_READ = {ExifTags.Base[name] for name in (*_TEXTS, "DateTimeOriginal", "DateTimeDigitized")}
 
 
 def read_exif(image: Image.Image) -> dict[int, str]:

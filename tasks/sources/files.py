@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from storage.errors import CutlineError
+from storage.errors import CutlineError, Refused
 
 if TYPE_CHECKING:
     from pyarrow.fs import FileInfo, S3FileSystem
@@ -62,6 +62,8 @@ def exists(path: str) -> bool:
 def read(path: str, most: int) -> bytes | None:
     """All of it, at one moment, so that overwriting it meanwhile harms nothing. None if it is too large."""
     if is_remote(path):
+        if "//" in path[len(REMOTE) :]:
+            raise Refused("its key has // in it, which the S3 client cannot open: rename it")
         with _s3().open_input_file(path[len(REMOTE) :]) as remote:
             return None if remote.size() > most else remote.read()
     if (size := look_at(path).size) < 0:
@@ -72,12 +74,12 @@ def read(path: str, most: int) -> bytes | None:
 
 def objects(prefix: str, *, deep: bool = True) -> Iterator[Entry]:
     """A listing is whole, or it raises."""
-    from pyarrow.fs import FileSelector, FileType
+    from pyarrow.fs import FileSelector
 
-    key = prefix[len(REMOTE) :]
-    listed = _s3().get_file_info(FileSelector(key, recursive=deep, allow_not_found=True))
-    if not listed and deep and _s3().get_file_info(key.partition("/")[0]).type == FileType.NotFound:
-        raise FileNotFoundError(errno.ENOENT, "there is no such bucket")
+    try:
+        listed = _s3().get_file_info(FileSelector(prefix[len(REMOTE) :], recursive=deep))
+    except FileNotFoundError:  # the prefix is empty. A missing bucket is another error
+        listed = []
     return (_entry(info) for info in listed if info.is_file)
 
 

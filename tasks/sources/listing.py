@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from storage.arrivals import MISSING, Offered
@@ -41,12 +41,17 @@ def check_source(source: str) -> str:
     return source
 
 
-def list_source(source: str, columns: Mapping[str, str]) -> Iterator[Offered]:
+def lister(columns: Mapping[str, str]) -> Callable[[str], Iterator[Offered]]:
+    """For one ingest's sources. Thousands of single photos may share a folder, whose sidecars are listed only once."""
+    return partial(_list_source, columns=columns, sidecars_in=lru_cache(64)(_sidecars_in))
+
+
+def _list_source(source: str, columns: Mapping[str, str], sidecars_in: Callable[[str], Folder]) -> Iterator[Offered]:
     """`source` is a resolved folder, prefix, manifest or photo."""
     check_source(source)
     try:
         if source.lower().endswith(SUFFIXES) and not os.path.isdir(source):
-            yield _looked_at(source, source, _sidecars_in(os.path.dirname(source)))
+            yield _looked_at(source, source, sidecars_in(os.path.dirname(source)))
         elif files.is_remote(source) or os.path.isdir(source):
             for folder in (_prefixes if files.is_remote(source) else _walk)(source):
                 yield from _offers(folder, source)
@@ -169,11 +174,12 @@ def _offered(entry: Entry, source: str, sidecars: Folder) -> Offered:
     return Offered(entry.path, source, stamp, tuple(sidecar.path for sidecar in beside))
 
 
-def unreadable(error: OSError) -> str:
+def unreadable(error: Exception) -> str:
     if isinstance(error, FileNotFoundError):
         return MISSING
-    name = os.path.basename(error.filename or "the file")
-    return f"{name} cannot be read ({error.strerror or error}): it is tried again next time"
+    name = os.path.basename(getattr(error, "filename", None) or "the file")
+    cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return f"{name} cannot be read ({cause}): it is tried again next time"
 
 
 def _sidecars_in(folder: str) -> Folder:

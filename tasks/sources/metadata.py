@@ -1,13 +1,13 @@
 """What a photo's sidecars and its own XMP, IPTC and EXIF say of it."""
 
 import datetime as dt
-import hashlib
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from os.path import basename
+from typing import Any
 
 from PIL import ExifTags, Image
 
@@ -19,6 +19,7 @@ from tasks.sources import xmp
 from tasks.sources.dates import day_of, time_of
 from tasks.sources.exif import read_exif
 from tasks.sources.iim import read_iim
+from tasks.sources.own_sidecars import COPIED, checksum
 from tasks.sources.regions import Region, people_in, read_regions
 from tasks.sources.text import clean, clean_list, decode
 from tasks.wire.embargoes import NO_END
@@ -52,11 +53,6 @@ class Description(Wording):
         """Field by field, so that a sidecar with no caption does not hide the file's own."""
         own = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) not in (None, [], False)}
         return replace(fallback, **own)
-
-
-def echo_of(caption: str | None, credit: str | None, keywords: list[str]) -> str:
-    """What Cutline's own sidecars carry beside the words that they copy, to know them while they are unchanged."""
-    return hashlib.sha256("\n".join([caption or "", credit or "", *keywords]).encode()).hexdigest()[:16]
 
 
 def read_metadata(image: Image.Image, sidecars: Mapping[str, bytes]) -> tuple[Description, list[str]]:
@@ -126,7 +122,8 @@ def _from_text(data: bytes) -> list[Description]:
 
 def _from_xmp(size: tuple[int, int], warnings: list[str], packet: bytes, *, sidecar: bool = False) -> list[Description]:
     node = xmp.parse(packet)
-    photographer, agency = clean(", ".join(node.texts("dc:creator"))), clean(node.text("photoshop:Credit"))
+    creators, agency = clean_list(node.texts("dc:creator")), clean(node.text("photoshop:Credit"))
+    photographer = ", ".join(creators) or None
     said = Description(
         caption=_caption(node.text("dc:description")),
         credit=photographer or agency,
@@ -140,6 +137,9 @@ def _from_xmp(size: tuple[int, int], warnings: list[str], packet: bytes, *, side
         instructions=clean(node.text("photoshop:Instructions")),
         city=clean(node.text("photoshop:City")),
         country=clean(node.text("photoshop:Country")),
+        copyright=clean(node.text("dc:rights")),
+        usage_terms=clean(node.text("xmpRights:UsageTerms")),
+        created=clean(node.text("photoshop:DateCreated")),
         date=day_of(node.text("photoshop:DateCreated")) or day_of(node.text("exif:DateTimeOriginal")),
         digitized=day_of(node.text("xmp:CreateDate", "exif:DateTimeDigitized")),
         device=" ".join(text for name in ("tiff:Make", "tiff:Model", "xmp:CreatorTool") for text in node.texts(name))
@@ -152,9 +152,14 @@ def _from_xmp(size: tuple[int, int], warnings: list[str], packet: bytes, *, side
         else None,
     )
     rest = _with_item(rest, "Getty Images", getty) if getty else _with_item(rest, clean(supplier) or agency, supplied)
-    if node.text("cutline:Echo") == echo_of(said.caption, said.credit, said.keywords):
+    if copied := node.texts("cutline:Copied"):
+        unchanged: dict[str, Any] = {name: None for name in COPIED if checksum(name, getattr(rest, name)) in copied}
+        if checksum("item_id", clean(getty or supplied)) in copied:
+            unchanged |= {"item_id": None, "item_key": None, "agency": None}
+        rest = replace(rest, **unchanged)
+    if node.text("cutline:Echo") == checksum(said.caption, said.credit, *said.keywords):
         return [rest, replace(said, late=True)]
-    return [said | rest | Description(photographer=photographer, agency=agency)]
+    return [said | rest | Description(photographer=photographer, creators=creators or None, agency=agency)]
 
 
 def _from_iim(image: Image.Image, *, only_if_newer: bool = False) -> list[Description]:
@@ -169,6 +174,8 @@ def _from_iim(image: Image.Image, *, only_if_newer: bool = False) -> list[Descri
         headline=clean(iim.text(105)),
         instructions=clean(iim.text(40)),
         photographer=clean(iim.text(80)),
+        creators=clean_list(iim.texts(80)) or None,
+        copyright=clean(iim.text(116)),
         agency=clean(iim.text(110)),
         city=clean(iim.text(90)),
         country=clean(iim.text(101)),
@@ -203,6 +210,7 @@ def _from_exif(image: Image.Image) -> list[Description]:
             caption=_caption(exif.get(tag.ImageDescription)),
             credit=clean(exif.get(tag.Artist)),
             photographer=clean(exif.get(tag.Artist)),
+            copyright=clean(exif.get(tag.Copyright)),
             date=day_of(exif.get(tag.DateTimeOriginal)),
             digitized=day_of(exif.get(tag.DateTimeDigitized)),
             device=" ".join(exif.get(name, "") for name in (tag.Make, tag.Model, tag.Software)).strip() or None,

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 
-from storage import erasure, photos, wire
+from storage import erasure, migrations, photos, wire
 from storage.archive import Archive, Batches
 from storage.errors import Refused
 from storage.photos import Batch, Bulletin, Delivery
@@ -14,89 +14,75 @@ from tasks.captions.mentions import Briefing, with_mentions
 from tasks.runner import Runner
 from tasks.wire import items
 from tasks.wire.items import Version
+from tasks.wire.matching import Matches, arrival_of, match
 from tasks.wire.notices import CORRECTION, DOUBTFUL_KILL, KILL
 
 BATCH = 64
 
 
 def follow_wire(archive: Archive, began: datetime, runner: Runner) -> None:
-    if not wire.is_behind(archive):
-        return
-    bulletins, namings, deliveries = wire.unsettled(archive)
-    key_of, doubts = _items_of_photos(bulletins, namings, deliveries)
-    versions = _versions(bulletins, deliveries, key_of)
-    reworded = list(_reworded(archive, deliveries, key_of, versions))
-    if reworded:
-        batches = Batches(len(reworded), (reworded[n : n + BATCH] for n in range(0, len(reworded), BATCH)))
-        for batch in runner.in_batches(read_again, batches, Briefing.of(archive, began), label="Following the wire"):
-            photos.add(archive, batch)
-    pictures = defaultdict(list)
-    for photo_id, key in sorted(key_of.items()):
-        pictures[key].append(photo_id)
-    made = [_item(key, own, pictures[key], _files_among(own), doubts.get(key)) for key, own in versions.items()]
-    former = {*versions, *(delivery.item_key or delivery.photo_id for delivery in deliveries)}
-    wire.settle(archive, made, sorted(former))
+    """Bring the cache `items` up to date. It is computed from the records alone, never from its former rows."""
+    migrations.upgrade_items(archive)
+    while until := wire.next_step(archive):
+        history = wire.affected_history(archive, until)
+        bulletins = _latest_readings(history.bulletins)
+        own = [delivery for delivery in history.deliveries if not delivery.follows]
+        matches = match(bulletins, own)
+        versions = _versions(bulletins, own, matches.item_of)
+        if reworded := list(_reworded(archive, own, matches.item_of, versions)):
+            batches, briefing = Batches.of(reworded, BATCH), Briefing.of(archive, began)
+            for batch in runner.in_batches(read_again, batches, briefing, label="Applying agencies' captions"):
+                photos.add(archive, batch)
+        computed = [_item(key, its_versions, matches) for key, its_versions in versions.items()]
+        outdated = {*versions, *(bulletin.item_key or "" for bulletin in history.bulletins)}
+        outdated |= {delivery.item_key or delivery.photo_id for delivery in own}
+        wire.replace_items(archive, outdated, computed, until)
 
 
-def _files_among(versions: list[Version]) -> list[Delivery]:
-    return [version.words for version in items.in_order(versions) if isinstance(version.words, Delivery)]
-
-
-def _items_of_photos(
-    bulletins: list[Bulletin], namings: list[wire.Naming], deliveries: list[Delivery]
-) -> tuple[dict[str, str], dict[str, str]]:
-    """Each photo's item; and the items whose picture cannot be told."""
-    key_of: dict[str, str] = {}
-    for delivery in sorted((d for d in deliveries if not d.follows), key=lambda d: d.item_key or ""):
-        if delivery.item_key or delivery.notice or delivery.version is not None:
-            key_of[delivery.photo_id] = delivery.item_key or delivery.photo_id
-    named, first_issued, doubts = defaultdict(list), dict[str | None, datetime](), dict[str, str]()
-    for naming in namings:
-        named[naming.item_key].append(naming)
+def _latest_readings(bulletins: list[Bulletin]) -> list[Bulletin]:
+    """A newer release may read the same file again. Its reading wins, but the item arrived when it first did."""
+    readings = defaultdict(list)
     for bulletin in bulletins:
-        issued = bulletin.issued_at or bulletin.arrived_at or datetime.now(UTC)
-        first_issued[bulletin.item_key] = min(issued, first_issued.get(bulletin.item_key, issued))
-    claims = []
-    for key, found in named.items():
-        # A rendition beside the item comes before its own stem. A file elsewhere may only share a common name.
-        best = max((naming.closeness for naming in found if naming.closeness < 4), default=0)
-        kept = [naming for naming in found if naming.closeness in (best, 0, 4)]
-        if best == 1 and len({naming.photo_id for naming in kept if naming.closeness == 1}) > 1:
-            kept = [naming for naming in kept if naming.closeness != 1]
-            doubts |= {} if kept else {key: "several files have its picture's name"}
-        claims += [(naming.closeness not in (1, 4), first_issued[key], key, naming.photo_id) for naming in kept]
-    # Of two items that name one file, the later has it: the file's name was used again.
-    return key_of | {photo_id: key for *_, key, photo_id in sorted(claims)}, doubts
+        readings[bulletin.path, bulletin.stamp, bulletin.item_key].append(bulletin)
+    return [
+        replace(bulletin, arrived_at=same_file[0].arrived_at)
+        for same_file in readings.values()
+        for bulletin in same_file
+        if bulletin.revision == same_file[-1].revision
+    ]
 
 
 def _versions(
-    bulletins: list[Bulletin], deliveries: list[Delivery], key_of: dict[str, str]
+    bulletins: list[Bulletin], deliveries: list[Delivery], item_of: dict[str, str]
 ) -> dict[str, list[Version]]:
-    versions: dict[str, dict[tuple[str, ...], Version]] = defaultdict(dict)
+    """Each item's distinct versions. One that is delivered again keeps its first arrival."""
+    versions: dict[str, dict[object, Version]] = defaultdict(dict)
     for bulletin in bulletins:
-        arrived = bulletin.arrived_at or datetime.now(UTC)
-        versions[bulletin.item_key or ""].setdefault(
-            (bulletin.digest(),), Version(bulletin, (arrived, arrived), bulletin.path)
-        )
+        version = Version(bulletin, (arrival_of(bulletin),) * 2, bulletin.path)
+        versions[bulletin.item_key or ""].setdefault(bulletin.digest(), version)
     for delivery in deliveries:
-        if not delivery.follows and delivery.photo_id in key_of:
-            seen = delivery.worded_at or datetime.now(UTC)
+        if delivery.photo_id in item_of:
+            seen = delivery.worded_at or arrival_of(delivery)
             version = Version(delivery, (seen, delivery.modified_at or seen), delivery.path)
-            versions[key_of[delivery.photo_id]].setdefault((delivery.digest(), delivery.photo_id), version)
-    return {key: list(own.values()) for key, own in versions.items()}
+            versions[item_of[delivery.photo_id]].setdefault((delivery.digest(), delivery.photo_id), version)
+    return {key: list(distinct.values()) for key, distinct in versions.items()}
 
 
 def _reworded(
-    archive: Archive, deliveries: list[Delivery], key_of: dict[str, str], versions: dict[str, list[Version]]
+    archive: Archive, deliveries: list[Delivery], item_of: dict[str, str], versions: dict[str, list[Version]]
 ) -> Iterator[Delivery]:
-    """The files that do not have their item's standing words yet, with them."""
-    own = {(delivery.path, delivery.photo_id): delivery for delivery in deliveries if not delivery.follows}
-    for now in photos.files_of(archive, key_of) if key_of else ():
-        base, best = own[now.path, now.photo_id], items.standing(versions[key_of[now.photo_id]])
-        follows = None if base.digest() == best.words.digest() else best.words.digest()
-        if follows != now.follows:
-            newer = replace(items.over(best.words, base), worded_at=best.arrived[0], follows=follows)
-            yield newer if follows else base
+    """New deliveries for the files that do not show their item's latest words, or that show those of a former item."""
+    of_photo = {delivery.photo_id: delivery for delivery in deliveries}
+    of_file = {(delivery.path, delivery.photo_id): delivery for delivery in deliveries}
+    latest = {key: items.standing(its_versions) for key, its_versions in versions.items()}
+    for current in photos.files_of(archive, of_photo) if of_photo else ():
+        own = of_file.get((current.path, current.photo_id)) or replace(of_photo[current.photo_id], path=current.path)
+        best = latest.get(item_of.get(current.photo_id, ""))
+        if best and best.words.digest() != own.digest():
+            if (follows := best.words.digest()) != current.follows:
+                yield replace(items.over(best.words, own), worded_at=best.arrived[0], follows=follows)
+        elif current.follows:
+            yield own
 
 
 def read_again(deliveries: list[Delivery], briefing: Briefing) -> Batch:
@@ -111,8 +97,9 @@ def read_again(deliveries: list[Delivery], briefing: Briefing) -> Batch:
     return batch
 
 
-def _item(key: str, versions: list[Version], pictures: list[str], files: list[Delivery], doubt: str | None) -> Item:
-    ordered, stop = items.in_order(versions), items.stopped_by(versions)
+def _item(key: str, versions: list[Version], matches: Matches) -> Item:
+    ordered, stop, pictures = items.in_order(versions), items.stopped_by(versions), sorted(matches.photos_of[key])
+    files = [version.words for version in ordered if isinstance(version.words, Delivery)]
     # A feed's id and agency come before those that its picture has in itself.
     told = [v.words for v in ordered if v.words.item_key != key] + [v.words for v in ordered if v.words.item_key == key]
     item_id = next((words.item_id for words in reversed(told) if words.item_id), key)
@@ -127,7 +114,8 @@ def _item(key: str, versions: list[Version], pictures: list[str], files: list[De
     if stop:
         item = replace(item, status="killed" if stop.words.notice == KILL else "withheld")
         matched = bool(plain) or (bool(pictures) and isinstance(stop.words, Bulletin))
-        return replace(item, doubt=None if matched else doubt or "no earlier photo matches it")
+        doubt = "several files have its name" if key in matches.ambiguous else "no earlier photo matches it"
+        return replace(item, doubt=None if matched else doubt)
     corrected = items.standing(versions).words.notice == CORRECTION
     return (
         replace(item, doubt="its words may mean a kill")

@@ -29,9 +29,7 @@ Pair = tuple[str, str]
 
 def find_frames(archive: Archive, runner: Runner) -> None:
     if frames.any_new(archive):
-        proposed = _proposed(archive)
-        some = list(proposed.items())
-        batches = Batches(len(some), (some[start : start + BATCH] for start in range(0, len(some), BATCH)))
+        batches = Batches.of(list(_proposed(archive).items()), BATCH)
         for compared, links in runner.in_batches(compare_batch, batches, archive, label="Finding copies"):
             frames.add(archive, compared, _joined(archive, links))
     if photo_ids := frames.untwinned(archive):

@@ -36,7 +36,9 @@ _WRONG = re.compile(rf"\b(?i:not|instead of|rather than|from) {_NAME}")
 
 
 def notice_in(caption: str | None, instructions: str | None) -> str | None:
-    texts = [text for text in (caption, instructions) if text]
+    texts = [
+        re.sub(r"[\s*+]{9,}", "\n", text) for text in (caption, instructions) if text
+    ]  # so _HEADING can be bounded
     if any(map(_KILL.search, texts)) or re.fullmatch(r"(?i)\W*kill\W*", instructions or ""):
         return KILL
     if any(map(_DOUBTFUL.search, texts)) or re.match(r"\W*KILL\b", instructions or ""):

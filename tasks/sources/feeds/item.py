@@ -14,11 +14,7 @@ _MARKUP = re.compile(r"</\w+>|<br\b|&#?\w+;", re.IGNORECASE)
 _BLOCKS = ["p", "br", "div", "li", "tr", "td", "h1", "h2", "h3", "h4", "figcaption", "blockquote"]
 
 
-def bulletin(
-    item_id: str, provider: str | None, files: Iterable[str | None], aliases: list[str], words: Wording
-) -> Bulletin:
-    # A URI is the same item to any agency. A bare number is only its own agency's.
-    key = item_id.partition("?")[0] if re.search("[:/]", item_id) else f"{(provider or '').casefold()}:{item_id}"
+def bulletin(item_id: str, key: str, files: Iterable[str | None], aliases: list[str], words: Wording) -> Bulletin:
     names = [unquote(re.split(r"[/\\]", file.partition("?")[0])[-1]).strip() for file in files if file]
     return Bulletin(**vars(replace(words, item_id=item_id, item_key=key)), files=clean_list(names), aliases=aliases)
 

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 from defusedxml import ElementTree
 
+from storage.ids import item_key
 from storage.photos import Bulletin, Wording
 from tasks.sources.dates import day_of, time_of
 from tasks.sources.feeds.item import bulletin, without_html
@@ -40,8 +41,8 @@ class _Item:
         files += [_text(other) for content in contents for other in content.iter() if "file" in other.get("type", "")]
         masters = [_text(element) for element in self._element.iter() if element.get("type") == "gyiid:masterID"]
         aliases = [embedded_key("Getty Images", master) for master in masters if master]
-        words = self._words()
-        return bulletin(self._element.get("guid", ""), words.agency, files, aliases, words)
+        guid = self._element.get("guid", "")
+        return bulletin(guid, item_key(guid, None, is_newsml=True), files, aliases, self._words())
 
     def _words(self) -> Wording:
         captions = sorted(self._all("description"), key=lambda element: "caption" not in _kind(element, "role"))
@@ -56,6 +57,8 @@ class _Item:
             agency=self._first("provider") or _code(self._element.find("itemMeta/provider", _G2)),
             city=next((self._name(p) for p in places if "city" in _kind(p, "type")), None) or self._first("located"),
             country=next((self._name(place) for place in places if "country" in _kind(place, "type")), None),
+            copyright=self._first("copyrightNotice", "copyrightHolder"),
+            usage_terms=self._first("usageTerms"),
             date=day_of(self._first("contentCreated")),
             keywords=clean_list(filter(None, map(_text, self._all("keyword")))),
             shown=clean_list(filter(None, map(self._person, self._all("subject")))),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from storage.ids import item_key
 from storage.photos import Bulletin, Wording
 from tasks.sources.dates import day_of, time_of
 from tasks.sources.feeds.item import bulletin, without_html
@@ -34,7 +35,9 @@ def _bulletin(item: dict[str, Any]) -> Bulletin:
     files = [_text(rendition.get(name)) for rendition in renditions for name in ("originalfilename", "href")]
     ap_id = _text(item["altids"].get("itemid")) if isinstance(item.get("altids"), dict) else None
     aliases = [embedded_key("AP", ap_id)] if ap_id else []
-    return bulletin(_first(item, "uri", "guid") or "", _first(item, "provider", "source"), files, aliases, _words(item))
+    item_id = _first(item, "uri", "guid") or ""
+    key = item_key(item_id, _first(item, "provider", "source"), is_newsml=False)
+    return bulletin(item_id, key, files, aliases, _words(item))
 
 
 def _words(item: dict[str, Any]) -> Wording:
@@ -54,6 +57,8 @@ def _words(item: dict[str, Any]) -> Wording:
         agency=_first(item, "provider", "source", "copyrightholder"),
         city=_text(place.get("city")) or _first(item, "located"),
         country=_text(place.get("countryname")),
+        copyright=_first(item, "copyrightnotice") or descriptions.get("copyright"),
+        usage_terms=_first(item, "usageterms"),
         date=day_of(_first(item, "contentcreated", "firstcreated")),
         keywords=clean_list(filter(None, map(_text, keywords))),
         shown=clean_list(filter(None, (_text(one) for one in people if "mention" not in str(one.get("rel")).lower()))),
