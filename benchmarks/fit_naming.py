@@ -9,7 +9,9 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks import report
 from benchmarks.labelled import Labelled, Named, Wire, Yahoo
 from gmsl.naming import confidence, fitted
-from gmsl.naming.sweeps import Parts
+from gmsl.naming.shards import Shard
+from tasks.naming.problem import Problem
+from tasks.naming.solve import Solution
 
 # The networks must suit archives of any size. These are numbers of photos, and how many such archives are drawn.
 YAHOO_SIZES, WIRE_SIZES = {50: 20, 300: 5, 1000: 1}, {50: 8, 170: 1}
@@ -17,18 +19,24 @@ NETWORKS = 5  # that are averaged, since one alone depends on its seed
 Examples = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]  # signs, answers and weights
 
 
+def signs_of(shard: Shard, solution: Solution, problem: Problem, edges: np.ndarray) -> dict[str, np.ndarray]:
+    """These archives are one shard each."""
+    chances, context = confidence.local(shard, solution.chances, solution.elsewhere, problem.neighbourhood)
+    return confidence.signs(shard, chances, context, edges)
+
+
 def examples_of(labelled: Labelled, photo_ids: set[str] | None, weight: float) -> Examples:
     with labelled.part(photo_ids) as archive:
-        named = Named(archive, parts=Parts(confidence=False))
+        named = Named(archive)
     problem, solution, first = named.problem, named.solution, set(labelled.halves[0])
-    edges = np.flatnonzero(solution.doubted > confidence.LEAST)
+    edges = np.flatnonzero(solution.chances.doubted > confidence.LEAST)
     faces = problem.faces.take(problem.graph.face[edges]).to_pylist()
     mentions = problem.slots["mention"].take(problem.graph.slot[edges]).to_pylist()
     verdicts = [
         labelled.is_right(face["photo_id"], face["face_id"], mention) if face["photo_id"] in first else None
         for face, mention in zip(faces, mentions, strict=True)
     ]
-    signs = confidence.signs(solution.naming, solution.swept, solution.doubted)(edges)
+    [signs] = solution.photos.each(signs_of, solution.naming, solution, problem, edges)
     return signs, np.array([v is True for v in verdicts]), weight * np.array([v is not None for v in verdicts])
 
 
@@ -46,7 +54,7 @@ def lookalike_examples(yahoo: Yahoo) -> Iterator[Examples]:
         unnamed = set(sorted(kept)[::5]) if kept else yahoo.draw(0, 360, seed)
         with yahoo.part(kept, unnamed) as archive:
             named = Named(archive)
-        found, rows = named.survey.lookalikes(named.given())
+        found, rows = named.lookalikes()
         right = yahoo.lookalikes_judged(rows.to_pylist(), identities)
         yield found.signs, right == 1, np.isin(rows["photo_id"].to_pylist(), list(unnamed)) & ~np.isnan(right)
 

@@ -7,13 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from benchmarks import recipe, report
+from benchmarks import recipe, report, scale
 from storage.archive import Archive
 
 CUTLINE = [sys.executable, "-m", "cutline"]
@@ -49,23 +48,12 @@ def by_the_recipe(sample: list[Path], of: int) -> tuple[float, int]:
     return (time.perf_counter() - start) * of / len(sample), faces * of // len(sample)
 
 
-@contextlib.contextmanager
-def dask() -> Iterator[str]:
-    from distributed import LocalCluster
-
-    quiet = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "ERROR"}
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, env=quiet
-    ) as cluster:
-        yield cluster.scheduler_address
-
-
 def speeds(photos: list[Path], every: int) -> None:
     """The recipe reads one photo in `every`, and other ones in each round."""
     folder, rounds = photos[0].parent, []
     for number in range(ROUNDS):
         times = by_the_recipe(photos[number::every], len(photos)), ingest(folder), ingest(folder, cores=1)
-        with dask() as address:
+        with scale.dask(2) as address:
             rounds.append([*times, ingest(folder, "--dask", address)])
     seconds, faces = np.median(rounds, axis=0).T
     labels = "The dlib recipe", "`cutline ingest`", "On one core", "On Dask, with two new worker processes"

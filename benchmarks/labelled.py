@@ -1,12 +1,15 @@
 """Photos whose true faces are known: the Yahoo News photos, and the labelled ones among today's agency photos."""
 
+import atexit
 import contextlib
 import csv
+import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -14,29 +17,27 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks import report
-from gmsl.naming.sweeps import Parts
-from storage import faces, frames, photos
+from gmsl.naming.lookalikes import Lookalikes
+from storage import faces, frames, index, last_run, photos
 from storage.archive import Archive, records
 from storage.catalogue import sha256
 from storage.commit import create
 from storage.features import DEEP
 from storage.ids import name_id
-from storage.index import FaceIndex
 from storage.names import NamedFace
-from storage.snapshot import Snapshot
 from tasks import models
 from tasks.choices import FEATURES, MIN_CONFIDENCE
 from tasks.faces.geometry import SAME_FACE_OVERLAP, boxes_of, overlaps, same_faces
 from tasks.ingest.job import ingest_sources
-from tasks.learning.learn import learn_metric
-from tasks.learning.metric import embed_with
-from tasks.naming import evaluate, proposals
-from tasks.naming.name import given
-from tasks.naming.problem import read_problem
+from tasks.learning.metric import Metric, features_for
+from tasks.naming import evaluate, proposals, scope, unnamed
+from tasks.naming.job import learn_kind
+from tasks.naming.problem import load
 from tasks.naming.solve import solve
-from tasks.naming.survey import Survey
+from tasks.pool import Pool
 from tasks.runner import Runner
 from tasks.spelling import may_be, untitled
+from tasks.workers import Workers
 
 WIRE_LABELS = Path(__file__).parent / "labels" / "wire-faces.csv"
 # The models that each set-up has to do without, by the functions that load them.
@@ -48,21 +49,41 @@ SETUPS = {
 }
 
 
+@cache
+def lasting_workers() -> Workers:
+    """Workers that last as long as the benchmark does."""
+    scratch = tempfile.mkdtemp(dir=report.CACHE)
+    atexit.register(shutil.rmtree, scratch)
+    return Workers(Pool(ThreadPoolExecutor(1).submit, 1, is_remote=False), Path(scratch))
+
+
 class Named:
     """An archive's naming, without a stored run."""
 
-    def __init__(
-        self, archive: Archive, metric_id: str | None = None, method: str = "em", parts: Parts | None = None
-    ) -> None:
-        metric_id = metric_id or learn_metric(archive, FEATURES[DEEP], DEEP)
-        now, self.index = Snapshot(archive), FaceIndex(archive)
-        self.archive, self.survey, self.problem = archive, Survey.of(now, self.index), read_problem(now)
-        face_ids = self.problem.faces["face_id"]
-        embedded = partial(embed_with, archive, metric_id, face_ids)
-        self.solution = solve(self.problem, embedded, self.survey.neighbours_among(face_ids), method, parts or Parts())
+    def __init__(self, archive: Archive, metric_id: str | None = None, method: str = "em", priors: bool = True) -> None:
+        metric_id = metric_id or learn_kind(archive, FEATURES[DEEP], DEEP, {}, Runner())
+        self.archive, self.searcher, self.workers = archive, index.of_faces(archive), lasting_workers()
+        self.scope = scope.everything(last_run.digests(archive, DEEP))
+        self.problem = load(archive, self.scope, self.searcher, self.workers)
+        embedded = self.problem.embedded(archive, Metric.load(archive, metric_id), features_for(archive, metric_id))
+        self.solution = solve(self.problem, embedded, method, priors, self.workers)
 
     def given(self, least: float = MIN_CONFIDENCE) -> pa.Table:
-        return given(proposals.rows(self.problem, self.solution, least))
+        proposed = proposals.propose(self.problem, self.solution, least)
+        return pa.concat_tables(proposals.rows(self.problem, self.solution, proposed)).filter(proposed.is_given)
+
+    def face_names(self) -> unnamed.FaceNames:
+        proposed = proposals.propose(self.problem, self.solution, MIN_CONFIDENCE)
+        return unnamed.FaceNames.of(self.problem, self.solution, proposed)
+
+    def lookalikes(self) -> tuple[Lookalikes, pa.Table]:
+        """And their face_id, photo_id, person_id and confidence."""
+        [found] = unnamed.find_lookalikes(self.problem, names := self.face_names())
+        rows = self.problem.nearest.table(found.face).append_column("person_id", names.person_ids.take(found.person))
+        return found, rows.append_column("confidence", pa.array(found.confidence()))
+
+    def groups(self) -> pa.Table:
+        return unnamed.group_rows(self.problem, self.scope, self.face_names(), self.searcher, self.workers)
 
     def names(self, least: float = MIN_CONFIDENCE) -> list[NamedFace]:
         return records(

@@ -11,9 +11,10 @@ from benchmarks import generated, report
 from cutline.jobs import flows_ready
 from storage import runs, upkeep
 from storage.archive import Archive
-from tasks.learning.learn import learn_metric
 from tasks.learning.register import recipe
+from tasks.naming.job import learn_kind
 from tasks.naming.name import name_archive
+from tasks.runner import Runner
 
 
 def deliver(folder: Path, count: int) -> Path:
@@ -55,7 +56,7 @@ def query_after(nights: int, folder: Path) -> tuple[int, float]:
         generated.add(archive, photos[len(photos) * night // nights : len(photos) * (night + 1) // nights])
         upkeep.compact(archive)
         if night >= nights - runs.NIGHTS_KEPT:  # an earlier night's run would be gone by now
-            name_archive(archive, recipe(archive), learn_metric(archive, "euclidean", "deep"), nightly=True)
+            name_archive(archive, recipe(archive), learn_kind(archive, "euclidean", "deep", {}, Runner()), nightly=True)
         upkeep.compact(archive, fan_in=upkeep.NIGHTLY_FAN_IN)
     query = "SELECT path, confidence FROM named_faces WHERE person = ?"
     return len(archive.catalogue().files), report.seconds(lambda: archive.table(query, generated.name_of(11)), 15)

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import multiprocessing
 import os
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -49,6 +50,13 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return sorted(times)[repeats // 2]
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    """On the cache's file system, so that files can be linked into it."""
+    with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+        yield Path(folder)
 
 
 def size(folder: Path) -> int:

@@ -1,15 +1,16 @@
-"""Learning and naming on generated archives of so many faces, each step in a process of its own."""
+"""Full runs on generated archives of so many faces, each in a process of its own; then on one Dask worker and on two."""
 
 import argparse
+import contextlib
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import generated, report
 from storage.archive import Archive
-from tasks.learning.learn import learn_metric
 from tasks.learning.register import recipe
-from tasks.naming.job import make_run
+from tasks.naming.job import learn_kind, make_run
 from tasks.runner import Runner
 
 MILLION = 1_000_000
@@ -17,22 +18,21 @@ MILLION = 1_000_000
 
 def fill(archive: Archive, faces: int) -> None:
     generated.Agency(faces).fill(archive)
+    learn_kind(archive, "euclidean", "deep", {}, Runner())
 
 
-def learn(archive: Archive) -> float:
-    return report.seconds(lambda: learn_metric(archive, "euclidean", "deep"))
-
-
-def name(archive: Archive) -> float:
-    return report.seconds(lambda: make_run(archive, recipe(archive), Runner(), relearn=False))
+def name(archive: Archive, dask: str | None = None) -> float:
+    settings = recipe(archive, metric="euclidean")
+    return report.seconds(lambda: make_run(archive, settings, Runner(dask), relearn=False))
 
 
 def measured(faces: int) -> tuple[object, ...]:
     """It leaves the archive in the cache, for the other benchmarks."""
     shutil.rmtree(folder := report.CACHE / f"generated-{faces}", ignore_errors=True)
     report.alone(fill, archive := Archive(folder), faces)
-    learning, (seconds, peak) = report.alone(learn, archive), report.alone(name, archive)
-    return f"{faces:,}", *learning, seconds, seconds * MILLION / faces, peak, report.size(folder) / 2**30
+    seconds, peak = report.alone(name, archive)
+    archive.fill_cache()  # as a job does when it ends
+    return f"{faces:,}", seconds, seconds * MILLION / faces, peak, report.size(folder) / 2**30
 
 
 def named(faces: int, folder: Path) -> Archive:
@@ -43,11 +43,36 @@ def named(faces: int, folder: Path) -> Archive:
     return Archive(shutil.copytree(cached.folder, folder, copy_function=os.link))  # no file is ever edited
 
 
+@contextlib.contextmanager
+def dask(workers: int) -> Iterator[str]:
+    """The address of a cluster of one-core workers that have imported Cutline, as those of a lasting cluster have."""
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "preload": ["tasks.naming.name", "faiss"]}
+    with LocalCluster(n_workers=workers, threads_per_worker=1, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+def on_dask(faces: int) -> None:
+    """With the index that an ingest leaves."""
+    rows = []
+    for workers in (1, 2):
+        with report.scratch() as folder, dask(workers) as address:
+            archive = named(faces, folder / "archive")
+            seconds, _ = report.alone(name, archive, address)
+            [differing] = archive.values(
+                "SELECT count(*) FROM (SELECT 1 FROM assignments GROUP BY face_id, person_id HAVING count(*) < 2)"
+            )
+        rows.append((workers, seconds, (rows[0][1] if rows else seconds) / seconds, differing))
+    report.table(["Dask workers", "Seconds", "Ratio", "Names that differ from a local run's"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("faces", type=int, nargs="*", default=[MILLION, 5 * MILLION])
-    headers = ["Faces", "Learning, s", "Its peak, GB", "Naming, s", "For each million, s", "Its peak, GB", "Disk, GB"]
-    report.table(headers, map(measured, parser.parse_args().faces))
+    parser.add_argument("faces", type=int, nargs="*", default=[MILLION // 2, 5 * MILLION])
+    sizes = parser.parse_args().faces
+    report.table(["Faces", "Naming, s", "For each million, s", "Its peak, GB", "Disk, GB"], map(measured, sizes))
+    on_dask(sizes[0])
 
 
 if __name__ == "__main__":

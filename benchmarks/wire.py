@@ -17,8 +17,9 @@ from storage.features import DEEP
 from storage.ids import words
 from storage.names import NamedFace
 from tasks.choices import AUTO
-from tasks.learning.learn import learn_metric
 from tasks.learning.metric import Metric
+from tasks.naming.job import learn_kind
+from tasks.runner import Runner
 
 SIZES = {"Under 32 px": range(32), "32 to 63 px": range(32, 64), "64 px and more": range(64, 10**6)}
 CROWDS = {"0 or 1 face": range(2), "2 or 3 faces": range(2, 4), "4 faces and more": range(4, 10**6)}
@@ -66,7 +67,7 @@ def accepted_pairs(wire: Wire, kind: str) -> float:
     """
     learned_on = {photo_id for photo_id in wire.photo_ids if int(photo_id, 16) % 2 == 0}
     with wire.part(learned_on) as archive:
-        metric = Metric.load(archive, learn_metric(archive, kind, DEEP))
+        metric = Metric.load(archive, learn_kind(archive, kind, DEEP, {}, Runner()))
     alone = {}
     for file in wire.batch.deliveries:
         pictured = [mention for mention in file.mentions if (mention.pictured or 1) >= 0.5]

@@ -1,17 +1,16 @@
-"""Naming on the Yahoo News photos: both halves, what each part adds, small archives, lookalikes and groups."""
+"""Naming on the Yahoo News photos: both halves, the paper's method, small archives, lookalikes and groups."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from benchmarks import report
 from benchmarks.labelled import Labelled, Named, Yahoo
-from gmsl.naming.sweeps import Parts
 from storage.features import DEEP
 from tasks.choices import AUTO, MIN_CONFIDENCE
-from tasks.learning.learn import learn_metric
+from tasks.naming.job import learn_kind
+from tasks.runner import Runner
 
 FIGURES = ["Precision", "Recall", "F1", "Recall at a precision of 0.98", "Calibration error"]
 
@@ -23,16 +22,17 @@ def figures(labelled: Labelled, named: Named, among: list[str]) -> list[float]:
 
 
 def whole(yahoo: Yahoo) -> None:
-    metric_id = learn_metric(yahoo.archive, AUTO, DEEP)
+    metric_id = learn_kind(yahoo.archive, AUTO, DEEP, {}, Runner())
     named = Named(yahoo.archive, metric_id)
     parts = {"First half": yahoo.halves[0], "Second half": yahoo.halves[1]}
     report.table(["Photos", *FIGURES], ([label, *figures(yahoo, named, among)] for label, among in parts.items()))
     levels = (0.5, 0.8, 0.9, MIN_CONFIDENCE, 0.95)
     rows = ([str(least), *yahoo.figures(named.names(least), yahoo.halves[1]).values()][:4] for least in levels)
     report.table(["Least confidence, second half", *FIGURES[:3]], rows)
-    without = {part: Named(yahoo.archive, metric_id, parts=replace(Parts(), **{part: False})) for part in vars(Parts())}
-    rows = ([part, *figures(yahoo, named, yahoo.halves[1])] for part, named in without.items())
-    report.table(["Without, second half", *FIGURES], rows)
+    in_paper = Named(yahoo.archive, metric_id, priors=False)
+    report.table(
+        ["Second half", *FIGURES], [["Without priors, as in the paper", *figures(yahoo, in_paper, yahoo.halves[1])]]
+    )
 
 
 def without_names(yahoo: Yahoo) -> Iterator[tuple[str, object]]:
@@ -43,7 +43,7 @@ def without_names(yahoo: Yahoo) -> Iterator[tuple[str, object]]:
         with yahoo.part(unnamed=unnamed) as archive:
             named = Named(archive)
             given = named.given()
-            rows = [row for row in named.survey.lookalike_rows(given).to_pylist() if row["photo_id"] in unnamed]
+            rows = [row for row in named.lookalikes()[1].to_pylist() if row["photo_id"] in unnamed]
             right = yahoo.lookalikes_judged([row for row in rows if row["confidence"] >= 0.9], identities)
             known = set(given["person_id"].to_pylist())
             true = [face.name for photo_id in unnamed for face in yahoo.truth[photo_id] if face.name]
@@ -52,7 +52,7 @@ def without_names(yahoo: Yahoo) -> Iterator[tuple[str, object]]:
             )
             count.update(findable=sum(bool(identities.get(name, set()) & known) for name in true))
             members = defaultdict(list)
-            for row in named.survey.group_rows(given, named.index).to_pylist():
+            for row in named.groups().to_pylist():
                 if row["photo_id"] in unnamed and (name := yahoo.true_name.get(row["face_id"])):
                     members[row["number"]].append(identities[name])
             for people in (people for people in members.values() if len(people) > 1):

@@ -209,6 +209,7 @@ def name(
     ] = False,
     settings: Set = None,
     trial: Annotated[bool, typer.Option("--trial", help="Store the run without making it current.")] = False,
+    dask: Dask = None,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
@@ -227,7 +228,9 @@ def name(
         from flows.name import name
         from storage.names import summary
 
-        run_id = name(method, metric, features, priors, min_confidence, str(store.folder), settings, trial, defaults)
+        run_id = name(
+            method, metric, features, priors, min_confidence, str(store.folder), settings, trial, defaults, dask
+        )
     output.say(register.differences(before, asked))
     _say_fallbacks(store)
     output.say(f"A trial. To make it current: cutline use {run_id}" if trial else summary(store))

@@ -10,12 +10,11 @@ import numpy as np
 from storage import faces
 from storage.archive import Archive
 from storage.features import DEEP
+from tasks.faces.compute import describe_faces
 from tasks.learning import register
-from tasks.learning.job import describe_faces, learn_kind
-from tasks.learning.learn import taught_lesson
 from tasks.learning.settings import read_settings
 from tasks.naming.compare import compare
-from tasks.naming.job import make_run
+from tasks.naming.job import learn_kind, lesson_of, make_run
 from tasks.runner import Runner
 
 
@@ -35,7 +34,7 @@ class OpenArchive:
     def pairs(self, features: str = DEEP) -> tuple[np.ndarray, np.ndarray]:
         """What an estimator learns from: (n, 2, d) pairs, and y, which is +1 for one person and -1 for two."""
         with self._archive.job("pairs"):
-            pairs = taught_lesson(self._archive, self._described(features)).pairs(least=0)
+            pairs = lesson_of(self._archive, self._described(features)).pairs(least=0)
         return pairs.x[pairs.index], pairs.y
 
     def learn(self, metric: Any = "ldml", features: str = DEEP, **settings: Any) -> str:

@@ -36,7 +36,7 @@ def sql(
 
     def attempt() -> None:
         # A statement that names no view may be asking which there are.
-        with store.connect(query if views.named_in(query) & set(views.public()) else None, memory=None) as db:
+        with store.connect(query if views.words_in(query) & set(views.public()) else None, memory=None) as db:
             try:
                 if (result := db.sql(query)) is not None:
                     show(result)

@@ -76,6 +76,7 @@ def use(run: str, archive: ArchiveOption = None) -> None:
 
     store = Archive(archive).require()
     runs.use(store, run)
+    store.fill_cache()
     output.say(f"{run} is the current run: {names.summary(store)}")
 
 

@@ -13,7 +13,8 @@ from prefect.states import Crashed
 from storage.archive import Archive
 from tasks.choices import WAIT_MINUTES
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 RECORDED_SOURCES = 100
 
 
@@ -40,6 +41,7 @@ def job(archive: Archive, name: str, wait: float | None = None) -> Iterator[None
         archive.update_job_record(flow_run_id=flow_run.id)
         try:
             yield
+            archive.fill_cache()  # so that the morning's first query or page does not wait for it
         finally:
             with contextlib.suppress(OSError):  # on a full disk, the job's own error is the one to show
                 archive.update_job_record(flow_run_id=None)

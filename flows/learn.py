@@ -7,8 +7,8 @@ from flows.runner import PrefectRunner
 from storage.archive import Archive
 from storage.features import DEEP
 from tasks.learning import register
-from tasks.learning.job import learn_kind
 from tasks.learning.settings import read_settings
+from tasks.naming.job import learn_kind
 
 
 @flow("learn")

@@ -22,6 +22,7 @@ def name(
     set: list[str] | None = None,
     trial: bool = False,
     defaults: bool = False,
+    dask: str | None = None,
 ) -> str:
     """Name the faces in a new run, which becomes the current one unless it is a trial, and give its id.
 
@@ -32,6 +33,6 @@ def name(
     with job(store, "name"):
         recipe = register.recipe(store, method, metric, features, priors, min_confidence, set, defaults=defaults)
         before = store.settings().current_run
-        run_id = make_run(store, recipe, PrefectRunner(), relearn=register.is_kind(metric or ""), trial=trial)
+        run_id = make_run(store, recipe, PrefectRunner(dask), relearn=register.is_kind(metric or ""), trial=trial)
         report.report("name", report.named(store, before, run_id))
     return run_id

@@ -49,7 +49,7 @@ def nightly(
         option = EmbedderOption(embedder, embedder_input)
         photos = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=option)
         before = store.settings().current_run
-        run_id = make_nightly_run(store, PrefectRunner(), metric, full=full)
+        run_id = make_nightly_run(store, PrefectRunner(dask), metric, full=full)
         if keywords:
             suggest_keywords(store, required=False)
         upkeep.compact(store, fan_in=upkeep.NIGHTLY_FAN_IN)

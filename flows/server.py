@@ -15,6 +15,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from storage.access import OWNER_ONLY, close_to_others
 from storage.errors import CutlineError
@@ -44,10 +45,9 @@ def prefect_server(port: int | None = None) -> Iterator[str]:
             _check(url := configured)
         else:
             url = url or stack.enter_context(_own_server(port))
-            own = {settings.PREFECT_API_URL: url, settings.PREFECT_API_AUTH_STRING: credentials()}
-            stack.enter_context(
-                settings.temporary_settings(own | {settings.PREFECT_API_REQUEST_TIMEOUT: START_SECONDS})
-            )
+            own: dict[Any, Any] = {settings.PREFECT_API_URL: url, settings.PREFECT_API_AUTH_STRING: credentials()}
+            own[settings.PREFECT_API_REQUEST_TIMEOUT] = START_SECONDS
+            stack.enter_context(settings.temporary_settings(own))
             stack.callback(_flush)
         yield url
 

@@ -4,10 +4,11 @@ import contextlib
 import fcntl
 import json
 import os
+import shutil
 import socket
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import cache
@@ -16,10 +17,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import duckdb
 
-from storage import catalogue, views
+from storage import catalogue, view_cache, views
 from storage.access import file_mode, make_subfolder, private_write
 from storage.catalogue import Catalogue, File, Settings
 from storage.errors import CutlineError, is_interruption
+from storage.view_cache import Views
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 JOB_MEMORY = "1GB"  # past this, a job's queries spill to disk
+SCRATCH = "scratch"  # the folder for a running job's temporary files, which workers must be able to read
 AMONG = "IN (SELECT unnest(?::VARCHAR[]))"  # for a parameter that is a list of texts
 
 
@@ -50,16 +53,6 @@ def _started(memory: str | None, **config: Any) -> duckdb.DuckDBPyConnection:
 @cache
 def _shared() -> duckdb.DuckDBPyConnection:
     return _started(JOB_MEMORY, enable_external_file_cache=False)  # a cache would keep what `forget` erases
-
-
-def result(
-    db: duckdb.DuckDBPyConnection, query: str, parameters: Sequence[Any], tables: Mapping[str, "pa.Table"]
-) -> "pa.Table":
-    for name, table in tables.items():
-        db.register(name, table)
-    # `sql` would bind the query twice, which is a third of a small one's time.
-    db.execute(f"CREATE OR REPLACE TEMP TABLE answer AS {query}", parameters)
-    return db.sql("FROM answer").to_arrow_table()
 
 
 def records(kind: type[T], rows: "pa.Table | pa.RecordBatch") -> list[T]:
@@ -119,34 +112,62 @@ class Archive:
     def settings(self) -> Settings:
         return self.catalogue().settings
 
-    def connect(self, queries: str | None = None, memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
-        """A database with the latest snapshot's views: all, or for speed only those that `queries` name."""
-        wanted = None if queries is None else views.named_in(queries)
-        db = database(memory)
-        db.execute(views.script(views.standalone(self.catalogue(), self.folder, wanted), deferred=True))
+    def queried(self) -> Catalogue:
+        """The snapshot that queries see."""
+        return self.catalogue()
+
+    def views(self) -> Views:
+        return Views(self.queried(), self.folder)
+
+    def connect(self, statements: str | None = None, memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
+        """A database with all the views, or for speed only with those that the `statements` name."""
+        current, db = self.views(), database(memory)
+        for name in current.names():
+            if statements is None or name in views.words_in(statements):
+                # Binding a view costs more than most queries on it, so it is put off until one reads it.
+                db.execute(f"CREATE TEMP VIEW {name} WITH (DEFER_BINDING) AS {current.compiled(f'FROM {name}')}")
         return db
 
     def read(self, attempt: Callable[[], T]) -> T:
-        """`attempt`, made again if `forget` deletes the files of its snapshot meanwhile."""
+        """`attempt`, made again if `forget` or a newer cache deletes some of its files meanwhile."""
         while True:
-            before = self.catalogue()
+            before, cached = self.queried(), view_cache.listing(self.folder)
             try:
                 return attempt()
-            except duckdb.Error:
-                if all((self.folder / file.name).exists() for file in before.files) or before == self.catalogue():
+            except duckdb.Error as error:
+                erased = before != self.queried() and not all((self.folder / f.name).exists() for f in before.files)
+                if f"{self.folder / view_cache.FOLDER}/" in str(error) and cached <= view_cache.listing(self.folder):
+                    view_cache.drop(self.folder)  # a file of it is damaged
+                if is_interruption(error) or not (erased or cached - view_cache.listing(self.folder)):
                     with self.naming_damage():
                         raise
 
     def table(self, query: str, *parameters: Any, **tables: "pa.Table") -> "pa.Table":
         """A query's result. It may read `tables` by their names, beside the views."""
 
-        whole = views.with_sources(query)
-
         def attempt() -> "pa.Table":
-            with self.connect(views.stored_in(whole)) as db:
-                return result(db, whole, parameters, tables)
+            with database() as db:
+                for name, table in tables.items():
+                    db.register(name, table)
+                # `sql` would bind the query twice, which is a third of a small one's time.
+                db.execute(f"CREATE TEMP TABLE answer AS {self.views().compiled(query, tables)}", parameters)
+                return db.sql("FROM answer").to_arrow_table()
 
         return self.read(attempt)
+
+    def fill_cache(self, wanted: Iterable[str] = view_cache.CACHED) -> None:
+        def attempt() -> None:
+            if self.views().missing(wanted):
+                with self.lock("cache.lock"), database() as db:
+                    self.views().fill(db, wanted)
+
+        self.read(attempt)
+
+    def drop_caches(self) -> None:
+        """After an erasure, since they hold names and vectors too."""
+        with self.lock("cache.lock"):
+            for name in (view_cache.FOLDER, "index", SCRATCH):
+                shutil.rmtree(self.folder / name, ignore_errors=True)
 
     def records(self, kind: type[T], query: str, *parameters: Any, **tables: "pa.Table") -> list[T]:
         return records(kind, self.table(query, *parameters, **tables))

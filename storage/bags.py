@@ -1,10 +1,10 @@
 """What captions and decisions give to learn from. A bag is some faces, of which one is thought to be the person."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import pyarrow as pa
 
-from storage.archive import Archive, records
+from storage.archive import Archive
 
 _BAGS = """
 WITH
@@ -16,10 +16,10 @@ WITH
         FROM sure JOIN _faces USING (face_id) ANTI JOIN _settled USING (face_id)
     ),
     prominent AS (
-        SELECT photo_id, list(face_id ORDER BY h DESC, face_id)[:4] AS faces
+        SELECT photo_id, list(face_id ORDER BY h DESC, face_id)[:$4] AS faces
         FROM (
             SELECT photo_id, face_id, h FROM _faces ANTI JOIN _settled USING (face_id) ANTI JOIN _barred USING (face_id)
-            QUALIFY h >= 0.6 * max(h) OVER (PARTITION BY photo_id)
+            QUALIFY h >= $5 * max(h) OVER (PARTITION BY photo_id)
         )
         WHERE photo_id NOT IN (SELECT photo_id FROM named) GROUP BY 1
     ),
@@ -28,7 +28,7 @@ WITH
         SELECT photo_id, if(alias_id IS NULL, written_id, person_id) AS person_id, mention AS person,
             row_number() OVER (PARTITION BY photo_id ORDER BY pictured DESC, position) AS rank,
             count(*) OVER (PARTITION BY photo_id) AS names
-        FROM _mentions WHERE coalesce(pictured, 1) >= 0.5
+        FROM _mentions WHERE coalesce(pictured, 1) >= $6
     ),
     bags AS (
         SELECT photo_id, person_id, person, faces, false AS known FROM prominent JOIN shown USING (photo_id)
@@ -51,7 +51,19 @@ class Bag:
     faces: list[str]
 
 
-def read(archive: Archive, sure: pa.Table | None, *, ambiguous: bool, per_person: int, most: int) -> list[Bag]:
-    """Settled and `sure` faces, and photos of one prominent face and one name; if `ambiguous`, of several too."""
+@dataclass(frozen=True)
+class Rules:
+    """Which photos give bags. The fields are the query's parameters, in order."""
+
+    ambiguous: bool  # whether photos of several prominent faces or names do
+    per_person: int
+    most: int
+    largest_bag: int
+    prominent: float  # a face's least height, as a share of its photo's largest
+    pictured: float  # the least chance that a mentioned person is shown
+
+
+def read(archive: Archive, sure: pa.Table | None, rules: Rules) -> list[Bag]:
+    """Of settled faces, of `sure` ones, and of the prominent faces in the photos that have neither."""
     none = pa.schema(dict.fromkeys(("face_id", "person_id", "person"), pa.string())).empty_table()
-    return records(Bag, archive.table(_BAGS, ambiguous, per_person, most, sure=sure or none))
+    return archive.records(Bag, _BAGS, *astuple(rules), sure=sure or none)

@@ -48,6 +48,7 @@ class Settings:
     runs_made: int = 0
     metrics_made: int = 0
     decisions_made: int = 0
+    last_restore: str | None = None  # when a restore was last made or undone, which outdates the whole view cache
     deliveries_made: int | None = None  # format 1 did not count them
     followed: int = 0  # the last of them that `items` accounts for
     items_version: int = 1  # of the rules by which `items` was computed

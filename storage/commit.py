@@ -50,7 +50,7 @@ class Change:
             if unknown := set().union(*rows) - set(columns(table)):
                 raise TypeError(f"{table} has no column {min(unknown)}")
             rows = pa.Table.from_pylist(rows, arrow_schema(table))
-        self._write(table, rows.to_batches(), tag)
+        self.write(table, rows.to_batches(), tag)
 
     def set(self, **settings: object) -> None:
         self.updates |= settings
@@ -72,7 +72,7 @@ class Change:
             for name, values in tables.items():
                 db.register(name, values)
             old = views.scan(table, files, self.archive.folder)
-            self._write(table, db.sql(f"WITH old AS ({old}) {select}").to_arrow_reader(2048), tag)
+            self.write(table, db.sql(f"WITH old AS ({old}) {select}").to_arrow_reader(2048), tag)
         self.retired += files
 
     def edit(self, table: str, where: str, select: str | None = None, **tables: pa.Table) -> None:
@@ -85,7 +85,7 @@ class Change:
                 if file.table == table and db.execute(f"SELECT 1 FROM {rows} WHERE {where} LIMIT 1").fetchall():
                     self.rewrite([file], select or f"FROM old WHERE ({where}) IS NOT TRUE", **tables)
 
-    def _write(self, table: str, batches: Iterable[pa.RecordBatch], tag: str | None) -> None:
+    def write(self, table: str, batches: Iterable[pa.RecordBatch], tag: str | None) -> None:
         name = f"data/{table}/{uuid.uuid4().hex[:16]}.parquet"
         path, schema, rows = self.archive.folder / name, arrow_schema(table), 0
         with contextlib.ExitStack() as stack:
@@ -154,7 +154,18 @@ def archive_id(archive: Archive) -> str | None:
 
 def _own_files(archive: Archive) -> list[Path]:
     """The user may keep other things in the folder, photos included."""
-    patterns = ("data/**/*", "index/*", "exports/*", "data", "index", "exports", "*.lock", "job.json")
+    patterns = (
+        "data/**/*",
+        "index/*",
+        "cache/*",
+        "exports/*",
+        "data",
+        "index",
+        "cache",
+        "exports",
+        "*.lock",
+        "job.json",
+    )
     return [path for pattern in (*patterns, "night.json") for path in archive.folder.glob(pattern)]
 
 
@@ -164,9 +175,11 @@ def publish(archive: Archive, snapshot: Catalogue) -> None:
     if not snapshot.settings.archive_id:  # so this is the first write by a release that keeps archives private
         close_to_others(archive.folder, _own_files(archive))
         snapshot = replace(snapshot, settings=replace(snapshot.settings, archive_id=uuid.uuid4().hex))
-    script = views.PREAMBLE + views.script(views.standalone(snapshot, None, views.public()))
+    script = views.script_for_clients(snapshot)
     # If only the first is replaced, views.sql is one whole snapshot behind.
     write_whole(archive.folder, {catalogue.NAME: snapshot.dumps(), "views.sql": script})
+    if any((archive.folder / name).exists() for name in snapshot.to_erase()):
+        archive.drop_caches()
     for name in snapshot.to_erase():  # also after a `forget` that was stopped just here
         (archive.folder / name).unlink(missing_ok=True)
 

@@ -1,13 +1,13 @@
 """What editors decide: a type for each kind, and the log. It is only ever added to, and needs no job lock."""
 
 import getpass
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import assert_never
 
-from storage import upkeep
-from storage.archive import Archive
+from storage import upkeep, view_cache
+from storage.archive import AMONG, Archive
 from storage.commit import commit
 from storage.errors import CutlineError
 from storage.faces import Face
@@ -170,13 +170,21 @@ def record(archive: Archive, decisions: Sequence[Decision], editor: str | None) 
         _refuse_erased(archive, entries)
         first = archive.settings().decisions_made + 1
         signed = {"action_id": first, "decided_at": datetime.now(UTC), "editor": editor or getpass.getuser()}
+        view_cache.drop_from(archive.folder, first)
         with commit(archive) as change:
+            if _changes_a_restore(archive, entries):
+                change.set(last_restore=str(signed["decided_at"]))
             change.add(
                 "decisions", [asdict(entry) | signed | {"sequence": n} for n, entry in enumerate(entries, first)]
             )
             change.set(decisions_made=first + len(entries) - 1)
         upkeep.compact(archive, decisions=True)
     return first
+
+
+def _changes_a_restore(archive: Archive, entries: Sequence[Entry]) -> bool:
+    undone = "SELECT 1 FROM _stored_decisions WHERE kind = 'restore' AND action_id = ?"
+    return any(entry.kind == "restore" or (entry.undoes and archive.values(undone, entry.undoes)) for entry in entries)
 
 
 def undo(archive: Archive, action_id: int, editor: str | None) -> int:
@@ -241,8 +249,8 @@ def decided_faces(archive: Archive) -> set[str]:
     return set(archive.values("SELECT DISTINCT face_id FROM _stored_decisions WHERE face_id IS NOT NULL"))
 
 
-def any_on(archive: Archive, photo_id: str) -> bool:
-    return bool(archive.values("SELECT 1 FROM _decisions WHERE photo_id = ? LIMIT 1", photo_id))
+def decided_photos(archive: Archive, photo_ids: Collection[str]) -> set[str]:
+    return set(archive.values(f"SELECT photo_id FROM _decisions WHERE photo_id {AMONG}", list(photo_ids)))
 
 
 def signatures(archive: Archive) -> set[str]:

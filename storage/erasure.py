@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
-from storage import frames, index, metrics, photos, upkeep
+from storage import frames, metrics, photos, upkeep
 from storage.archive import AMONG, Archive
 from storage.commit import Change, commit
 from storage.faces import Box
@@ -17,7 +17,17 @@ from storage.people import ErasedName, Person
 CONTACT_SHEET = "contact-sheet.jpg"  # the demo's, and the only crops that an archive ever holds
 
 # The records of editors and agencies, what keeps a withdrawn photo's copies from coming back, and which run covered it.
-_OUTLIVE_A_PHOTO = ("decisions", "suppressions", "deliveries", "items", "sketches", "compared", "copies", "renamed")
+_OUTLIVE_A_PHOTO = (
+    "decisions",
+    "suppressions",
+    "deliveries",
+    "items",
+    "sketches",
+    "compared",
+    "copies",
+    "renamed",
+    "digests",
+)
 # Removing a photo never removes a notice. Its deliveries keep what they said of their item, and lose the rest.
 _ONLY_THEIR_NOTICES = """
 FROM old WHERE (photo_id IN (FROM photo)) IS NOT TRUE
@@ -149,7 +159,6 @@ def forget_faces(archive: Archive, faces: list[ErasedFace], blank: Blank) -> Non
 
 def carry_out(archive: Archive, erasure: Erasure, blank: Blank) -> None:
     """The caller holds the job lock, and the commit lock too, since the editors' log is among the files rewritten."""
-    index.drop(archive)  # first, so that a kill cannot leave their faces in it
     with commit(archive) as change:
         _erase(change, erasure)
         frames.redraw(change, {face.photo_id for face in erasure.faces}, lambda sketch: blank(sketch, erasure.faces))
@@ -240,7 +249,7 @@ def _withdraw(archive: Archive, photo_ids: list[str]) -> None:
             change.edit(table, "face_id IN (FROM faces)", faces=faces)
         change.edit("pairs", "face_a IN (FROM faces) OR face_b IN (FROM faces)", faces=faces)
         change.edit("deliveries", "photo_id IN (FROM photo)", _ONLY_THEIR_NOTICES, photo=photo)
-        index.drop(archive)
+        archive.drop_caches()
         copies = set(photo_ids) - photos.withdrawn(archive)
         change.add(
             "suppressions", [{"kind": "photo", "photo_id": id_, "suppressed_at": datetime.now(UTC)} for id_ in copies]

@@ -23,6 +23,11 @@ class Box:
 
 
 @dataclass(frozen=True)
+class BoxInPhoto(Box):
+    photo_id: str
+
+
+@dataclass(frozen=True)
 class Face(Box):
     face_id: str
     photo_id: str
@@ -51,8 +56,10 @@ def in_photos(archive: Archive, photo_ids: Collection[str]) -> list[Face]:
     return archive.records(Face, f"FROM _stored_faces WHERE photo_id {AMONG}", list(photo_ids))
 
 
-def erased_from(archive: Archive, photo_id: str) -> list[Box]:
-    return archive.records(Box, "FROM _stored_suppressions WHERE kind = 'face' AND photo_id = ?", photo_id)
+def erased_from(archive: Archive, photo_ids: Collection[str]) -> list[BoxInPhoto]:
+    return archive.records(
+        BoxInPhoto, f"FROM _stored_suppressions WHERE kind = 'face' AND photo_id {AMONG}", list(photo_ids)
+    )
 
 
 def lacking(archive: Archive, features: str | None) -> Batches[FacesOfPhoto]:

@@ -13,7 +13,7 @@ _OF_THE_REQUEST = re.compile(r"(?i)qt|et|api_?key|(access_)?token|signature|expi
 def words(name: str) -> tuple[str, ...]:
     """Without case, accents or punctuation."""
     letters = unicodedata.normalize("NFKD", name.replace(".", " ").casefold().replace("’", "'"))
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    plain = letters if letters.isascii() else "".join(one for one in letters if not unicodedata.combining(one))
     return tuple(re.findall(r"[^\W_]+", plain.replace("'", "")))
 
 

@@ -5,7 +5,6 @@ import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -199,17 +198,6 @@ class _Stored:
     said: list[_Said]
 
 
-class Ids:
-    """A set of photo ids, sorted as bytes: a tenth of the memory of Python's."""
-
-    def __init__(self, ids: np.ndarray) -> None:
-        self._ids = ids
-
-    def __contains__(self, photo_id: str) -> bool:
-        at = self._ids.searchsorted(photo_id.encode())
-        return bool(at < len(self._ids) and self._ids[at] == photo_id.encode())
-
-
 # Killed and withheld photos are included.
 PHOTOS = """FROM _worded JOIN _stored_pictures USING (photo_id)
     LEFT JOIN (SELECT photo_id, status, until FROM _use_status) USING (photo_id)"""
@@ -325,9 +313,10 @@ def files_of(archive: Archive, photo_ids: Collection[str]) -> list[Delivery]:
     return archive.records(Delivery, f"FROM _files WHERE photo_id {AMONG} ORDER BY sequence", list(photo_ids))
 
 
-def ids(archive: Archive, having: Literal["pictures", "sketches"]) -> Ids:
-    column = archive.table(f"SELECT photo_id FROM _stored_{having} ORDER BY 1").column(0)
-    return Ids(np.concatenate([np.empty(0, "S20"), *(np.array(chunk.to_pylist(), "S20") for chunk in column.chunks)]))
+def ids(archive: Archive, table: str) -> np.ndarray:
+    """Those in a table, sorted and as bytes, which take a tenth of the memory of Python's strings."""
+    column = archive.table(f"SELECT photo_id FROM _stored_{table} ORDER BY 1").column(0)
+    return np.concatenate([np.empty(0, "S20"), *(np.array(chunk.to_pylist(), "S20") for chunk in column.chunks)])
 
 
 def paths(archive: Archive) -> dict[str, str]:

@@ -1,20 +1,21 @@
 """Stored runs: keeping, choosing, comparing and retiring them."""
 
-from collections.abc import Collection, Mapping
+import json
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 
+import numpy as np
 import pyarrow as pa
 
 from storage.archive import Archive
 from storage.commit import Change, commit
 from storage.errors import CutlineError
-from storage.features import DEEP
 from storage.names import NamedFace
 from storage.schema import FORMAT, RUN_TABLES
 
 NIGHTS_KEPT = 7
-_RUNS = "SELECT * REPLACE (coalesce(settings, MAP {}) AS settings) FROM _stored_runs"
+_RUNS = "SELECT * EXCLUDE (fitted) REPLACE (coalesce(settings, MAP {}) AS settings) FROM _stored_runs"
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Origin:
     metric_id: str
     nightly: bool
     last_decision: int
-    inputs: str
+    vectors: str | None
     builds_on: str | None = field(default=None, kw_only=True)  # where it named only some photos again
 
 
@@ -76,46 +77,65 @@ def listing(archive: Archive) -> list[Listed]:
     )
 
 
-def inputs(archive: Archive) -> str:
-    """Equal for two states of an archive that naming cannot tell apart."""
-    catalogue = archive.catalogue()
-    [wording] = archive.values("SELECT coalesce(bit_xor(hash(photo_id, mentions, regions)), 0) FROM _photos")
-    counts = [catalogue.rows(table) for table in ("faces", DEEP, "decisions", "suppressions")]
-    counts += filter(None, [catalogue.settings.imports, catalogue.rows("twins")])
-    models = catalogue.settings.models
-    return " ".join(map(str, [wording, *counts, models and models.detector, models and models.embedder.space]))
+def origin(archive: Archive, metric_id: str, nightly: bool, builds_on: Run | None) -> Origin:
+    last_decision = archive.settings().decisions_made
+    return Origin(
+        metric_id, nightly, last_decision, _vectors(archive), builds_on=builds_on.run_id if builds_on else None
+    )
+
+
+def _vectors(archive: Archive) -> str:
+    """It changes when faces' vectors are replaced, by an import or by a move to other models."""
+    settings = archive.settings()
+    return f"{settings.imports} {settings.models and (settings.models.detector, settings.models.embedder.space)}"
+
+
+def can_be_built_on(archive: Archive, run: Run) -> bool:
+    return run.vectors == _vectors(archive) and bool(archive.catalogue().files_of("metrics", run.metric_id))
+
+
+def fitted(archive: Archive, run_id: str) -> dict[str, np.ndarray]:
+    [text] = archive.values("SELECT fitted FROM _stored_runs WHERE run_id = ?", run_id)
+    return {name: np.array(values, np.float32) for name, values in json.loads(text).items()}
 
 
 def add(
-    archive: Archive, recipe: Recipe, origin: Origin, tables: Mapping[str, pa.Table], *, trial: bool = False
+    archive: Archive,
+    snapshot: Archive,
+    recipe: Recipe,
+    origin: Origin,
+    results: Mapping[str, Iterable[pa.Table]],
+    photo_ids: pa.Table,
+    parameters: Mapping[str, np.ndarray],
+    *,
+    trial: bool = False,
 ) -> str:
-    """Store a run, and unless it is a trial, make it current. The tables lack only their run_id."""
+    """Store a run of these photos, and unless it is a trial, make it current. The results lack only their run_id."""
     number = archive.settings().runs_made + 1
     run = Run(**asdict(recipe), **asdict(origin), run_id=f"run-{number}", created_at=datetime.now(UTC))
+    fitted = json.dumps({name: array.tolist() for name, array in parameters.items()})
+    carried = _of_hidden_photos(snapshot, photo_ids, is_full=not origin.builds_on)
     with commit(archive) as change:
-        change.add("runs", [run], run.run_id)
-        for table, rows in [*tables.items(), *_of_hidden_photos(archive, tables).items()]:
-            change.add(table, rows.append_column("run_id", pa.repeat(run.run_id, len(rows))), run.run_id)
+        change.add("runs", [asdict(run) | {"fitted": fitted}], run.run_id)
+        for table, parts in [*results.items(), *carried.items(), ("renamed", [photo_ids] * bool(origin.builds_on))]:
+            stamped = (part.append_column("run_id", pa.repeat(run.run_id, len(part))) for part in parts)
+            change.write(table, (batch for part in stamped for batch in part.to_batches()), run.run_id)
         if origin.builds_on:
             change.set(layers=archive.settings().layers | {run.run_id: archive.catalogue().layers_of(origin.builds_on)})
         change.set(runs_made=number, current_run=archive.settings().current_run if trial else run.run_id)
     return run.run_id
 
 
-def _of_hidden_photos(archive: Archive, tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
+def _of_hidden_photos(archive: Archive, photo_ids: pa.Table, *, is_full: bool) -> dict[str, list[pa.Table]]:
     """No run names a killed photo. Each carries its former names along, so that a restore brings them back at once."""
     if not archive.catalogue().rows("items"):
         return {}
-    scope = {"scope": tables["renamed"]} if "renamed" in tables else {}
-    rows = f"SEMI JOIN _hidden USING (photo_id) {'SEMI JOIN scope USING (photo_id)' if scope else ''}"
-    proposals = f"SELECT * EXCLUDE (run_id) FROM _current_proposals {rows} ANTI JOIN named USING (photo_id)"
+    rows = "SEMI JOIN _hidden USING (photo_id) WHERE $1 OR photo_id IN (FROM scope)"
+    proposals = f"SELECT * EXCLUDE (run_id) FROM _current_proposals {rows}"
     # A link that held for its spelling everywhere now holds only for its own photo.
-    links = f"""SELECT * EXCLUDE (run_id) REPLACE (false AS whole) FROM _current_links {rows}
-        ANTI JOIN named USING (photo_id)"""
-    return {
-        name: archive.table(query, named=tables[name], **scope)
-        for name, query in {"proposals": proposals, "links": links}.items()
-    }
+    links = f"SELECT * EXCLUDE (run_id) REPLACE (false AS whole) FROM _current_links {rows}"
+    queries = {"proposals": proposals, "links": links}
+    return {table: [archive.table(query, is_full, scope=photo_ids)] for table, query in queries.items()}
 
 
 def keep_earlier_ids(archive: Archive) -> None:

@@ -129,12 +129,15 @@ TABLES: dict[str, dict[str, str]] = {
         "settings": "MAP(VARCHAR, VARCHAR)",
         "nightly": "BOOLEAN",
         "last_decision": "BIGINT",
-        "inputs": "VARCHAR",  # a hash of what it was made from
+        "vectors": "VARCHAR",  # a version of the stored features, which a run that builds on it must share
+        "fitted": "VARCHAR",  # the model's parameters, as JSON
         "builds_on": "VARCHAR",
         "format": "INTEGER",  # of the release that made it, which tells what the defaults were; null before format 3
     },
     # A run that builds on another has rows for these photos only. For the rest, the other's hold.
     "renamed": {"run_id": "VARCHAR", "photo_id": "VARCHAR"},
+    # Hashes of what the run read of each photo, by which the next night knows what has changed.
+    "digests": {"run_id": "VARCHAR", "photo_id": "VARCHAR", "shown": "UBIGINT", "settled": "UBIGINT"},
     # Who each mention is, by the faces alone. Decisions are laid over it by the views, so undo is immediate.
     "links": {
         "run_id": "VARCHAR",
@@ -210,7 +213,7 @@ TABLES: dict[str, dict[str, str]] = {
 
 # The files of these tables carry the id of their run or metric as a tag. In any other table, a tag marks
 # files that a redetection has staged, and the views leave them out.
-RESULTS = ("links", "proposals", "lookalikes", "groups", "duplicates", "namesakes")
+RESULTS = ("links", "proposals", "lookalikes", "groups", "duplicates", "namesakes", "digests")
 RUN_TABLES = ("runs", "renamed", *RESULTS)
 TAGGED_TABLES = (*RUN_TABLES, "metrics", "pairs")
 

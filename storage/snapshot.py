@@ -1,38 +1,50 @@
-"""One state of an archive, held for a naming: its many queries agree, and the dear views are worked out once."""
+"""Archives whose queries see another state than the latest. They evaluate the views as any archive does."""
 
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
-from storage import views
-from storage.archive import Archive, database, result
+from storage.archive import Archive
 from storage.catalogue import Catalogue
-
-_HELD = {
-    "_photos": "photo_id, caption, names, reader, mentions, regions",
-    "_faces": "face_id, photo_id",
-    **dict.fromkeys(("_spellings", "_edits", "_barred", "_verdicts", "_mentions", "_settled"), "*"),
-}
 
 
 class Snapshot(Archive):
+    """One state, so that the many queries of a naming agree while editors go on deciding."""
+
     def __init__(self, archive: Archive) -> None:
         super().__init__(archive.folder)
-        self.db = database()
-        archive.read(lambda: self._load(archive.catalogue()))
+        self._catalogue = archive.catalogue()
+        self.fill_cache(["_mentions", "_settled", "_barred"])
 
     def catalogue(self) -> Catalogue:
         return self._catalogue
 
-    def table(self, query: str, *parameters: Any, **tables: pa.Table) -> pa.Table:
-        return result(self.db, query, parameters, tables)
 
-    def _load(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
-        statements = [
-            f"CREATE OR REPLACE TEMP TABLE {name} AS SELECT {_HELD[name]} FROM ({select});"
-            if name in _HELD
-            else views.script({name: select}, deferred=True)
-            for name, select in views.definitions(catalogue, self.folder).items()
-        ]
-        self.db.execute("".join(statements))
+class ReviewArchive(Archive):
+    """For the review page, which fills the cache before it reads.
+
+    An ingest commits every few seconds, and its photos have no names to review yet. So while a job runs, the page keeps
+    the photos that it had, with the latest decisions. It moves on at once for a kill, an erasure or a new run.
+    """
+
+    def __init__(self, archive: Archive) -> None:
+        super().__init__(archive.folder)
+        self._held = archive.catalogue()
+
+    def queried(self) -> Catalogue:
+        latest, held = self.catalogue(), self._held
+        if _milestones(latest) != _milestones(held) or not self.busy_with():
+            self._held = latest
+            return latest
+        files = [file for file in held.files if file.table != "decisions"] + latest.files_of("decisions")
+        return replace(latest, files=files)
+
+    def table(self, query: str, *parameters: Any, **tables: pa.Table) -> pa.Table:
+        self.fill_cache()
+        return super().table(query, *parameters, **tables)
+
+
+def _milestones(catalogue: Catalogue) -> tuple[object, ...]:
+    settings = catalogue.settings
+    return settings.current_run, settings.models, settings.followed, catalogue.rows("suppressions")

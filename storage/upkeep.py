@@ -1,10 +1,11 @@
 """Keeping an archive small and quick: compaction, and deleting what no snapshot needs."""
 
+import shutil
 import time
 from collections import defaultdict
 from dataclasses import replace
 
-from storage.archive import Archive
+from storage.archive import SCRATCH, Archive
 from storage.catalogue import File
 from storage.commit import commit, publish
 
@@ -40,3 +41,4 @@ def sweep(archive: Archive) -> None:
         keep = {archive.folder / name for name in [*waiting, *(file.name for file in latest.files)]}
         for path in set(archive.folder.glob(f"data/*/{'?' * 16}.parquet")) - keep:
             path.unlink()
+        shutil.rmtree(archive.folder / SCRATCH, ignore_errors=True)

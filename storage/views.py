@@ -1,8 +1,8 @@
-"""The SQL that makes a snapshot's files into views."""
+"""The SQL that makes a snapshot's files into views, and that puts the views a query needs in front of it."""
 
 import glob
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -10,8 +10,8 @@ from storage.catalogue import Catalogue, File
 from storage.features import DEEP
 from storage.schema import RESULTS, TABLES, TAGGED_TABLES, columns
 
-# For any client. A path is taken as a pattern, so the marks of one are put in brackets.
-PREAMBLE = r"""-- Generated at each commit. Run it from this folder, or after SET VARIABLE cutline_archive = 'FOLDER'.
+# DuckDB takes a path as a pattern, so the macro puts a pattern's special characters in brackets.
+_PREAMBLE = r"""-- Generated at each commit. Run it from this folder, or after SET VARIABLE cutline_archive = 'FOLDER'.
 
 CREATE OR REPLACE TEMP MACRO _in_archive(name) AS
 concat(regexp_replace(getvariable('cutline_archive')::VARCHAR, '[\[*?]', '[\0]', 'g') || '/', name);
@@ -23,42 +23,37 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def path_literal(path: Path) -> str:
+    return literal(glob.escape(str(path)))
+
+
 def scan(table: str, files: Sequence[File], folder: Path | None) -> str:
-    """A SELECT of the table's declared columns from these files; without a `folder`, for after the PREAMBLE."""
+    """A SELECT of the table's declared columns from these files. Without a `folder`, it is for views.sql."""
     declared = columns(table).items()
     if not files:
         return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in declared) + " WHERE false"
-    paths = ", ".join(
-        literal(glob.escape(f"{folder}/{file.name}")) if folder else f"_in_archive({literal(file.name)})"
-        for file in files
-    )
+    paths = ", ".join(path_literal(folder / f.name) if folder else f"_in_archive({literal(f.name)})" for f in files)
     schema = ", ".join(f"'{name}': {{name: '{name}', type: '{kind}', default_value: NULL}}" for name, kind in declared)
     return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false, schema = MAP {{{schema}}})"
 
 
-def definitions(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
-    """Each view's SELECT, after those that it reads."""
+def stored(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
+    """The views that read Parquet files and no other view: one for each table, and the current run's rows."""
     run = catalogue.settings.current_run or ""
-    stored = {
-        f"_stored_{table}": scan(
-            table,
-            [file for file in catalogue.files if file.table == table and (table in TAGGED_TABLES or not file.tag)],
-            folder,
-        )
-        for table in TABLES
-    }
-    stored["_stored_vectors"] = " UNION ALL ".join(
+    live = [file for file in catalogue.files if file.table in TAGGED_TABLES or not file.tag]
+    found = {f"_stored_{table}": scan(table, [f for f in live if f.table == table], folder) for table in TABLES}
+    found["_stored_vectors"] = " UNION ALL ".join(
         f"SELECT *, {literal(kind)} AS features FROM ({scan(kind, catalogue.files_of(kind), folder)})"
         for kind in catalogue.features() or [DEEP]
     )
     runs = catalogue.run_ids() or [""]
-    stored["_all_proposals"] = "\nUNION ALL ".join(_of_run("proposals", each, catalogue, folder) for each in runs)
-    current = {f"_current_{table}": _of_run(table, run, catalogue, folder) for table in RESULTS}
-    return stored | current | {"_current_run": f"SELECT {literal(run)} AS run_id"} | _derived()
+    found["_all_proposals"] = "\nUNION ALL ".join(_of_run("proposals", each, catalogue, folder) for each in runs)
+    found |= {f"_current_{table}": _of_run(table, run, catalogue, folder) for table in RESULTS}
+    return found | {"_current_run": f"SELECT {literal(run)} AS run_id"}
 
 
 def _of_run(table: str, run_id: str, catalogue: Catalogue, folder: Path | None) -> str:
-    """All of a run's rows: for each photo, those of the last of its layers that named it."""
+    """All of a run's rows. For each photo, they come from the last of the run's layers that named it."""
     layers = catalogue.layers_of(run_id)
     rows, renamed = (
         scan(name, [file for layer in layers for file in catalogue.files_of(name, layer)], folder)
@@ -70,57 +65,57 @@ def _of_run(table: str, run_id: str, catalogue: Catalogue, folder: Path | None) 
     return f"SELECT * REPLACE ({literal(run_id)} AS run_id) FROM ({rows})"
 
 
-def script(views: dict[str, str], *, deferred: bool = False) -> str:
-    """Binding a view costs more than most queries on it. DuckDB 2 can defer that until a query reads it."""
-    options = " WITH (DEFER_BINDING)" if deferred else ""
-    return "".join(f"CREATE OR REPLACE TEMP VIEW {name}{options} AS\n{select};\n\n" for name, select in views.items())
-
-
-def standalone(catalogue: Catalogue, folder: Path | None, wanted: Iterable[str] | None = None) -> dict[str, str]:
-    """The `wanted` views, or all, each with the views that it reads written into it. Those of stored tables come too.
-
-    DuckDB plans a view again wherever it is named, which multiplies from floor to floor. A WITH is planned once.
-    """
-    views = definitions(catalogue, folder) | {name: _with_its_sources(name) for name in _derived()}
-    names = set(views if wanted is None else wanted).intersection(views)
-    names.update(*(named_in(views[name]) - set(_derived()) for name in names.intersection(_derived())))
-    return {name: select for name, select in views.items() if name in names}
-
-
-def stored_in(query: str) -> str:
-    """The names of the stored tables' views that a query reads."""
-    return " ".join(named_in(query) - set(_derived()))
-
-
-@lru_cache(256)
-def named_in(query: str) -> frozenset[str]:
-    """Every word that could be a view's name."""
-    return frozenset(re.findall(r"\w+", query.lower()))
-
-
-def with_sources(query: str, *, public: bool = True) -> str:
-    """The query, with the derived views that it reads, and those that they read, written into it."""
-    sources: dict[str, str] = {}
-    needed = {name for name in named_in(query) if public or name.startswith("_")}
-    for name, select in reversed(_derived().items()):
-        if name in needed:
-            sources = {name: select} | sources
-            needed |= {source for source in named_in(select) if source.startswith("_")}
-    ctes = ",\n".join(f"{name} AS (\n{select}\n)" for name, select in sources.items())
-    return f"WITH {ctes}\nFROM (\n{query}\n)" if sources else query
-
-
 @cache
-def _with_its_sources(view: str) -> str:
-    return with_sources(_derived()[view], public=False)
-
-
-def public() -> list[str]:
-    return [name for name in _derived() if not name.startswith("_")]
-
-
-@cache
-def _derived() -> dict[str, str]:
+def derived() -> dict[str, str]:
+    """The SELECT of each view that is written in SQL, after those that it reads."""
     text = Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")
     text = re.sub(r"(?m)^ *--.*\n", "", text)
     return dict(re.findall(r"^CREATE VIEW (\w+) AS\n(.*?);$", text, re.MULTILINE | re.DOTALL))
+
+
+def public() -> list[str]:
+    return [name for name in derived() if not name.startswith("_")]
+
+
+@lru_cache(512)
+def words_in(sql: str) -> frozenset[str]:
+    """Every word that could be a view's name. One too many costs nothing, since DuckDB skips an unused WITH."""
+    return frozenset(re.findall(r"\w+", sql.lower()))
+
+
+def sources_of(view: str) -> list[str]:
+    """The views that a derived view reads. Those are always internal ones."""
+    return sorted(word for word in words_in(derived()[view]) if word.startswith("_"))
+
+
+def with_views(query: str, names: Iterable[str], scans: Mapping[str, str], shared: Collection[str]) -> str:
+    """The query behind a WITH that defines the named views, and the views that those read.
+
+    A view in `scans` is read as that says, and any other as views.sql defines it. DuckDB would plan a CREATE VIEW again
+    wherever it is named, which multiplies from level to level. In a WITH, the `shared` ones are computed only once.
+    """
+    clauses: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        if name in clauses:
+            return
+        if name in scans:
+            clauses[name] = f"{name} AS NOT MATERIALIZED ({scans[name]})"
+        elif name in derived():
+            for source in sources_of(name):
+                add(source)
+            clauses[name] = f"{name} AS {'' if name in shared else 'NOT MATERIALIZED '}(\n{derived()[name]}\n)"
+
+    for name in sorted(names):
+        add(name)
+    return "WITH " + ",\n".join(clauses.values()) + f"\nFROM (\n{query}\n)" if clauses else query
+
+
+def script_for_clients(catalogue: Catalogue) -> str:
+    """The archive's views.sql, which gives any DuckDB client the public views."""
+    selects = {name: with_views(derived()[name], sources_of(name), {}, shared=derived()) for name in public()}
+    needed = words_in(" ".join(selects.values()))
+    tables = {name: select for name, select in stored(catalogue, None).items() if name in needed}
+    return _PREAMBLE + "".join(
+        f"CREATE OR REPLACE TEMP VIEW {name} AS\n{select};\n\n" for name, select in (tables | selects).items()
+    )

@@ -373,18 +373,18 @@ SELECT photo_id, person_id, true AS as_written FROM own
 UNION ALL SELECT photo_id, linked_id, false FROM own WHERE linked_id <> person_id
 UNION ALL SELECT photo_id, person_id, true FROM _settled WHERE person_id IS NOT NULL;
 
--- Hashes of all that naming reads of each photo: its names and faces, and what is settled of those.
+-- A hash of each thing that naming reads of a photo: its names and faces as `shown`, and what editors have `settled`.
 CREATE VIEW _digests AS
-SELECT photo_id, bit_xor(shown) AS shown, coalesce(bit_xor(settled), 0) AS settled
+SELECT photo_id, coalesce(shown, 0) AS shown, coalesce(settled, 0) AS settled
 FROM (
-    SELECT photo_id, hash(coalesce(e.person_id, written_id), position, pictured, place, "row", place_in_row) AS shown
+    SELECT photo_id, hash(coalesce(e.person_id, written_id), mention, position, pictured, place, "row", place_in_row) AS shown
     FROM _mentions LEFT JOIN _edits e ON old_id = written_id
     UNION ALL SELECT photo_id, hash(face_id) FROM _faces
     UNION ALL SELECT photo_id, hash(frame_id) FROM _stored_copies
+    UNION ALL SELECT photo_id, hash(other_id) FROM _mentions JOIN _apart a ON a.person_id = written_id
     UNION ALL BY NAME SELECT photo_id, hash(face_id, person_id, split) AS settled FROM _settled
     UNION ALL BY NAME SELECT photo_id, hash(face_id, person_id, sequence) AS settled FROM _barred JOIN _faces USING (face_id)
-)
-GROUP BY photo_id;
+);
 
 -- The current run's proposals that still stand: the photo has the mention, and nothing settled says otherwise.
 CREATE VIEW _proposals AS

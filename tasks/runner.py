@@ -1,21 +1,30 @@
 """How a job's steps are run where there is no Prefect, as in a notebook. `flows/runner.py` is its counterpart."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from storage.archive import Batches
+from tasks.pool import open_pool
 from tasks.progress import progress
 
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
 class Runner:
-    def step(self, function: Callable[..., T], *arguments: Any) -> T:
-        return function(*arguments)
+    dask: str | None = None  # the address of a scheduler, whose workers then do the heavy work
+
+    def step(self, function: Callable[..., T], *arguments: Any, **options: Any) -> T:
+        return function(*arguments, **options)
 
     def in_batches(self, function: Callable[..., T], batches: Batches[Any], *arguments: Any, label: str) -> Iterator[T]:
         """`function(batch, *arguments)` for each batch, in order."""
-        with progress(label, batches.total) as advance:
-            for batch in batches.each:
-                yield function(batch, *arguments)
-                advance(len(batch))
+        with open_pool(self.dask) as pool, progress(label, batches.total) as advance:
+            for size, result in pool.map(counted, batches.each, function, *arguments):
+                advance(size)
+                yield result
+
+
+def counted(batch: Sized, function: Callable[..., T], *arguments: Any) -> tuple[int, T]:
+    return len(batch), function(batch, *arguments)

@@ -1,7 +1,7 @@
 """When two spellings may be one person's."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from anyascii import anyascii
@@ -77,9 +77,20 @@ def contains_alike(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
 
 
 def _sounds_like(a: str, b: str) -> bool:
+    return _consonants(a) == _consonants(b) or ratio(a, b) >= 80
+
+
+@lru_cache(2**16)
+def _consonants(word: str) -> str:
     """Transliterations differ mostly in their vowels and in doubled letters: "Amir" and "Aamer"."""
-    consonants = [re.sub(r"(.)\1+", r"\1", word[0] + re.sub("[aeiouy]", "", word[1:])) for word in (a, b)]
-    return consonants[0] == consonants[1] or ratio(a, b) >= 80
+    return re.sub(r"(.)\1+", r"\1", word[0] + re.sub("[aeiouy]", "", word[1:]))
+
+
+def are_plainly_unrelated(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    """A quick test that settles most pairs: two names of two words, whose surnames are like no word of the other."""
+    if len(a) != 2 or len(b) != 2 or min(map(len, a + b)) < 3 or a[0] + a[1] == b[0] + b[1]:
+        return False
+    return not (_sounds_like(a[1], b[1]) or _sounds_like(a[1], b[0]) or _sounds_like(a[0], b[1]))
 
 
 def _has_initials_of(a: tuple[str, ...], b: tuple[str, ...]) -> bool:

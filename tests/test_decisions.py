@@ -13,7 +13,7 @@ from cutline.review.actions import Action, apply
 from storage import photos, upkeep
 from storage.commit import create
 from storage.ids import name_id
-from storage.workspace import Workspace
+from storage.snapshot import ReviewArchive
 from tasks.learning.pairs import training_pairs
 
 
@@ -106,7 +106,7 @@ def test_decisions_become_training_pairs(cutline):
 
 
 def test_the_pages_copy_of_the_views_follows_each_decision(generated):
-    workspace = Workspace(generated.archive)
+    workspace = ReviewArchive(generated.archive)
     first, second = workspace.table(
         "FROM _names WHERE person <> ? ORDER BY face_id LIMIT 2", drawn.name_of(0)
     ).to_pylist()

@@ -15,7 +15,6 @@ from storage import index, photos
 from storage.archive import Archive
 from storage.commit import create
 from storage.desk import queue
-from storage.index import FaceIndex
 
 ANN, TOM = "Ann Weller", "Tom Reyes"
 PORTRAITS = [([1], [ANN])] * 5
@@ -91,16 +90,19 @@ def test_a_group_is_tighter_where_faces_are_crowded(crowd, count):
 @pytest.mark.parametrize("exact_up_to", [10_000, 100])
 def test_the_index_grows_and_is_built_again(tmp_path, monkeypatch, exact_up_to):
     def nearest():
-        faces = FaceIndex(archive)
-        return faces.face_ids.take(faces.nearest(faces.vectors(np.array([0])), 2)[0][0]).to_pylist()
+        searcher = index.of_faces(archive)
+        own = np.flatnonzero(searcher.keys() == 0)
+        return index.face_ids_of(searcher.keys()[searcher.nearest(searcher.vectors(own), 2)[0][0]]).to_pylist()
 
     monkeypatch.setattr(index, "EXACT_UP_TO", exact_up_to)
     drawn.add(archive := Archive(tmp_path), [Photo(0, [1], []), *CROWD])
     assert nearest()[0] == face(0)
+    [file] = (tmp_path / "index").iterdir()
+    written = file.read_bytes()
     drawn.add(archive, [Photo(1, [1], [])])
     assert nearest() == [face(0), face(1)]
-    [file] = (tmp_path / "index").iterdir()
-    file.write_bytes(file.read_bytes()[:100])
+    assert (file.read_bytes() == written) == (exact_up_to == 100)  # a large index is not written again for a few faces
+    file.write_bytes(written[:100])
     assert nearest() == [face(0), face(1)]
 
 

@@ -12,7 +12,7 @@ from storage import decisions
 from storage.commit import commit
 from storage.errors import CutlineError
 from storage.ids import name_id
-from storage.workspace import Workspace
+from storage.snapshot import ReviewArchive
 from tasks.desk.directory import Directory
 from tasks.naming.job import make_nightly_run
 from tasks.runner import Runner
@@ -36,7 +36,7 @@ def run(cutline):
 
 
 def act(cutline, kind, **fields):
-    return apply(Action(kind=kind, **fields), Workspace(cutline.archive), "desk").action_id
+    return apply(Action(kind=kind, **fields), ReviewArchive(cutline.archive), "desk").action_id
 
 
 def faces_by_person(cutline):

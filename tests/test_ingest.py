@@ -64,7 +64,8 @@ def test_another_picture_under_an_old_path_gets_new_faces(cutline, wire):
     [old] = cutline.values(FACES)
     studio.photo(wire / "a.jpg", 4, caption="Tom Reyes waves.")
     cutline("run", wire)
-    assert cutline.values(NAMES) == ["Tom Reyes"] and old not in cutline.values(FACES)
+    [face] = cutline.rows("FROM named_faces WHERE path LIKE '%/a.jpg'")
+    assert face["person"] == "Tom Reyes" and face["face_id"] != old and old in cutline.values(FACES)
 
 
 def test_a_file_still_being_copied_is_picked_up_the_next_night(cutline, wire):

@@ -9,18 +9,14 @@ import studio
 
 from benchmarks import generated as drawn
 from benchmarks.generated import Photo
+from benchmarks.labelled import Named
 from gmsl.naming.doubt import doubted
-from gmsl.naming.sweeps import Scene, sweep
 from storage import frames, index, photos
 from storage.commit import commit, create
 from storage.desk import queue
 from storage.ids import name_id
-from storage.index import FaceIndex
-from storage.snapshot import Snapshot
 from tasks.choices import METRICS, MIN_CONFIDENCE, Method
 from tasks.learning.metric import Metric
-from tasks.naming.problem import read_problem
-from tasks.naming.survey import Survey
 
 CROWD = [Photo(1000 + photo.number, photo.faces, photo.names) for photo in drawn.photos(300)]
 LIKELY = "--min-confidence", 0.55  # for the tests of which name a face would get, however sure that is
@@ -163,14 +159,10 @@ def test_a_couple_always_together_is_doubtful_until_an_editor_decides(cutline):
 
 @pytest.mark.parametrize("rounding", [-1e-9, 1e-9])
 def test_faces_that_say_nothing_cast_no_doubt(generated, rounding):
-    problem = read_problem(now := Snapshot(generated.archive))
-    faces = Metric.load(generated.archive, "euclidean-1").embed(generated.archive, "deep", problem.faces["face_id"])
-    neighbours = Survey.of(now, FaceIndex(generated.archive)).neighbours_among(problem.faces["face_id"])
-    scene = Scene(problem.graph, faces, problem.layout, problem.wording, neighbours)
-    naming = sweep(scene, "em", problem.person, problem.settled(problem.person), rounds=1)
-    naming = replace(naming, evidence=np.full(len(problem.graph), rounding))
-    chances = naming.chances(naming.prior())
-    np.testing.assert_allclose(doubted(naming, chances), chances, atol=1e-6)
+    solution = Named(generated.archive, "euclidean-1").solution
+    g, frame, chances = solution.photos.graph, solution.photos.layout.frame, solution.chances.expected
+    naming = replace(solution.naming, evidence=np.full(len(g), rounding))
+    np.testing.assert_allclose(doubted(g, frame, naming, chances, chances), chances, atol=1e-6)
 
 
 def test_stated_places_name_strangers_and_a_wrong_one_is_listed(cutline):

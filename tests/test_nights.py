@@ -6,6 +6,7 @@ from test_naming import LIKELY
 
 from benchmarks import generated as drawn
 from storage import runs
+from tasks import workers
 from tasks.naming import job
 from tasks.runner import Runner
 
@@ -68,15 +69,36 @@ def test_a_full_run_comes_in_time_and_a_run_outlives_those_it_builds_on(cutline,
     assert {file.tag for file in cutline.archive.catalogue().files if file.table == "proposals"} == {"run-4"}
 
 
-@pytest.mark.parametrize("upset", ["forget", "lose the notes", "change the metric"])
+@pytest.mark.parametrize("upset", ["forget", "change the metric"])
 def test_where_the_last_run_cannot_be_built_on_all_is_named_again(generated, upset):
     drawn.add(generated.archive, NEW[:3])
     if upset == "forget":
         night(generated)
         generated("forget", name := NEW[0].names[0], "--yes")
         assert name not in generated.values("SELECT person FROM _stored_proposals")
-    elif upset == "lose the notes":
-        (generated.archive.folder / "index/current-run.parquet").write_bytes(b"rot")
     generated("run", studio.blank("a.jpg"), *["--metric", "pca"] * (upset == "change the metric"))
     assert generated.values("SELECT builds_on FROM runs WHERE is_current") == [None]
     generated("check")
+
+
+def test_a_withdrawal_and_a_lost_cache_force_no_full_run(generated):
+    generated("withdraw", f"{5:020}", "--yes")
+    night(generated)
+    assert generated.values("SELECT builds_on FROM runs WHERE is_current") == ["run-1"]
+    generated("check")
+
+
+@pytest.mark.parametrize("options", [[], ["--method", "hungarian", "--no-priors"]])
+def test_the_names_do_not_depend_on_the_shards(generated, monkeypatch, options):
+    generated.decide("face_id name", *list(generated.truth.items())[:20:2])
+    generated("name", *options)
+    monkeypatch.setattr(workers, "SHARD_SIZE", 700)
+    monkeypatch.setattr(workers, "SMALL", 1000)
+    monkeypatch.setattr(workers, "WINDOW", 100_000)
+    generated("name", *options)
+    for table in ("proposals", "lookalikes", "duplicates", "groups"):
+        whole, sharded = (
+            generated.rows(f"SELECT * EXCLUDE (run_id) FROM _stored_{table} WHERE run_id = '{run}' ORDER BY ALL")
+            for run in ("run-2", "run-3")
+        )
+        assert whole == sharded and (whole or table == "duplicates")

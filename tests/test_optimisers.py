@@ -13,7 +13,7 @@ import gmsl
 from gmsl import ldml, lmnn, tagprop
 from gmsl.base import Pairs
 from gmsl.naming import graph as graphs
-from gmsl.naming.appearance import Comparisons, Embedded, Similarities
+from gmsl.naming.appearance import Embedded, Similarities, compare
 from gmsl.naming.graph import Graph
 
 RNG = np.random.default_rng(0)
@@ -105,9 +105,10 @@ def test_chances_in_a_large_group_are_close_to_the_exact_ones(monkeypatch):
 
 
 def test_running_sums_give_the_sum_of_similarities_with_other_photos():
-    z, person = X.astype(np.float32), np.arange(30) % 4
-    model = Similarities(Embedded(z, np.ones(6, np.float32), np.vecdot(z, z), -10.0, np.ones(30, bool)))
-    score, count = Comparisons(np.arange(30), person, np.arange(30))(model, np.ones(30))
+    z, person = X.astype(np.float32), np.arange(30) // 8
+    faces = Embedded(z, np.ones(6, np.float32), np.vecdot(z, z), -10.0, np.ones(30, bool))
+    model = Similarities.of(faces)
+    score, count = compare(model.statistics(faces), person, np.arange(30), np.ones(30), model)
     others = (person[:, None] == person) & ~np.eye(30, dtype=bool)
     np.testing.assert_allclose(score, ((10 - ((X[:, None] - X) ** 2).sum(2)) * others).sum(1), atol=1e-3)
     np.testing.assert_array_equal(count, others.sum(1))

@@ -154,7 +154,7 @@ def test_compare_prefers_real_features_to_noise_and_calls_a_tie(generated):
     for features in ("noise", "deep", "deep"):
         generated("name", "--trial", "--no-priors", "--features", features)
     generated.decide("face_id name", *((face, generated.truth[face]) for face in ids[:60]))
-    result = generated("compare", "run-2", "run-3", "run-4", "--json")
+    result = generated("compare", "run-2", "run-3", "run-4", "--json", "--plot", "comparison.png")
     first, _, last = json.loads(result.out)
     assert (first["run_id"], first["too_close_to"], last["run_id"]) == ("run-3", ["run-4"], "run-2")
     assert last["editors_f1"] < first["editors_f1"] < 1 and "too close to call" in result.err

@@ -60,7 +60,7 @@ def test_a_night_on_an_earlier_archive_loses_nothing(released, encoder):
 
 @pytest.mark.parametrize("package", ["cutline", "flows", "tasks", "gmsl", "benchmarks"])
 def test_only_storage_names_a_private_view(package):
-    private = [name for name in views.definitions(Catalogue(), None) if name.startswith("_")]
+    private = [name for name in views.stored(Catalogue(), None) | views.derived() if name.startswith("_")]
     naming = re.compile(rf"\b(?:FROM|JOIN) (?:{'|'.join(private)})\b|\b_stored_", re.IGNORECASE)
     texts = [
         (path.name, node.value)

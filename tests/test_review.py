@@ -114,7 +114,7 @@ def test_an_answer_that_was_not_acknowledged_is_sent_again_and_stored_once(page,
 
 def test_two_editors_get_other_faces_and_never_overwrite_each_other(browser, generated):
     with opened(browser, generated, None) as ann, browser.new_context(base_url=ann.url) as second:
-        (tom := second.new_page()).goto("/")
+        (tom := second.new_page()).goto("/?token=secret")
         for page, name in ((ann, "Ann"), (tom, "Tom")):
             fill(page, "Your name", name)
             page.wait_for_selector(".item")

@@ -15,7 +15,7 @@ from storage.commit import create
 from storage.decisions import Merge, Name, Nobody, NotAFace, NotAPerson, Reject, Rename
 from storage.ids import name_id
 from storage.people import Person
-from storage.workspace import Workspace
+from storage.snapshot import ReviewArchive
 
 ANN, TOM, IDA, JO = NAMES = ["Ann Weller", "Tom Reyes", "Ida Brandt", "Jo Berg"]
 BATCH, _ = drawn.batch([drawn.Photo(0, [1, 2], [ANN, TOM]), drawn.Photo(1, [1, 3], [ANN, IDA])])
@@ -79,7 +79,7 @@ class Desk(RuleBasedStateMachine):
         self.folder = tempfile.TemporaryDirectory()
         self.archive, self.model = Archive(self.folder.name), Model()
         photos.add(create(self.archive), BATCH, drawn.models())
-        self.page = Workspace(self.archive)
+        self.page = ReviewArchive(self.archive)
 
     def teardown(self):
         self.folder.cleanup()
@@ -127,7 +127,7 @@ class Desk(RuleBasedStateMachine):
         ]
         proposals = pa.Table.from_pylist(rows, commit.arrow_schema("proposals")).drop_columns("run_id")
         recipe, origin = runs.Recipe("em", "euclidean", "deep", True, 0.5, {}), runs.Origin("euclidean-1", False, 0, "")
-        runs.add(self.archive, recipe, origin, {"proposals": proposals})
+        runs.add(self.archive, self.archive, recipe, origin, {"proposals": [proposals]}, proposals, {})
 
     @rule()
     def compact(self):

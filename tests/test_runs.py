@@ -41,6 +41,8 @@ def test_evaluate_scores_against_a_truth_file(cutline):
     )
     figures = cutline("evaluate", truth).last_line.split()
     assert figures[:4] == ["run-1", "0.6667", "0.5", "0.5714"] and figures[-1] == "0.25"
+    assert list(Path().glob("*.png")) == []
+    cutline("evaluate", truth, "--plot", "precision-recall.png")
     assert Path("precision-recall.png").read_bytes().startswith(b"\x89PNG")
     assert "no x column" in cutline.error("evaluate", studio.sheet("bad.csv", "image name", ("0.jpg", "A")))
 

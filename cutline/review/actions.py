@@ -14,7 +14,7 @@ from storage.desk.people import would_be_twice
 from storage.errors import CutlineError
 from storage.faces import Box, Face
 from storage.people import Person
-from storage.workspace import Workspace
+from storage.snapshot import ReviewArchive
 from tasks import limits
 from tasks.desk.entries import Entries
 
@@ -54,7 +54,7 @@ class Outdated(CutlineError):
     """The page no longer shows how things are."""
 
 
-def apply(action: Action, archive: Workspace, editor: str | None) -> Done:
+def apply(action: Action, archive: ReviewArchive, editor: str | None) -> Done:
     if action.kind in ("draw", "withdraw"):
         return _on_photo(action, archive, editor)
     with archive.commit_lock():  # nothing changes between the checks and the record
@@ -75,7 +75,7 @@ def _undo(action: Action, archive: Archive, editor: str | None) -> Done:
     return Done(message=f"Undone: {told(done)}")
 
 
-def _on_photo(action: Action, archive: Workspace, editor: str | None) -> Done:
+def _on_photo(action: Action, archive: ReviewArchive, editor: str | None) -> Done:
     if not (photo := photos.by_id(archive, action.photo_id)):
         raise Outdated("That photo has just been withdrawn.")
     if action.kind == "withdraw":
@@ -85,7 +85,6 @@ def _on_photo(action: Action, archive: Workspace, editor: str | None) -> Done:
     from tasks.desk.draw import draw_face
 
     draw_face(Archive(archive.folder), photo, action.box or Box(0, 0, 0, 0))
-    archive.reload()
     return Done(message="The face is added, and can be named.")
 
 

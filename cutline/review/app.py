@@ -1,10 +1,7 @@
 """The review page's server, and what can be posted to it."""
 
-import asyncio
-import contextlib
 import threading
 from collections import OrderedDict
-from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Literal
 
@@ -18,10 +15,9 @@ from cutline.review.guard import Guard, Proxy
 from cutline.review.seats import Seats
 from storage.archive import Archive
 from storage.errors import CutlineError
-from storage.workspace import Workspace
+from storage.snapshot import ReviewArchive
 
 REMEMBERED = 1000  # actions, any of which may be sent again
-WATCH_SECONDS = 5
 
 
 class Skip(BaseModel):
@@ -29,24 +25,9 @@ class Skip(BaseModel):
     faces: list[str] = []
 
 
-@contextlib.asynccontextmanager
-async def _keeping_ready(app: FastAPI) -> AsyncIterator[None]:
-    """A large archive takes seconds to load. That is done as a night ends, and not at the morning's first click."""
-
-    async def watch() -> None:
-        while True:
-            with contextlib.suppress(Exception):  # the next request meets the same fault, and reports it
-                await asyncio.to_thread(app.state.store.load_new_run)
-            await asyncio.sleep(WATCH_SECONDS)
-
-    watching = asyncio.create_task(watch())
-    yield
-    watching.cancel()
-
-
 def create_app(archive: Archive, secret: str, editor: str | None = None, proxy: Proxy | None = None) -> FastAPI:
-    app = FastAPI(openapi_url=None, lifespan=_keeping_ready)
-    app.state.store, app.state.seats, app.state.proxy = Workspace(archive), Seats(), proxy
+    app = FastAPI(openapi_url=None)
+    app.state.store, app.state.seats, app.state.proxy = ReviewArchive(archive), Seats(), proxy
     app.middleware("http")(Guard(editor, proxy, secret))
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.include_router(pages.router)

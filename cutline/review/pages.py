@@ -13,19 +13,19 @@ from storage import faces, people, photos, wire
 from storage.desk import PAGE, history, queue
 from storage.desk import people as cards
 from storage.desk import photos as gallery
-from storage.workspace import Workspace
+from storage.snapshot import ReviewArchive
 from tasks.desk import directory
 
 GROUPS, FACES_PER_GROUP, CHOICES = 12, 48, 6  # shown at once
 
 
-def _store(request: Request) -> Workspace:
+def _store(request: Request) -> ReviewArchive:
     """The decisions are counted before anything is read, so a page never claims to have shown more than it did."""
     request.state.seen = request.app.state.store.settings().decisions_made
     return request.app.state.store
 
 
-Store = Annotated[Workspace, Depends(_store)]
+Store = Annotated[ReviewArchive, Depends(_store)]
 Count = Annotated[int, Query(ge=0, lt=10**9)]
 Day = Annotated[date | None, BeforeValidator(lambda text: text or None)]
 
@@ -34,7 +34,7 @@ templates = Jinja2Templates(Path(__file__).parent / "templates")
 templates.env.globals.update(PAGE=PAGE, GRID=gallery.GRID, words=wording)
 
 
-def _meant(store: Workspace, typed: str) -> list[str] | None:
+def _meant(store: ReviewArchive, typed: str) -> list[str] | None:
     """The ids of the people whom a search field may mean; None if it is empty."""
     return directory.for_searches(store).search(typed) if typed.strip() else None
 
@@ -65,7 +65,7 @@ def face(request: Request, store: Store, face_id: str) -> Response:
     return _ask(request, store, photo_id, face_id)
 
 
-def _ask(request: Request, store: Workspace, photo_id: str, face_id: str, **values: Any) -> Response:
+def _ask(request: Request, store: ReviewArchive, photo_id: str, face_id: str, **values: Any) -> Response:
     if not (values := values | _of_photo(store, photo_id))["photo"]:
         return render(request, "gone", 404)
     own = next(box for box in values["boxes"] if box.face_id == face_id)
@@ -74,7 +74,7 @@ def _ask(request: Request, store: Workspace, photo_id: str, face_id: str, **valu
     return render(request, "queue", face=own, proposed=proposed, others=others, **values)
 
 
-def _of_photo(store: Workspace, photo_id: str) -> dict[str, Any]:
+def _of_photo(store: ReviewArchive, photo_id: str) -> dict[str, Any]:
     boxes, mentions = gallery.faces_in(store, photo_id), people.mentioned_in(store, [photo_id])
     return {"photo": photos.by_id(store, photo_id), "boxes": boxes, "mentions": mentions}
 

@@ -4,127 +4,164 @@ The model takes its cues as independent and its captions as sound, and so is too
 log-odds, from signs that mean the same in any archive.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
 
 from gmsl.naming import fitted, prior
-from gmsl.naming.graph import first_best
-from gmsl.naming.sweeps import Naming
+from gmsl.naming.graph import Graph, first_best
+from gmsl.naming.neighbours import Neighbourhood
+from gmsl.naming.shards import Naming, PhotoShards, Shard
 
 LEAST = 0.02  # a chance below this is left as it is
-WITNESSES = 2.5  # photos in which a face must surely recur, never with the name, to be taken for someone else's
+RECURRENCES = 2.5  # photos in which a face must surely recur, never with the name, to be taken for someone else's
 CLEAR_MISMATCH = -4.0  # evidence at which a face that the model takes for a stranger stays one
 MOST_IF_DENIED = 0.8  # the confidence of a name whom the caption probably does not show, so that an editor is asked
 PLAIN_READER_DOUBT = 0.7  # log-odds taken from its names, since it often misses the caption's subject
-BLOCK = 2**17  # edges
-REACH = 2.0  # the most that the log-odds are corrected, so that an archive unlike those it was fitted to is safe
+LARGEST_CORRECTION = 2.0  # in log-odds, so that an archive unlike those that the network was fitted to is safe
 
 
-def confidence(naming: Naming, swept: np.ndarray, doubted: np.ndarray) -> np.ndarray:
-    """(edges,) from each edge's chance before the doubt, and after it."""
-    g = naming.scene.graph
-    chances = _corrected(naming, swept, doubted, (doubted > LEAST) & (naming.settled == 0))
-    if (together := inseparable(naming)[naming.person[g.slot]] & (naming.settled == 0)).any():
-        chances = np.where(together, np.minimum(chances, _as_one_photo(naming, together)), chances)
-    return chances / np.maximum(np.maximum(g.per_face(chances)[g.face], g.per_slot(chances)[g.slot]), 1)
+@dataclass(frozen=True)
+class Chances:
+    """(edges,) each."""
+
+    expected: np.ndarray  # by all but the faces' likeness
+    swept: np.ndarray  # after the sweeps
+    doubted: np.ndarray  # after each group of faces was tried under other names
 
 
-def inseparable(naming: Naming) -> np.ndarray:
-    """(people,) true for those named in just the same photos as someone else, with nothing to tell them apart."""
-    g, wording, person = naming.scene.graph, naming.scene.wording, naming.person
-    photos = np.bincount(person, np.random.default_rng(0).integers(2**36, size=len(g.faces))[g.slot_photo])
-    company = np.unique(photos, return_inverse=True)[1]  # equal for equal sets of photos
+@dataclass(frozen=True)
+class Elsewhere:
+    """What the other photos say. The first three are (slots,), and count only the other photos of the slot's person."""
+
+    mentions: np.ndarray
+    shown: np.ndarray  # how many faces they probably have
+    shown_as_expected: np.ndarray  # how many of those the captions alone would have given them
+    inseparable: np.ndarray  # (slots,)
+    likeliest: np.ndarray  # for each face of the neighbourhood: its likeliest person, and the chance of that
+    sureness: np.ndarray
+
+    @classmethod
+    def of(cls, photos: PhotoShards, naming: Naming, chances: Chances, neighbourhood: Neighbourhood) -> "Elsewhere":
+        g, person = photos.graph, naming.person
+        of_slots = np.ones(len(person)), g.per_slot(chances.doubted), g.per_slot(chances.doubted * chances.expected)
+        mentions, shown, as_expected = (
+            (np.bincount(person, own)[person] - own).clip(0).astype(np.float32) for own in of_slots
+        )
+        best = first_best(g.face, chances.doubted)
+        likeliest, sureness = neighbourhood.names_of_faces(person[g.slot[best]], chances.doubted[best])
+        return cls(mentions, shown, as_expected, _inseparable(g, photos.wording, naming)[person], likeliest, sureness)
+
+
+def _inseparable(g: Graph, wording: prior.Wording, naming: Naming) -> np.ndarray:
+    """(people,) true for those who are named in just the same photos as someone else, with nothing to tell them apart."""
+    person = naming.person
+    photo_hashes = np.random.default_rng(0).integers(2**36, size=len(g.faces))
+    company = np.unique(np.bincount(person, photo_hashes[g.slot_photo]), return_inverse=True)[1]
     told = ~np.isnan(wording.place) | ~np.isnan(wording.row) | (g.per_slot(np.abs(naming.anchors)) > 1)
     untold = (np.bincount(person, told) == 0) & (np.bincount(person) > 1)
     return untold & (np.bincount(company, untold)[company] > 1)
 
 
-def _as_one_photo(naming: Naming, wanted: np.ndarray) -> np.ndarray:
+def confidence(shard: Shard, chances: Chances, elsewhere: Elsewhere, neighbourhood: Neighbourhood) -> np.ndarray:
+    """(edges,) of one shard."""
+    g, is_open = shard.graph, shard.settled == 0
+    own, context = local(shard, chances, elsewhere, neighbourhood)
+    corrected = _corrected(shard, own, context, is_open)
+    if (together := context["inseparable"] & is_open).any():
+        corrected = np.where(together, np.minimum(corrected, _as_one_photo(shard, together)), corrected)
+    total = np.maximum(g.per_face(corrected)[g.face], g.per_slot(corrected)[g.slot])
+    return (corrected / np.maximum(total, 1)).astype(np.float32)
+
+
+def local(
+    shard: Shard, chances: Chances, elsewhere: Elsewhere, neighbourhood: Neighbourhood
+) -> tuple[Chances, dict[str, np.ndarray]]:
+    """A shard's part of the chances, and for each of its edges the signs that come from other photos."""
+    g, slots, near = shard.graph, shard.extent.slots, neighbourhood.neighbours_of(shard.extent.faces)
+    sureness = elsewhere.sureness[near.face]
+    votes = (sureness * (sureness > 0.5) * near.same())[g.face]
+    is_them = elsewhere.likeliest[near.face][g.face] == shard.person[g.slot, None]
+    of_slots = elsewhere.mentions, elsewhere.shown, elsewhere.shown_as_expected, elsewhere.inseparable
+    context = _from_other_photos(*(values[slots][g.slot] for values in of_slots))
+    context["neighbour is them"] = (votes * is_them).max(1, initial=0)
+    context["neighbour is another"] = (votes * ~is_them).max(1, initial=0)
+    return Chances(*(of[shard.extent.edges] for of in vars(chances).values())), context
+
+
+def _from_other_photos(
+    mentions: np.ndarray, shown: np.ndarray, as_expected: np.ndarray, inseparable: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Counts stop growing at about the largest that the network has seen often."""
+    return {
+        "seen once": mentions == 0,
+        "other mentions": np.log1p(mentions.clip(max=30)),
+        "other faces": np.log1p(shown.clip(max=30)),
+        "share shown": (shown + 0.7) / (mentions + 1),
+        "others expected": (as_expected + 0.7) / (shown + 1),
+        "inseparable": inseparable,
+    }
+
+
+def _as_one_photo(shard: Shard, wanted: np.ndarray) -> np.ndarray:
     """The confidence that each photo would get in an archive of its own."""
-    scene, nothing = naming.scene, np.zeros_like(naming.evidence)
-    none = scene.neighbours[:, :0]
-    alone = replace(
-        naming, scene=scene.seen_with(neighbours=none), person=np.arange(len(naming.person)), weights=prior.WEIGHTS
-    )
-    alone = replace(alone, evidence=nothing, usual=nothing, recurs=np.zeros_like(naming.recurs))
+    nothing = np.zeros_like(shard.evidence)
+    alone = replace(shard, evidence=nothing, usual=shard.usual * 0, recurs=shard.recurs * 0, weights=prior.WEIGHTS)
     chances = alone.chances(alone.prior())
-    return _corrected(alone, chances, chances, wanted & (chances > LEAST))
+    context = _from_other_photos(nothing, nothing, nothing, nothing > 0)
+    context |= {"neighbour is them": nothing, "neighbour is another": nothing}
+    return _corrected(alone, Chances(chances, chances, chances), context, wanted)
 
 
-def _corrected(naming: Naming, swept: np.ndarray, doubted: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    chances, signs_of = doubted.copy(), signs(naming, swept, doubted)
-    for edges in np.array_split(np.flatnonzero(wanted), len(wanted) // BLOCK + 1):
-        found = signs_of(edges)
-        odds = fitted.log_odds("confidence", found).clip(found["doubted"] - REACH, found["doubted"] + REACH)
-        odds = np.where(np.isnan(naming.listed[edges]), odds, found["doubted"])  # the network has seen few line-ups
-        odds -= PLAIN_READER_DOUBT * naming.scene.wording.plainly_read[naming.scene.graph.slot[edges]]
-        # A mural or a wax figure looks like its person, so no likeness settles what the caption denies.
-        denied = naming.scene.wording.pictured[naming.scene.graph.slot[edges]] < 0.5
-        odds = np.where(denied, odds.clip(max=logit(MOST_IF_DENIED)), odds)
-        # Such captions are too rare in any archive for the network to have learned that they are wrong.
-        surely_without, _, _, likely_with = naming.recurs[:, edges]
-        is_another = (found["neighbour is another"] > 0.9) & (surely_without > WITNESSES) & (likely_with < 0.1)
-        is_unlike = (found["evidence against"] < CLEAR_MISMATCH) & (found["doubted"] < 0)
-        chances[edges] = expit(np.where(is_another | is_unlike, odds.clip(max=-0.5), odds))
-    return chances
+def _corrected(shard: Shard, chances: Chances, context: dict[str, np.ndarray], wanted: np.ndarray) -> np.ndarray:
+    edges = np.flatnonzero(wanted & (chances.doubted > LEAST))
+    found, slot = signs(shard, chances, context, edges), shard.graph.slot[edges]
+    model_odds = found["doubted"]
+    odds = fitted.log_odds("confidence", found).clip(model_odds - LARGEST_CORRECTION, model_odds + LARGEST_CORRECTION)
+    odds = np.where(np.isnan(shard.listed[edges]), odds, model_odds)  # the network has seen few line-ups
+    odds -= PLAIN_READER_DOUBT * shard.wording.plainly_read[slot]
+    corrected = chances.doubted.copy()
+    corrected[edges] = expit(np.minimum(odds, _ceiling(shard, edges, found)))
+    return corrected
 
 
-def signs(naming: Naming, swept: np.ndarray, doubted: np.ndarray) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
-    """From some edges to their signs. Counts stop growing at about the largest that the network has seen often."""
-    scene, g, scores = naming.scene, naming.scene.graph, naming.prior()
-    expected, face_taken, slot_taken = naming.chances(scores), g.per_face(doubted), g.per_slot(doubted)
-    mentions, shown, others_expected = (
-        (np.bincount(naming.person, of_slot)[naming.person] - of_slot).clip(0)  # in the person's other photos
-        for of_slot in (np.ones(len(naming.person)), slot_taken, g.per_slot(doubted * expected))
-    )
-    best, together = first_best(g.face, doubted), inseparable(naming)
-    likeliest = np.r_[naming.person[g.slot[best]], scene.beyond.face_person]
-    sureness = np.r_[doubted[best], scene.beyond.chance].astype(np.float32)
+def _ceiling(shard: Shard, edges: np.ndarray, found: dict[str, np.ndarray]) -> np.ndarray:
+    """The highest log-odds in cases that are too rare in any archive for the network to have learned them."""
+    surely_without, _, _, likely_with = shard.recurs[edges].T
+    is_someone_else = (found["neighbour is another"] > 0.9) & (surely_without > RECURRENCES) & (likely_with < 0.1)
+    is_unlike_them = (found["evidence against"] < CLEAR_MISMATCH) & (found["doubted"] < 0)
+    # A mural or a wax figure looks like its person, so no likeness settles what the caption denies.
+    is_denied = shard.wording.pictured[shard.graph.slot[edges]] < 0.5
+    return np.select([is_someone_else | is_unlike_them, is_denied], [-0.5, logit(MOST_IF_DENIED)], np.inf)
 
-    def of(edges: np.ndarray) -> dict[str, np.ndarray]:
-        face, slot, photo = g.face[edges], g.slot[edges], g.photo[edges]
-        person, near = naming.person[slot], scene.neighbours[face]
-        surely_without, likely_without, surely_with, likely_with = np.log1p(naming.recurs[:, edges])
-        witness = sureness[near.face] * (sureness[near.face] > 0.5) * near.same()
-        theirs = likeliest[near.face] == person[:, None]
-        return {
-            "doubted": _odds(doubted[edges]),
-            "swept": _odds(swept[edges]),
-            "expected": _odds(expected[edges]),
-            "prior": scores[edges].clip(-4, 7),
-            "evidence for": naming.evidence[edges].clip(0),
-            "evidence against": naming.evidence[edges].clip(max=0),
-            "face taken": _odds(face_taken[face]),
-            "slot taken": _odds(slot_taken[slot]),
-            "surely without": surely_without,
-            "likely without": likely_without,
-            "surely with": surely_with,
-            "likely with": likely_with,
-            "neighbour is them": (witness * theirs).max(1, initial=0),
-            "neighbour is another": (witness * ~theirs).max(1, initial=0),
-            "seen once": mentions[slot] == 0,
-            "other mentions": np.log1p(mentions[slot].clip(max=30)),
-            "other faces": np.log1p(shown[slot].clip(max=30)),
-            "share shown": (shown[slot] + 0.7) / (mentions[slot] + 1),
-            "others expected": (others_expected[slot] + 0.7) / (shown[slot] + 1),
-            "inseparable": together[person],
-            "quality": scene.layout.quality[face],
-            "turn": scene.layout.turn[face],
-            "smaller": scene.cues["smaller"][edges],
-            "faces": np.log(g.faces[photo].clip(max=10)),
-            "names": np.log(g.slots[photo].clip(max=6)),
-            "out of focus": scene.cues["out of focus"][edges],
-            "small in frame": scene.cues["small in frame"][edges],
-            "caption read": ~np.isnan(scene.wording.pictured[slot]),
-            "pictured": scene.cues["pictured"][edges],
-            "in its place": scene.cues["in its place"][edges],
-            "one word": scene.wording.one_word[slot],
-        }
 
-    return of
+def signs(shard: Shard, chances: Chances, context: dict[str, np.ndarray], edges: np.ndarray) -> dict[str, np.ndarray]:
+    """The network's inputs, for some edges."""
+    g, cues = shard.graph, shard.cues
+    face, slot, photo = g.face[edges], g.slot[edges], g.photo[edges]
+    surely_without, likely_without, surely_with, likely_with = np.log1p(shard.recurs[edges].T)
+    from_cues = ("smaller", "out of focus", "small in frame", "pictured", "in its place")
+    return {
+        **{name: _odds(chance[edges]) for name, chance in vars(chances).items()},
+        **{name: values[edges] for name, values in context.items()},
+        **{name: cues[name][edges] for name in from_cues},
+        "prior": shard.prior()[edges].clip(-4, 7),
+        "evidence for": shard.evidence[edges].clip(0),
+        "evidence against": shard.evidence[edges].clip(max=0),
+        "face taken": _odds(g.per_face(chances.doubted)[face]),
+        "slot taken": _odds(g.per_slot(chances.doubted)[slot]),
+        "surely without": surely_without,
+        "likely without": likely_without,
+        "surely with": surely_with,
+        "likely with": likely_with,
+        "quality": shard.layout.quality[face],
+        "turn": shard.layout.turn[face],
+        "faces": np.log(g.faces[photo].clip(max=10)),
+        "names": np.log(g.slots[photo].clip(max=6)),
+        "caption read": ~np.isnan(shard.wording.pictured[slot]),
+        "one word": shard.wording.one_word[slot],
+    }
 
 
 def _odds(chance: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ FILE = Path(__file__).with_suffix(".npz")
 def log_odds(network: str, signs: Mapping[str, np.ndarray]) -> np.ndarray:
     """(n,) from one hidden layer of rectified units."""
     arrays = _arrays()
-    x = np.column_stack([signs[name] for name in arrays[f"{network} signs"]]).astype(np.float32)
+    x = np.column_stack([signs[name] for name in arrays[f"{network} signs"]]).astype(float)
     hidden = np.maximum(x @ arrays[f"{network} inner"] + arrays[f"{network} inner bias"], 0)
     return hidden @ arrays[f"{network} outer"] + arrays[f"{network} outer bias"]
 

@@ -35,8 +35,8 @@ class Graph:
         self.faces, self.slots = (np.bincount(of, minlength=photos) for of in (face_photo, slot_photo))
         self.first_face, self.first_slot = (np.cumsum(self.faces) - self.faces, np.cumsum(self.slots) - self.slots)
         self.first_edge = np.cumsum(self.faces * self.slots) - self.faces * self.slots
-        self.face = np.arange(len(face_photo)).repeat(self.slots[face_photo])
-        self.slot = ranges(self.first_slot[face_photo], self.slots[face_photo])
+        self.face = np.arange(len(face_photo), dtype=np.int32).repeat(self.slots[face_photo])
+        self.slot = ranges(self.first_slot[face_photo], self.slots[face_photo]).astype(np.int32)
         self.photo = face_photo[self.face]
 
     def __len__(self) -> int:
@@ -47,6 +47,12 @@ class Graph:
         return (
             self.first_edge[photo] + (face - self.first_face[photo]) * self.slots[photo] + slot - self.first_slot[photo]
         )
+
+    def has_slot_for(self, person: np.ndarray, photo: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Whether each `photo` names the `wanted` person. `person` is (slots,)."""
+        query = np.arange(len(photo)).repeat(self.slots[photo])
+        matches = person[ranges(self.first_slot[photo], self.slots[photo])] == wanted[query]
+        return np.bincount(query[matches], minlength=len(photo)) > 0
 
     def per_face(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.face, values, len(self.face_photo))

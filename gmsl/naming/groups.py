@@ -1,8 +1,11 @@
 """Groups of faces that are one person: average linkage, along the links between neighbours."""
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from gmsl.naming.neighbours import Neighbours
+from gmsl.naming.shards import cuts
 from gmsl.naming.strangers import Strangers
 
 # The least closeness of a group's faces, on average. Chosen on the Yahoo photos: a mixed group costs an editor more
@@ -40,3 +43,15 @@ def groups(
             members.pop(small, None)
             sums.pop(small, None)
     return np.array(label, int)
+
+
+def independent_parts(neighbours: Neighbours, size: int) -> list[np.ndarray]:
+    """Sets of about `size` faces that can be grouped apart, since no link joins them. Unlinked faces are in none."""
+    first, rank = np.nonzero(neighbours.closeness > WITHIN)
+    count = len(neighbours.face)
+    links = sparse.csr_array((np.ones(len(first), bool), (first, neighbours.face[first, rank])), (count, count))
+    component = connected_components(links, directed=False)[1]
+    linked = np.flatnonzero(np.bincount(component)[component] > 1)
+    linked = linked[np.argsort(component[linked], kind="stable")]
+    starts = np.flatnonzero(np.diff(component[linked], prepend=-1))
+    return [linked[rows] for rows in cuts(starts, len(linked), size)]

@@ -21,10 +21,12 @@ class Lookalikes:
         return expit(fitted.log_odds("lookalike", self.signs))
 
 
-def lookalikes(neighbours: Neighbours, person: np.ndarray, sureness: np.ndarray, quality: np.ndarray) -> Lookalikes:
-    """The arrays are (faces,): whom a face is named as, or -1; how surely; and how good a face it is."""
-    face, voice = np.flatnonzero(person < 0), np.where(person >= 0, sureness, 0).astype(np.float32)
-    votes = neighbours[face].same() * voice[neighbours.face[face]]
+def lookalikes(
+    face: np.ndarray, neighbours: Neighbours, person: np.ndarray, sureness: np.ndarray, quality: np.ndarray
+) -> Lookalikes:
+    """Of some unnamed faces. The last three are (faces,): whom each is named as, or -1; how surely; and its quality."""
+    near = neighbours.face[face]
+    votes = neighbours[face].same() * np.where(person[near] >= 0, sureness[near], 0).astype(np.float32)
     heard = votes.max(1, initial=0) > 0.1
     face, votes = face[heard], votes[heard]
     near, closeness = neighbours.face[face], neighbours.closeness[face].astype(np.float32)

@@ -1,17 +1,18 @@
 """What a face's nearest neighbours in the whole archive say of it (eq. 4)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
-from gmsl.naming.graph import Graph
+from gmsl.naming.graph import Graph, ranges
 from gmsl.naming.prior import Wording
 
 # A closeness is in standard deviations among strangers. On Yahoo's first half, pairs are of one person as often as
 # not at about LIKELY, and nearly always from SURE.
 SURE, LIKELY, SOFTNESS = 6.0, 4.8, 0.45
 ELSEWHERE = 3.5  # log-odds against a name that none of its face's other photos has; chosen on the same photos
+NEIGHBOURS = 10  # of each face
 FAINTEST = 0.01  # the chance of being the same, below which a neighbour is skipped
 
 
@@ -20,7 +21,7 @@ class Neighbours:
     """(faces, k) each, the nearest first. None is of the face's own photo."""
 
     face: np.ndarray  # -1 where there is none
-    closeness: np.ndarray  # 0 where there is none. In half precision, since a large archive holds two sets of these
+    closeness: np.ndarray  # 0 where there is none. In half precision, since this is a large archive's largest array
 
     @classmethod
     def none(cls, faces: int, k: int) -> "Neighbours":
@@ -35,7 +36,7 @@ class Neighbours:
     def among(self, rows: np.ndarray) -> "Neighbours":
         """Those of some faces among themselves. A row of -1 has none."""
         known = rows >= 0
-        place = np.full(len(self.face) + 1, -1, np.int32)
+        place = np.full(len(self.face) + 1, -1, np.int32)  # the last is for a neighbour of -1
         place[rows[known]] = np.flatnonzero(known)
         some = self.none(len(rows), self.face.shape[1])
         some.face[known], some.closeness[known] = place[self.face[rows[known]]], self.closeness[rows[known]]
@@ -43,51 +44,80 @@ class Neighbours:
         return some
 
 
-def _none() -> np.ndarray:
-    return np.zeros(0, int)
-
-
 @dataclass(frozen=True)
-class Beyond:
-    """Neighbours in photos that are not being named, as the last run left them. They are numbered after the graph's."""
+class Neighbourhood:
+    """The faces near those that are being named, and what their photos say.
 
-    face_photo: np.ndarray = field(default_factory=_none)  # (faces,) each
-    face_person: np.ndarray = field(default_factory=_none)  # -1 for one whom no slot of the graph names
-    chance: np.ndarray = field(default_factory=_none)
-    slot_photo: np.ndarray = field(default_factory=_none)  # (slots,) each
-    person: np.ndarray = field(default_factory=_none)
-    surname: np.ndarray = field(default_factory=_none)
-    one_word: np.ndarray = field(default_factory=_none)
+    Its faces have numbers of their own. Photos and slots are numbered as in the graph, and after those come the ones
+    that are not being named, as the last run left them.
+    """
+
+    neighbours: Neighbours
+    row: np.ndarray  # for each face of the graph: its number here, or -1 if it has no features
+    photo: np.ndarray  # for each face here, and a last one for -1: its photo, or -1 if that has no names
+    last_person: np.ndarray  # likewise, for a face outside the graph: its name's person, or -1, and the chance of it
+    last_chance: np.ndarray
+    first_slot: np.ndarray  # (photos + 1,)
+    person: np.ndarray  # (slots,) each. A person is -1 if no slot of the graph names them
+    surname: np.ndarray
+    one_word: np.ndarray
+
+    def with_people(self, person: np.ndarray) -> "Neighbourhood":
+        """With these people in the graph's slots."""
+        return replace(self, person=np.r_[person, self.person[len(person) :]])
+
+    def neighbours_of(self, faces: slice) -> Neighbours:
+        """Of some faces of the graph, in the photos that have names."""
+        rows = self.row[faces]
+        found = Neighbours.none(len(rows), NEIGHBOURS)
+        some = self.neighbours[rows[rows >= 0]]
+        has_names = self.photo[some.face] >= 0
+        found.face[rows >= 0], found.closeness[rows >= 0] = (
+            np.where(has_names, some.face, -1),
+            some.closeness * has_names,
+        )
+        return found
+
+    def names_of_faces(self, person: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each face's person and the chance of that: as given for the graph's faces, and else the last run's."""
+        people, chances, known = self.last_person.copy(), self.last_chance.copy(), self.row >= 0
+        people[self.row[known]], chances[self.row[known]] = person[known], chance[known]
+        return people, chances
 
 
-def recurrence(g: Graph, neighbours: Neighbours, person: np.ndarray, wording: Wording, beyond: Beyond) -> np.ndarray:
-    """(4, edges) how often an edge's face recurs without its name, surely and likely; then the same with it.
+def recurrence(g: Graph, faces: slice, person: np.ndarray, wording: Wording, around: Neighbourhood) -> np.ndarray:
+    """(edges, 4) how often an edge's face recurs without its name, surely and likely; then the same with it.
 
     A bare surname may be anyone's who has it, so a photo with one has their name, and the other way round.
     """
-    face_photo, slot_photo = np.r_[g.face_photo, beyond.face_photo], np.r_[g.slot_photo, beyond.slot_photo]
-    surname, bare = np.r_[wording.surname, beyond.surname], np.r_[wording.one_word, beyond.one_word] > 0
-    person, photos = np.r_[person, beyond.person], slot_photo.max(initial=0) + 1
-    of_people, of_surnames = (np.sort(key * photos + slot_photo) for key in (person, surname))
-    of_bare = np.sort((surname * photos + slot_photo)[bare])
-    counts = np.zeros((4, len(g)), np.float32)
-    for rank in range(neighbours.face.shape[1]):
-        near = neighbours[:, rank]
-        sure, likely = near.same(SURE), near.same(LIKELY)
-        edges = np.flatnonzero(likely[g.face] > FAINTEST)
+    neighbours, counts = around.neighbours_of(faces), np.zeros((len(g), 4), np.float32)
+    sure, likely, photo_of = neighbours.same(SURE), neighbours.same(LIKELY), around.photo[neighbours.face]
+    photos = np.unique(photo_of[likely > FAINTEST])
+    first = around.first_slot[photos]
+    lengths = around.first_slot[photos + 1] - first
+    slots, slot_photo = ranges(first, lengths), photos.repeat(lengths)
+    of_people, of_surnames = (_paired(key[slots], slot_photo) for key in (around.person, around.surname))
+    of_bare = np.sort(of_surnames[around.one_word[slots]])
+    of_people, of_surnames = np.sort(of_people), np.sort(of_surnames)
+    for rank in range(NEIGHBOURS):
+        edges = np.flatnonzero(likely[g.face, rank] > FAINTEST)
         face, slot = g.face[edges], g.slot[edges]
-        photo = face_photo[near.face[face]]
-        has = _contains(of_people, person[slot] * photos + photo) | _contains(of_bare, surname[slot] * photos + photo)
-        has[bare[slot]] |= _contains(of_surnames, (surname[slot] * photos + photo)[bare[slot]])
-        counts[2 * has, edges] += sure[face]
-        counts[2 * has + 1, edges] += likely[face]
+        by_person, by_surname = (_paired(key[slot], photo_of[face, rank]) for key in (person, wording.surname))
+        has_name = _contains(of_people, by_person) | _contains(of_bare, by_surname)
+        has_name[wording.one_word[slot]] |= _contains(of_surnames, by_surname[wording.one_word[slot]])
+        counts[edges, 2 * has_name] += sure[face, rank]
+        counts[edges, 2 * has_name + 1] += likely[face, rank]
     return counts
 
 
 def elsewhere(recurs: np.ndarray) -> np.ndarray:
     """n, (edges,): log-odds against a name whose face recurs in photos that do not have it."""
-    surely, _, _, with_name = recurs
-    return -ELSEWHERE * surely / (surely + with_name + 0.5)
+    surely_without, _, _, likely_with = recurs.T
+    return -ELSEWHERE * surely_without / (surely_without + likely_with + 0.5)
+
+
+def _paired(key: np.ndarray, photo: np.ndarray) -> np.ndarray:
+    return key.astype(np.int64) << 32 | photo
 
 
 def _contains(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The prior over a photo's assignments: log-linear in what the caption and the layout say of each edge (eq. 2)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,7 +45,7 @@ PROMINENT = 0.45  # of the largest face's height
 SHARP = -0.5  # the sharpness of a face that is in focus
 ROW_GAP = 0.3  # of a face's height: heads that differ by less in level are one row, of people of unequal height
 MOST_ROWS = 8
-BLOCK = 2**14  # edges
+BLOCK = 2**12  # edges
 
 
 @dataclass(frozen=True)
@@ -74,46 +74,57 @@ class Wording:
     place_in_row: np.ndarray
 
 
+def refitted(weights: np.ndarray, terms: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """One damped Newton step, from each shard's `newton_terms`. Rounding hides the order in which they were added."""
+    hessian, gradient = PULL * np.eye(len(weights)), -PULL * (weights - WEIGHTS)
+    for hessian_part, gradient_part in terms:
+        hessian, gradient = hessian + hessian_part, gradient + gradient_part
+    return (weights + np.linalg.solve(hessian, gradient).clip(-0.5, 0.5)).round(5)
+
+
 class Cues:
     """phi, for each edge: all but "usually pictured", which changes from sweep to sweep."""
 
-    def __init__(self, graph: Graph, layout: Layout, wording: Wording) -> None:
-        self.graph = graph
-        self._values = np.zeros((len(graph), len(DEFAULTS) - 1), np.float16, order="F")
-        self.lineups: list[lineups.Lineup] = []
-        self._describe(layout, wording)
+    def __init__(self, graph: Graph, values: np.ndarray) -> None:
+        self.graph, self.values = graph, values  # (cues, edges)
+
+    @classmethod
+    def of(cls, graph: Graph, layout: Layout, wording: Wording) -> "Cues":
+        cues = cls(graph, np.zeros((len(DEFAULTS) - 1, len(graph)), np.float32))
+        cues._describe(layout, wording)
+        return cues
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self._values[:, list(DEFAULTS).index(name)]
+        return self.values[list(DEFAULTS).index(name)]
 
     def scores(self, weights: np.ndarray, usual: np.ndarray, without: tuple[str, ...] = ()) -> np.ndarray:
-        """(edges,) w'phi."""
-        w = (weights * [name not in without for name in DEFAULTS]).astype(np.float32)
-        return np.concatenate([phi @ w for _, phi in self._blocks(usual)])
+        """(edges,) w'phi. It is added up cue by cue, so that an edge's rounding does not depend on its place."""
+        total = np.zeros(len(usual), np.float32)
+        for name, weight, cue in zip(DEFAULTS, weights.tolist(), [*self.values, usual], strict=True):
+            if name not in without:
+                total += weight * cue
+        return total
 
-    def refitted(self, weights: np.ndarray, usual: np.ndarray, posterior: np.ndarray, prior: np.ndarray) -> np.ndarray:
-        """One damped Newton step on the likelihood, given each edge's chance with the faces' evidence and without.
+    def newton_terms(
+        self, usual: np.ndarray, posterior: np.ndarray, prior: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """These edges' part of the likelihood's Hessian and gradient, from their chances with the faces and without.
 
         Only photos in which the faces have a say move the weights: elsewhere the two chances are equal.
         """
         informed = np.bincount(self.graph.photo, np.abs(posterior - prior)).clip(0, 0.1)[self.graph.photo] * 10
-        curvature, error = (prior * (1 - prior) * informed).astype(np.float32), (posterior - prior).astype(np.float32)
-        hessian, gradient = PULL * np.eye(len(weights)), -PULL * (weights - WEIGHTS)
-        for some, phi in self._blocks(usual):
-            hessian += phi.T @ (phi * curvature[some, None])
-            gradient += error[some] @ phi
-        return weights + np.linalg.solve(hessian, gradient).clip(-0.5, 0.5)
-
-    def _blocks(self, usual: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        for start in range(0, len(usual) or 1, BLOCK):
+        curvature, error = prior * (1 - prior) * informed, posterior - prior
+        hessian, gradient = np.zeros((len(DEFAULTS),) * 2), np.zeros(len(DEFAULTS))
+        for start in range(0, len(usual), BLOCK):
             some = slice(start, start + BLOCK)
-            yield some, np.vstack([self._values[some].T, usual[some]], dtype=np.float32).T
+            phi = np.vstack([self.values[:, some], usual[some]], dtype=float)
+            hessian += (phi * curvature[some]) @ phi.T
+            gradient += phi @ error[some]
+        return hessian, gradient
 
     def _describe(self, layout: Layout, wording: Wording) -> None:
         g = self.graph
-        largest = np.zeros(len(g.faces))
-        np.maximum.at(largest, g.face_photo, layout.height)
-        relative = layout.height / largest[g.face_photo]
+        relative, prominent = _prominence(g, layout)
         rank = np.arange(len(g.slot_photo)) - g.first_slot[g.slot_photo]
         told = ~np.isnan(wording.pictured)
         for name, of_slot in {
@@ -126,7 +137,6 @@ class Cues:
             "other names": np.log(g.slots[g.slot_photo]) * ~told,
         }.items():
             self[name][:] = of_slot[g.slot]
-        prominent = (relative >= PROMINENT) & ((layout.quality > 0.2) | (relative == 1))
         crowd = np.bincount(g.face_photo, prominent, len(g.faces))
         sharpest = np.full(len(g.faces), -np.inf)
         np.fmax.at(sharpest, g.face_photo[prominent], layout.sharpness[prominent])
@@ -153,10 +163,8 @@ class Cues:
         self._describe_places(layout, wording, prominent, rank)
 
     def _describe_places(self, layout: Layout, wording: Wording, prominent: np.ndarray, rank: np.ndarray) -> None:
-        """Places count among the prominent faces: the largest, or as many as the caption places, if that is more."""
         g = self.graph
-        placed = np.bincount(g.slot_photo, ~np.isnan(wording.place) | ~np.isnan(wording.row), len(g.faces))
-        counted = prominent | (_ranks(g.face_photo, -layout.height) < placed[g.face_photo])
+        placed, counted = _counted(g, layout, wording, prominent)
         face_row, slot_row = _rows(g, layout, wording, counted)
         in_rows = ~np.isnan(slot_row)[g.slot]
         self["out of row"][:] = in_rows & (face_row[g.face] != slot_row[g.slot])
@@ -176,15 +184,33 @@ class Cues:
         fits = counted & (miss == 0) & ~wrong_side & (self["out of row"] == 0)
         self["in its place"][:] = stated & fits & (length > 1)
         self["out of place"][:] = np.where(stated, np.minimum(np.sqrt(miss) + wrong_side + 0.5 * ~counted, 1.5), 0)
-        self.lineups = list(_lineups(g, layout, wording, face_row, slot_row))
         no_evidence = np.zeros(len(g), np.float32)
-        for line in self.lineups:
+        for line in _lineups(g, layout, wording, face_row, slot_row):
             chances = line.chances(no_evidence)
             self["in its place"][line.edges], self["out of place"][line.edges] = chances > 0.5, chances < 0.05
         # Without stated places, names still tend to run from left to right.
         names = g.slots[g.photo]
         disorder = np.abs(from_left / np.maximum(length - 1, 1) - rank[g.slot] / np.maximum(names - 1, 1)).clip(0, 1)
         self["out of order"][:] = np.where((length > 1) & (names > 1) & (placed[g.photo] == 0), disorder - 0.5, 0)
+
+
+def _prominence(g: Graph, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    """(faces,) each face's height as a share of its photo's largest, and whether that makes it prominent."""
+    largest = np.zeros(len(g.faces))
+    np.maximum.at(largest, g.face_photo, layout.height)
+    relative = layout.height / largest[g.face_photo]
+    return relative, (relative >= PROMINENT) & ((layout.quality > 0.2) | (relative == 1))
+
+
+def _counted(g: Graph, layout: Layout, wording: Wording, prominent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How many people each caption places, and the faces among which places count: the prominent, or that many."""
+    placed = np.bincount(g.slot_photo, ~np.isnan(wording.place) | ~np.isnan(wording.row), len(g.faces))
+    return placed, prominent | (_ranks(g.face_photo, -layout.height) < placed[g.face_photo])
+
+
+def lineups_in(g: Graph, layout: Layout, wording: Wording) -> Iterator[lineups.Lineup]:
+    _, counted = _counted(g, layout, wording, _prominence(g, layout)[1])
+    return _lineups(g, layout, wording, *_rows(g, layout, wording, counted))
 
 
 def _lineups(

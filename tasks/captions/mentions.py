@@ -1,7 +1,7 @@
 """A photo's mentions: the people of its manifest row or caption, and of its metadata."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -24,13 +24,14 @@ if TYPE_CHECKING:
 SHOWN = 0.99  # the chance that someone is pictured, when the file's metadata says so
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Briefing:
     """All that a reading depends on, besides its photo."""
 
     job: datetime  # when it began
-    roster: frozenset[tuple[str, ...]]
-    erased: Sequence[ErasedName]
+    # Two of one job are equal, so that a worker's cache of readings holds from one batch to the next.
+    roster: frozenset[tuple[str, ...]] = field(compare=False)
+    erased: Sequence[ErasedName] = field(compare=False)
 
     @classmethod
     def of(cls, archive: Archive, job: datetime | None = None) -> "Briefing":

@@ -19,7 +19,7 @@ def draw_face(archive: Archive, photo: Photo, box: Box) -> Face:
     if not inside or min(box.w, box.h) < SMALLEST:
         raise CutlineError(f"Draw the face within the photo, and at least {SMALLEST} pixels wide and high.")
     with archive.job("draw"):
-        taken = [*faces.in_photos(archive, [photo.photo_id]), *faces.erased_from(archive, photo.photo_id)]
+        taken = [*faces.in_photos(archive, [photo.photo_id]), *faces.erased_from(archive, [photo.photo_id])]
         if not len(unmatched(boxes_of([box]), boxes_of(taken))):
             raise CutlineError("There is a face there already, or one was erased there.")
         if not (pixels := pixels_of(archive, photo)):

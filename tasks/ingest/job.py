@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from storage import faces, frames, photos, upkeep
-from storage.archive import Archive
+from storage.archive import Archive, Batches
 from storage.arrivals import Plan
 from storage.commit import create
 from storage.errors import CutlineError
@@ -86,16 +86,28 @@ def _read_missing_dates(archive: Archive) -> None:
 def _read(
     archive: Archive, todo: Plan, tally: Tally, began: datetime, embedder: EmbedderOption, runner: Runner
 ) -> None:
-    from tasks.ingest.read import Job, read_batch
+    from tasks.ingest.known import Known, StoredPhoto
+    from tasks.ingest.read import PutOff, ToRead, read_batch
+    from tasks.workers import scratch_keeper
+
+    def with_stored_photos(some: list[PutOff]) -> list[ToRead]:
+        stored = StoredPhoto.of(archive, set().union(*(photo_ids for _, photo_ids in some)))
+        return [ToRead(arrival, {id_: stored[id_] for id_ in photo_ids}) for arrival, photo_ids in some]
 
     models = choice.for_new_photos(archive.settings().models, embedder)
     if archive.settings().models not in (None, models):
         faces.record_models(archive, models)
-    job = Job(str(archive.folder), models, began)
-    committer = Committer(archive, job, tally)
+    committer = Committer(archive, models, began, tally)
     size = max(2, min(BATCH, todo.to_read // 8))  # small enough that a short job still fills the cores
-    for batch in runner.in_batches(read_batch, todo.arrivals(size), job, label="Reading photos"):
-        committer.add(batch)
+    batches = Batches(todo.to_read, (list(map(ToRead, some)) for some in todo.arrivals(size).each))
+    with scratch_keeper(archive) as keep:
+        known = Known.of(archive, models, began, keep)
+        while batches.total:
+            put_off = []
+            for batch, later in runner.in_batches(read_batch, batches, known, label="Reading photos"):
+                committer.add(batch)
+                put_off += later
+            batches = Batches(len(put_off), map(with_stored_photos, Batches.of(put_off, size).each))
     committer.finish()
 
 

@@ -2,17 +2,15 @@
 
 import logging
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from datetime import datetime
 
 from storage import photos
 from storage.archive import Archive
 from storage.arrivals import WITHDRAWN, Plan
+from storage.features import Models
 from tasks.captions.reread import keep_better_readings
 from tasks.sources import files
 from tasks.sources.listing import FEEDS
-
-if TYPE_CHECKING:
-    from tasks.ingest.read import Job
 
 log = logging.getLogger("cutline")
 SHOWN_MESSAGES = 20
@@ -48,14 +46,14 @@ class Tally:
 
 
 class Committer:
-    def __init__(self, archive: Archive, job: "Job", tally: Tally) -> None:
-        self._archive, self._job, self._tally = archive, job, tally
+    def __init__(self, archive: Archive, models: Models, started: datetime, tally: Tally) -> None:
+        self._archive, self._models, self._started, self._tally = archive, models, started, tally
         self._said = 0
         self._began_after = photos.last_delivery(archive)
 
     def add(self, batch: photos.Batch) -> None:
-        batch = replace(batch, deliveries=keep_better_readings(self._archive, batch.deliveries, self._job.started))
-        added, faces = photos.add(self._archive, batch, self._job.models)
+        batch = replace(batch, deliveries=keep_better_readings(self._archive, batch.deliveries, self._started))
+        added, faces = photos.add(self._archive, batch, self._models)
         tally = self._tally
         tally.added, tally.faces = tally.added + added, tally.faces + faces
         for reject in batch.rejects:

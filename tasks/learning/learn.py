@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
 
-import pyarrow as pa
 from sklearn.exceptions import ConvergenceWarning
 
 from storage import faces, metrics
@@ -21,12 +20,11 @@ from tasks.learning.selection import CANDIDATES, select_kind
 from tasks.learning.settings import arguments
 
 log = logging.getLogger("cutline")
-SURE = 0.9  # a run's name from this confidence is nearly always right, and is learned from
 
 
-def learn_metric(archive: Archive, kind: Any, features: str, settings: Mapping[str, str] | None = None) -> str:
+def learn_metric(archive: Archive, lesson: Lesson, kind: Any, settings: Mapping[str, str] | None = None) -> str:
     """Gives its id. `kind` is a built-in one, `module:Class`, or an estimator."""
-    lesson, settings = taught_lesson(archive, features), dict(settings or {})
+    features, settings = lesson.features, dict(settings or {})
     name = kind if isinstance(kind, str) else f"{type(kind).__module__}:{type(kind).__qualname__}"
     note, transform, automatic = None, None, name == AUTO
     if automatic:
@@ -48,18 +46,6 @@ def learn_metric(archive: Archive, kind: Any, features: str, settings: Mapping[s
     facts = metrics.Facts(name, features, pairs.count(1) if pairs else 0, note, settings, automatic)
     transformed = transform and ((ids, transform(x)) for ids, x in faces.blocks(archive, features))
     return metrics.add(archive, facts, metric.arrays(), sorted(lesson.faces_used), pairs and pairs.rows(), transformed)
-
-
-def taught_lesson(archive: Archive, features: str) -> Lesson:
-    """The sure names of a fresh naming by the cosine teach. A stored run might still show an undone decision."""
-
-    def teacher() -> pa.Table:
-        from tasks.naming.name import first_names
-
-        names = first_names(archive)
-        return names.filter(names["confidence"].to_numpy() >= SURE).select(["face_id", "person_id", "person"])
-
-    return Lesson(archive, features, teacher)
 
 
 def _built_in(lesson: Lesson, kind: str, settings: Mapping[str, str]) -> Metric:

@@ -4,17 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 
 from gmsl.base import Pairs, best_threshold
 from gmsl.euclidean import principal_axes
-from gmsl.naming.appearance import Embedded
 from storage import metrics
 from storage.archive import Archive
-from storage.vectors import read_vectors
 
 MOST_AXES = 512
-MANY = 2_000_000  # faces, past which half precision is worth its time
 
 
 @dataclass(frozen=True)
@@ -71,18 +67,8 @@ class Metric:
         scores = -Pairs(self.apply(x)[0], index).squared_distances()
         return replace(self, threshold=np.array(best_threshold(scores, y)))
 
-    def embed(self, archive: Archive, features: str, face_ids: pa.Array | pa.ChunkedArray) -> Embedded:
-        count = len(face_ids)
-        z, own, known = np.zeros((count, 1), np.float32), np.zeros(count, np.float32), np.zeros(count, bool)
-        for rows, vectors in read_vectors(archive, features, face_ids):
-            block, own[rows] = self.apply(vectors)
-            if z.shape[1] != block.shape[1]:
-                z = np.zeros((count, block.shape[1]), np.float16 if count > MANY else np.float32)
-            z[rows], known[rows] = block, True
-        signs = np.ones(z.shape[1], np.float32) if self.signs is None or not known.any() else self.signs
-        return Embedded(z, signs, own, float(self.threshold), known)
 
-
-def embed_with(archive: Archive, metric_id: str, face_ids: pa.ChunkedArray) -> Embedded:
+def features_for(archive: Archive, metric_id: str) -> str:
+    """The vectors that a metric's arrays apply to. A non-linear metric's are stored under its own id."""
     [stored] = (metric for metric in metrics.listing(archive) if metric.metric_id == metric_id)
-    return Metric.load(archive, metric_id).embed(archive, metric_id if stored.transforms else stored.features, face_ids)
+    return metric_id if stored.transforms else stored.features

@@ -53,7 +53,8 @@ class TrainingPairs:
 def training_pairs(
     archive: Archive, features: str = DEEP, *, ambiguous: bool = False, sure: pa.Table | None = None
 ) -> TrainingPairs:
-    found = bags.read(archive, sure, ambiguous=ambiguous, per_person=PER_PERSON, most=PHOTOS)
+    rules = bags.Rules(ambiguous, PER_PERSON, most=PHOTOS, largest_bag=4, prominent=0.6, pictured=0.5)
+    found = bags.read(archive, sure, rules)
     same, different = _pairs_of_bags(archive, found)
     rows = [
         (a, b, 1 if group < len(same) else -1, group)

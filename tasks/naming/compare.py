@@ -6,24 +6,24 @@ meanwhile, so they can judge too.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from storage import decisions, metrics, runs
+from storage import decisions, index, last_run, metrics, runs
 from storage.archive import Archive
 from storage.errors import CutlineError
-from storage.index import FaceIndex
+from storage.features import DEEP
 from storage.snapshot import Snapshot
 from tasks.learning import register
-from tasks.learning.metric import embed_with
-from tasks.naming.name import parts_of
-from tasks.naming.problem import Problem, read_problem
+from tasks.learning.metric import Metric, features_for
+from tasks.naming import scope
+from tasks.naming.problem import Problem, load
+from tasks.naming.proposals import propose
 from tasks.naming.solve import solve
-from tasks.naming.survey import Survey
+from tasks.workers import Workers, workers_for
 
 SWAPPED = 0.2  # of the photos: enough to count, and few enough to leave people recognisable
 ABSENT = 0.3  # the share of names whose person has no face in the photo, on the Yahoo photos
@@ -44,13 +44,15 @@ class Ranked:
 def compare(archive: Archive, run_ids: list[str] | None = None) -> list[Ranked]:
     """The best first. Without `run_ids`, every run whose metric is still there."""
     chosen = [runs.by_id(archive, run_id) for run_id in dict.fromkeys(run_ids)] if run_ids else _usable(archive)
-    with archive.job("compare"):
-        problem = read_problem(now := Snapshot(archive), decided=False)
+    with archive.job("compare"), workers_for(archive) as workers:
+        snapshot = Snapshot(archive)
+        everything = scope.everything(last_run.digests(snapshot, DEEP))
+        problem = load(snapshot, everything, index.of_faces(snapshot), workers, decided=False)
         if not chosen or len(problem.people) < 20:
             raise CutlineError("To compare, it takes a run and at least 20 named people. Ingest more, and name them.")
         verdicts = {verdict.face_id: verdict.person_id for verdict in decisions.verdicts(archive)}
         verdicts = verdicts if len(verdicts) >= ENOUGH_DECISIONS else {}
-        trial = _Trial(archive, problem, Survey.of(now, FaceIndex(archive)), verdicts)
+        trial = _Trial(archive, problem, workers, verdicts)
         counts = {run.run_id: trial.counts(run) for run in chosen}
     # Photos are drawn again, the same for every run, to see which differences are more than luck.
     rng, photos = np.random.default_rng(0), len(problem.graph.faces)
@@ -73,7 +75,7 @@ def _usable(archive: Archive) -> list[runs.Run]:
 
 
 class _Trial:
-    def __init__(self, archive: Archive, problem: Problem, survey: Survey, verdicts: dict[str, str | None]) -> None:
+    def __init__(self, archive: Archive, problem: Problem, workers: Workers, verdicts: dict[str, str | None]) -> None:
         g, rng = problem.graph, np.random.default_rng(0)
         face_ids = problem.faces["face_id"]
         verdict = pc.index_in(face_ids, pa.array(verdicts, pa.string())).fill_null(-1).to_numpy()
@@ -84,25 +86,26 @@ class _Trial:
         free = (rng.random(len(g.faces)) < SWAPPED) & (np.bincount(g.face_photo, self._decided) == 0)
         slots = (g.first_slot + rng.integers(g.slots))[free]
         others = rng.integers(len(problem.person), size=len(slots))
-        people = len(problem.people)
-        fresh = ~np.isin(g.slot_photo[slots] * people + problem.person[others], g.slot_photo * people + problem.person)
+        fresh = ~g.has_slot_for(problem.person, g.slot_photo[slots], problem.person[others])
         source = np.arange(len(problem.person))
         source[slots[fresh]] = others[fresh]
         wording = replace(
             problem.wording, one_word=problem.wording.one_word[source], surname=problem.wording.surname[source]
         )
-        self._problem = replace(problem, person=problem.person[source], wording=wording)
+        around = replace(problem.neighbourhood, one_word=wording.one_word, surname=wording.surname)
+        self._problem = replace(problem, person=problem.person[source], wording=wording, neighbourhood=around)
         self._decoy, self._untouched = source != np.arange(len(source)), ~free[g.slot_photo]
-        self._archive, self._neighbours = archive, survey.neighbours_among(face_ids)
+        self._archive, self._workers = archive, workers
 
     def counts(self, run: runs.Run) -> np.ndarray:
         """(6, photos) real names and those given, decoys and those given, and the two halves of the editors' F1."""
         problem, g = self._problem, self._problem.graph
         register.by_id(self._archive, run.metric_id, None)
-        faces = partial(embed_with, self._archive, run.metric_id, problem.faces["face_id"])
-        solution = solve(problem, faces, self._neighbours, run.method, parts_of(run.recipe))
-        edges = solution.chosen()
-        edges = edges[solution.chances[edges] >= run.min_confidence]
+        metric, features = Metric.load(self._archive, run.metric_id), features_for(self._archive, run.metric_id)
+        faces = problem.embedded(self._archive, metric, features)
+        solution = solve(problem, faces, run.method, run.priors, self._workers)
+        proposed = propose(problem, solution, run.min_confidence)
+        edges = proposed.edge[proposed.is_given]
         given, person = np.zeros(len(problem.person), bool), np.full(len(g.face_photo), -2)
         given[g.slot[edges]], person[g.face[edges]] = True, solution.resolution.person[g.slot[edges]]
         of_slots = (self._untouched, self._untouched & given, self._decoy, self._decoy & given)

@@ -1,89 +1,90 @@
-"""Naming an archive's faces, and storing the result as a run."""
+"""Making a run: select the photos, load them, solve them, and store the result."""
 
-from functools import partial
+from collections.abc import Iterable
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gmsl.naming.sweeps import PUBLISHED, Parts
-from storage import reach, runs, slots
+from storage import index, last_run, naming_input, runs
 from storage.archive import Archive
 from storage.features import DEEP
-from storage.index import FaceIndex
+from storage.index import Searcher
 from storage.snapshot import Snapshot
 from tasks.choices import METHOD, MIN_CONFIDENCE
 from tasks.learning.kinds.plain import euclidean
 from tasks.learning.lesson import Lesson
-from tasks.learning.metric import embed_with
-from tasks.naming import proposals, questions
-from tasks.naming.part import NAMES, Part
-from tasks.naming.problem import read_problem
-from tasks.naming.solve import solve
-from tasks.naming.survey import Survey
+from tasks.learning.metric import Metric, features_for
+from tasks.naming import proposals, questions, scope, unnamed
+from tasks.naming.problem import Problem, load
+from tasks.naming.scope import Scope
+from tasks.naming.solve import Solution, solve
+from tasks.workers import Workers, workers_for
 
 
 def name_archive(
     archive: Archive,
     recipe: runs.Recipe,
     metric_id: str,
-    nightly: bool,
+    *,
+    nightly: bool = False,
     trial: bool = False,
-    last: reach.Notes | None = None,
+    last: runs.Run | None = None,
+    dask: str | None = None,
 ) -> str:
-    """Make a run and give its id. With the `last` run's notes, it builds on that run where that saves work."""
+    """Make a run and give its id. With the `last` run, it builds on that one where this saves work."""
     runs.keep_earlier_ids(archive)
-    now, index = Snapshot(archive), FaceIndex(archive)
-    inputs, digests = runs.inputs(now), reach.digests(now)
-    part = Part.since(now, index, last, digests) if last else None
-    survey = part.survey if part else Survey.of(now, index)
-    kept = index if part else None  # all of a large archive needs the memory
-    del index
-    problem = read_problem(now, part.photos if part else None)
-    face_ids = problem.faces["face_id"]
-    faces, beyond = partial(embed_with, archive, metric_id, face_ids), None
-    if part:
-        further, beyond = part.beyond(now, problem)
-        face_ids = pa.chunked_array(face_ids.chunks + further.chunks, pa.string())
-    fitted, builds_on = (part.last.fitted, part.last.run_id) if part else (None, None)
-    solution = solve(problem, faces, survey.neighbours_among(face_ids), recipe.method, parts_of(recipe), beyond, fitted)
+    snapshot, features = Snapshot(archive), features_for(archive, metric_id)
+    searcher, digests = index.of_faces(snapshot, in_one_part=not last), last_run.digests(snapshot, recipe.features)
+    with workers_for(archive, dask) as workers:
+        selected = scope.since(snapshot, last, digests, searcher, workers) if last else scope.everything(digests)
+        problem = load(snapshot, selected, searcher, workers)
+        searcher.release()
+        faces = problem.embedded(snapshot, Metric.load(snapshot, metric_id), features)
+        fitted = runs.fitted(snapshot, selected.builds_on.run_id) if selected.builds_on else None
+        solution = solve(problem, faces, recipe.method, recipe.priors, workers, fitted)
+        results = _results(snapshot, selected, problem, solution, recipe.min_confidence, searcher, workers)
+        results["digests"] = [digests]
+        stored = {table: map(selected.kept_rows, parts) for table, parts in results.items()}
+        origin = runs.origin(snapshot, metric_id, nightly, selected.builds_on)
+        return runs.add(archive, snapshot, recipe, origin, stored, selected.stored, solution.fitted, trial=trial)
 
-    proposed = proposals.rows(problem, solution, recipe.min_confidence)
-    everyones = part.with_the_rest(proposed) if part else proposed.select(NAMES)
-    links, index = proposals.links(problem, solution), kept or FaceIndex(archive)
-    mentioned = slots.people_in(now, part.photos if part else None, links)
-    now.db.close()
-    tables = {
-        "proposals": proposed,
-        "links": links,
-        "lookalikes": proposals.with_displaced(problem, solution, survey.lookalike_rows(given(everyones))),
-        "duplicates": questions.duplicates(mentioned, everyones, survey),
-        "namesakes": questions.namesakes(problem, solution, survey, index),
+
+def _results(
+    archive: Archive,
+    selected: Scope,
+    problem: Problem,
+    solution: Solution,
+    threshold: float,
+    searcher: Searcher,
+    workers: Workers,
+) -> dict[str, Iterable[pa.Table]]:
+    """The rows of each of a run's tables. The largest are made only as they are written."""
+    proposed, links = proposals.propose(problem, solution, threshold), proposals.links(problem, solution)
+    names = unnamed.FaceNames.of(problem, solution, proposed)
+    is_likely, is_clear = solution.photos.map(proposals.by_caption_alone, solution.naming)
+    mentioned = naming_input.people_in(archive, selected.solved, links)
+    results = {
+        "proposals": proposals.rows(problem, solution, proposed),
+        "links": [links],
+        "lookalikes": unnamed.lookalike_rows(problem, solution, names, is_likely),
+        "duplicates": [questions.duplicates(mentioned, names, problem.nearest, workers)],
+        "namesakes": [questions.namesakes(problem, solution, is_clear, searcher, workers)],
+        "groups": [unnamed.group_rows(problem, selected, names, searcher, workers)],
     }
-    fitted = solution.naming.fitted()
-    del solution
-    tables["groups"] = survey.group_rows(given(everyones), index)
-    if part:
-        tables["groups"] = part.renumbered(tables["groups"])
-        tables = {name: part.own(rows) for name, rows in tables.items()} | {"renamed": part.renamed}
-    origin = runs.Origin(metric_id, nightly, problem.last_decision, inputs, builds_on=builds_on)
-    run_id = runs.add(archive, recipe, origin, tables, trial=trial)
-    if not trial:
-        reach.leave(archive, reach.Notes(run_id, digests, fitted))
-    return run_id
+    searcher.release()
+    return results
 
 
-def parts_of(recipe: runs.Recipe) -> Parts:
-    return Parts() if recipe.priors else PUBLISHED
-
-
-def given(proposed: pa.Table) -> pa.Table:
-    return proposed.filter(pc.is_in(proposed["status"], pa.array(["given", "settled"])))
-
-
-def first_names(archive: Archive) -> pa.Table:
-    """The names that a run with the default settings would give, without storing it."""
-    now, plain = Snapshot(archive), euclidean(Lesson(archive, DEEP))
-    problem, survey = read_problem(now), Survey.of(now, FaceIndex(archive))
-    face_ids = problem.faces["face_id"]
-    faces, neighbours = partial(plain.embed, archive, DEEP, face_ids), survey.neighbours_among(face_ids)
-    return given(proposals.rows(problem, solve(problem, faces, neighbours, METHOD, Parts()), MIN_CONFIDENCE))
+def names_by_cosine(archive: Archive, dask: str | None = None) -> pa.Table:
+    """face_id, person_id and person of the names that a run by the cosine would give. Nothing is stored."""
+    snapshot, cosine = Snapshot(archive), euclidean(Lesson(archive, DEEP))
+    searcher, everything = (
+        index.of_faces(snapshot, in_one_part=True),
+        scope.everything(last_run.digests(snapshot, DEEP)),
+    )
+    with workers_for(archive, dask) as workers:
+        problem = load(snapshot, everything, searcher, workers)
+        searcher.release()
+        solution = solve(problem, problem.embedded(snapshot, cosine, DEEP), METHOD, True, workers)
+        proposed = proposals.propose(problem, solution, MIN_CONFIDENCE)
+        rows = (part.select(["face_id", "person_id", "person"]) for part in proposals.rows(problem, solution, proposed))
+        return pa.concat_tables(rows).filter(proposed.is_given)

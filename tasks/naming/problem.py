@@ -1,66 +1,141 @@
-"""An archive's faces, mentions and what is settled, as the arrays that naming works on."""
+"""Loading a scope's faces, mentions and decisions as the arrays that naming works on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gmsl.naming.anchors import APART
+from gmsl.naming.appearance import Embedded
 from gmsl.naming.graph import Graph
+from gmsl.naming.neighbours import Neighbourhood
 from gmsl.naming.prior import Layout, Wording
-from storage import slots
-from storage.snapshot import Snapshot
-
-PROFILE = 0.7  # the nose's shift, in distances between the eyes, at which a face counts as a profile
+from storage import last_run, naming_input
+from storage.archive import Archive
+from storage.index import Searcher, face_ids_of
+from storage.vectors import read_vectors
+from tasks.learning.metric import Metric
+from tasks.naming.nearest import NearestFaces
+from tasks.naming.scope import Scope, is_among
+from tasks.workers import Keeper, Workers
 
 
 @dataclass(frozen=True)
-class Problem(slots.Numbered):
+class Problem(naming_input.Numbered):
     graph: Graph
     layout: Layout
     wording: Wording
-    person: np.ndarray  # (slots,) row of `people`
+    person: np.ndarray  # (slots,) a row of `people`
     fixed: np.ndarray  # (slots,) true where an editor has said who the mention is
+    nearest: NearestFaces
+    neighbourhood: Neighbourhood
+    last_results: pa.Table  # the last run's, for the nearest faces whose photos this run does not store
+    keeper: Keeper  # of the tables' files
 
     def settled(self, person: np.ndarray) -> np.ndarray:
         """(edges,) +1 where an edge must hold and below 0 where it must not, given who each slot is."""
-        g, people = self.graph, len(self.people)
-        pinned_face, pinned_slot = self.pins.T
+        g, (pinned_face, pinned_slot) = self.graph, self.pins.T
         rejected = np.isin(g.face, self.nobody)
+        suspects = np.flatnonzero(np.isin(g.face, self.barred[:, 0]))
         for identity in (person, self.person):
-            rejected |= np.isin(g.face * people + identity[g.slot], self.barred @ (people, 1))
+            pairs = np.column_stack([g.face[suspects], identity[g.slot[suspects]]])
+            rejected[suspects] |= np.isin(pairs @ (len(self.people), 1), self.barred @ (len(self.people), 1))
         # That a face has one name says nothing against its lookalikes having another, which may be the same person's.
         taken = np.isin(g.face, pinned_face) | np.isin(g.slot, pinned_slot)
-        settled = np.select([np.isin(g.face, self.split), rejected, taken], [APART, -1, APART]).astype(np.int8)
+        settled = np.select([np.isin(g.face, self.split), rejected, taken], np.array([APART, -1, APART], np.int8))
         settled[g.edge(pinned_face, pinned_slot)] = 1
         return settled
 
+    def embedded(self, archive: Archive, metric: Metric, features: str) -> Embedded:
+        """Its faces under a metric. The vectors are kept in the order in which they are stored, after a row of zeros."""
+        row, own = np.zeros(len(self.faces), np.int32), np.zeros(len(self.faces), np.float32)
 
-def read_problem(now: Snapshot, photos: pa.Table | None = None, *, decided: bool = True) -> Problem:
-    numbered = slots.read(now, photos, decided=decided)
+        def blocks() -> Iterator[np.ndarray]:
+            count = 1
+            for faces, vectors in read_vectors(archive, features, self.faces["face_id"]):
+                z, own[faces] = metric.apply(vectors)
+                yield from [np.zeros((1, z.shape[1]), np.float32)] * (count == 1)
+                row[faces], count = np.arange(count, count + len(z)), count + len(z)
+                yield z.astype(np.float32, copy=False)
+            yield from [np.zeros((1, 1), np.float32)] * (count == 1)
 
-    def face(column: str) -> np.ndarray:
-        return numbered.faces[column].to_numpy()
+        z = self.keeper.stacked(blocks())
+        signs = np.ones(z.shape[1], np.float32) if metric.signs is None or not row.any() else metric.signs
+        return Embedded(_Rearranged(z, row), signs, own, float(metric.threshold), row > 0)  # type: ignore[arg-type]
 
-    def slot(column: str) -> np.ndarray:
-        return numbered.slots[column].to_numpy()
 
-    boxes = face("x"), face("y"), face("height")
-    places = (slot(column).astype(np.float32) for column in ("place", "row", "place_in_row"))
+@dataclass(frozen=True)
+class _Rearranged:
+    array: np.ndarray
+    row: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return self.array[self.row[rows]]
+
+
+def load(archive: Archive, scope: Scope, searcher: Searcher, workers: Workers, *, decided: bool = True) -> Problem:
+    """Unless `decided`, what editors have said of faces is left out."""
+    nearest, keeper = NearestFaces.of(archive, scope.solved, searcher, workers), workers.keeper()
+    numbered = naming_input.read(archive, scope.solved, keeper.table, decided=decided)
+
+    def of_faces(*columns: str) -> list[np.ndarray]:
+        return [numbered.faces[column].to_numpy() for column in columns]
+
+    def of_slots(*columns: str) -> list[np.ndarray]:
+        return [numbered.slots[column].to_numpy() for column in columns]
+
+    graph, (person, fixed) = Graph(*of_faces("photo"), *of_slots("photo")), of_slots("number", "fixed")
+    is_stored = scope.keeps(pa.table({"photo_id": nearest.photo_ids}))[nearest.photo]
+    last_results = last_run.results_for(archive, face_ids_of(nearest.keys[~is_stored]))
+    around = _neighbourhood(
+        archive, numbered, graph, nearest, last_results.filter(~is_among(last_results, scope.solved))
+    )
+    words = around.one_word[: len(person)], around.surname[: len(person)]
+    said = [*of_slots("pictured", "plainly_read"), *words, *of_slots("place", "row", "place_in_row")]
     return Problem(
         **vars(numbered),
-        graph=Graph(face("photo").astype(int), slot("photo").astype(int)),
-        layout=Layout(*boxes, *quality_of(numbered.faces), face("sharpness"), face("frame").astype(int)),
-        wording=Wording(slot("pictured"), slot("plainly_read"), slot("one_word"), slot("surname").astype(int), *places),
-        person=slot("number").astype(int),
-        fixed=slot("fixed"),
+        graph=graph,
+        layout=Layout(*of_faces("x", "y", "height", "turn", "reliability", "sharpness", "frame")),
+        wording=Wording(*said),
+        person=person,
+        fixed=fixed,
+        nearest=nearest,
+        neighbourhood=around,
+        last_results=last_results,
+        keeper=keeper,
     )
 
 
-def quality_of(faces: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-    """From 0 to 1: how far each face is turned, and how far its features can be trusted. The ends were set by eye."""
-    score, pixels, nose = (faces[column].to_numpy() for column in ("score", "pixels", "nose"))
-    turn = np.nan_to_num(nose / PROFILE).clip(0, 1)
-    sure = ((score - 0.65) / 0.27).clip(0, 1)  # YuNet gives a clear face 0.92
-    large = (np.log2(pixels / 12) / 2.3).clip(0, 1)  # from 12 px to 60
-    return turn, sure * large * (1 - 0.7 * turn**2)
+def _neighbourhood(
+    archive: Archive, numbered: naming_input.Numbered, graph: Graph, nearest: NearestFaces, outside: pa.Table
+) -> Neighbourhood:
+    """`outside` has the last run's results for the neighbours in photos that are not solved."""
+    rows = nearest.rows_of(outside["face_id"])
+    mentions = naming_input.mentions_in(archive, outside)
+    outside_photos = mentions["photo_id"].combine_chunks().dictionary_encode()
+    photo_ids = pa.concat_arrays([*numbered.photos["photo_id"].chunks, outside_photos.dictionary])
+    slot_counts = np.r_[graph.slots, np.bincount(outside_photos.indices.to_numpy())]
+
+    def number_of(ids: pa.Array | pa.ChunkedArray, among: pa.Array | pa.ChunkedArray) -> np.ndarray:
+        return pc.index_in(ids, among).fill_null(-1).to_numpy() if len(ids) else np.zeros(0, np.int32)
+
+    last_person, last_chance = np.full(len(nearest.keys) + 1, -1, np.int32), np.zeros(len(nearest.keys) + 1, np.float32)
+    last_person[rows] = number_of(outside["person_id"], numbered.people["person_id"])
+    last_chance[rows] = outside["confidence"].to_numpy()
+    names = pa.chunked_array(numbered.slots["mention"].chunks + mentions["mention"].chunks, pa.string())
+    last_words = pc.utf8_lower(pc.replace_substring_regex(names, "^.* ", "")).combine_chunks()
+    return Neighbourhood(
+        neighbours=nearest.neighbours,
+        row=nearest.rows_of(numbered.faces["face_id"]),
+        photo=np.append(number_of(nearest.photo_ids, photo_ids)[nearest.photo], np.int32(-1)),
+        last_person=last_person,
+        last_chance=last_chance,
+        first_slot=np.r_[0, np.cumsum(slot_counts)],
+        person=np.r_[
+            numbered.slots["number"].to_numpy(), number_of(mentions["person_id"], numbered.people["person_id"])
+        ],
+        surname=last_words.dictionary_encode().indices.to_numpy(),
+        one_word=~pc.match_substring(names, " ").to_numpy(),
+    )

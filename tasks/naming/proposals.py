@@ -1,73 +1,112 @@
-"""A solution, as the rows of a run."""
+"""From a solution to each face's likeliest name, and to the rows that a run stores for those."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from gmsl.naming.confidence import Chances
 from gmsl.naming.graph import first_best
 from gmsl.naming.neighbours import elsewhere
-from gmsl.naming.sweeps import Naming
+from gmsl.naming.shards import Shard
 from tasks import limits
 from tasks.naming.problem import Problem
 from tasks.naming.solve import Solution
 
-
-def links(problem: Problem, solution: Solution) -> pa.Table:
-    """The mentions that are someone else's spelling."""
-    person = solution.resolution.person
-    linked = np.flatnonzero(person != problem.person)
-    mentions = problem.slots.select(["photo_id", "name_id", "written_id"]).take(linked)
-    return _beside(mentions, _people(problem, person[linked]), pa.table({"whole": solution.resolution.whole[linked]}))
+STATUSES = ("settled", "given", "doubtful", "fallback")  # as `storage/schema.py` explains them
+SETTLED, GIVEN, DOUBTFUL, FALLBACK = range(4)
+ROWS_AT_ONCE = 2**17
 
 
-def with_displaced(problem: Problem, solution: Solution, lookalikes: pa.Table) -> pa.Table:
-    """Adds `instead_of`: the name that the caption alone would give a lookalike's face, if no other face took it."""
-    g, naming = problem.graph, solution.naming
-    counted = naming.scene.parts.elsewhere & np.isnan(naming.listed)
-    by_caption = naming.chances(naming.prior() - elsewhere(naming.recurs) * counted)
-    untaken = (g.per_slot(solution.chances) < 0.5) & ~problem.wording.one_word
-    edges = np.flatnonzero((by_caption > 0.5) & untaken[g.slot])
-    found = pc.index_in(lookalikes["face_id"], problem.faces["face_id"].take(g.face[edges]).combine_chunks())
-    return lookalikes.append_column("instead_of", problem.slots["name_id"].take(g.slot[edges]).take(found))
+@dataclass(frozen=True)
+class Proposals:
+    """(n,) each, sorted by face. A face that an editor has decided on also has the name that an undo would show."""
+
+    edge: np.ndarray
+    status: np.ndarray
+    confidence: np.ndarray
+    runner_up: np.ndarray  # an edge, or -1
+    runner_up_confidence: np.ndarray
+    face_share: np.ndarray
+    misplaced: np.ndarray
+    wrong: np.ndarray  # the chance that the face's name, or its having none, is wrong
+
+    @property
+    def is_given(self) -> np.ndarray:
+        return self.status <= GIVEN
 
 
-def rows(problem: Problem, solution: Solution, threshold: float) -> pa.Table:
-    """Each face's likeliest name, and for a settled face the name that an undo would show."""
-    g, naming, chances, edges = problem.graph, solution.naming, solution.chances, solution.chosen()
-    settled, person, repeat = naming.settled, solution.resolution.person, solution.resolution.repeat
-    prior = naming.prior()
-    status = np.where(settled[edges] > 0, "settled", np.where(chances[edges] >= threshold, "given", "doubtful"))
-    confidence = chances[edges]
-    if len(decided := np.r_[problem.pins[:, 0], problem.nobody]):
-        unasked = g.marginals(np.where(repeat[g.slot], -np.inf, prior - naming.anchors + naming.evidence))
-        fallbacks = first_best(g.face, unasked)[np.unique(decided)]
-        fallbacks = fallbacks[problem.slots["name_id"].take(g.slot[fallbacks]).is_valid().to_numpy()]
-        unanswered = np.where(unasked[fallbacks] >= max(threshold, 0.5), "fallback", "doubtful")
-        edges, status = np.r_[edges, fallbacks], np.r_[status, unanswered]
-        confidence = np.r_[confidence, unasked[fallbacks]]
+@dataclass(frozen=True)
+class _Final:
+    """What `_propose` needs of a solution."""
+
+    chances: Chances
+    confidence: np.ndarray  # (edges,)
+    inseparable: np.ndarray  # (slots,) each
+    repeat: np.ndarray
+    is_mention: np.ndarray  # false for a slot that only an editor's name made
+    is_decided: np.ndarray  # (faces,)
+
+
+def propose(problem: Problem, solution: Solution, threshold: float) -> Proposals:
+    final = _Final(
+        solution.chances,
+        solution.confidence,
+        solution.elsewhere.inseparable,
+        solution.resolution.repeat,
+        problem.slots["name_id"].is_valid().to_numpy(),
+        _is_decided(problem),
+    )
+    return Proposals(*solution.photos.map(_propose, solution.naming, final, threshold))
+
+
+def _is_decided(problem: Problem) -> np.ndarray:
+    return np.isin(np.arange(len(problem.faces)), np.r_[problem.pins[:, 0], problem.nobody])
+
+
+def _propose(shard: Shard, final: _Final, threshold: float) -> tuple[np.ndarray, ...]:
+    g, own = shard.graph, shard.extent
+    chances, is_decided = final.confidence[own.edges].astype(float), final.is_decided[own.faces]
+    edges = _chosen(shard, final)
+    status = np.select([shard.settled[edges] > 0, chances[edges] >= threshold], [SETTLED, GIVEN], DOUBTFUL)
+    confidence = np.where(status == SETTLED, 1, chances[edges].round(4).clip(max=0.9999))
+    if is_decided.any():
+        scores = shard.prior() - shard.anchors + shard.evidence
+        unasked = g.marginals(np.where(final.repeat[own.slots][g.slot], -np.inf, scores))
+        fallbacks = first_best(g.face, unasked)[is_decided]
+        fallbacks = fallbacks[final.is_mention[own.slots][g.slot[fallbacks]]]
+        status = np.r_[status, np.where(unasked[fallbacks] >= max(threshold, 0.5), FALLBACK, DOUBTFUL)]
+        edges, confidence = np.r_[edges, fallbacks], np.r_[confidence, unasked[fallbacks].round(4).clip(max=0.9999)]
+    order = np.argsort(g.face[edges], kind="stable")
+    edges, status, confidence = edges[order], status[order], confidence[order]
+
     others = chances.copy()
     others[edges] = 0
-    runner_up = first_best(g.face, others)[g.face[edges]]
-    none = others[runner_up] < 0.005
-    second = problem.people.take(pa.array(person[g.slot[runner_up]], mask=none))
-    expected, with_faces = naming.chances(prior), naming.chances(prior + naming.evidence)
-    facts = {
-        "status": pa.array(status, pa.string()),
-        "confidence": np.where(status == "settled", 1, confidence.round(4).clip(max=0.9999)),
-        "runner_up_id": problem.slots["name_id"].take(pa.array(g.slot[runner_up], mask=none)),
-        "runner_up_person_id": second["person_id"],
-        "runner_up": second["person"],
-        "runner_up_confidence": pa.array(others[runner_up].round(4), mask=none),
-        "face_share": _face_share(with_faces[edges], expected[edges], g.slots[g.photo[edges]]),
-        "misplaced": _misplaced(problem, naming)[edges],
-        "usefulness": _usefulness(problem, naming, chances, edges, status),
-    }
-    slots = problem.slots.select(["mention", "name_id"]).take(g.slot[edges])
-    return _beside(
-        problem.faces.select(["face_id", "photo_id"]).take(g.face[edges]),
-        slots,
-        _people(problem, person[g.slot[edges]]),
-        pa.table(facts),
+    runner_up, face = first_best(g.face, others)[g.face[edges]], g.face[edges]
+    expected, with_faces = (chance[own.edges][edges] for chance in (final.chances.expected, final.chances.swept))
+    wrong = np.where(status == GIVEN, 1 - chances[edges], g.per_face(chances)[face]) * ~is_decided[face]
+    return (
+        edges + own.edges.start,
+        status.astype(np.int8),
+        confidence,
+        np.where(others[runner_up] < 0.005, -1, runner_up + own.edges.start),
+        others[runner_up].round(4),
+        _face_share(with_faces.astype(float), expected.astype(float), g.slots[g.photo[edges]]),
+        _misplaced(shard)[edges],
+        wrong.astype(np.float32),
+    )
+
+
+def _chosen(shard: Shard, final: _Final) -> np.ndarray:
+    """The edges of the assignment with the most names expected to be right. Without priors, those of the last sweep."""
+    if not shard.priors:
+        return np.flatnonzero(shard.posterior > 0)
+    # A couple who cannot be told apart are each photo's toss-up, but they must go the same way in all of them.
+    g, own = shard.graph, shard.extent
+    together = final.inseparable[own.slots][g.slot]
+    return np.flatnonzero(
+        g.best(np.where(together, final.chances.doubted[own.edges], final.confidence[own.edges]) - 1e-3)
     )
 
 
@@ -81,21 +120,19 @@ def _face_share(with_faces: np.ndarray, expected: np.ndarray, names: np.ndarray)
     return (face / np.maximum(face + caption, 1e-3)).round(2)
 
 
-def _misplaced(problem: Problem, naming: Naming) -> np.ndarray:
-    """(edges,) true where the faces, asked without the places, put a person somewhere else."""
-    g, cues = problem.graph, naming.scene.cues
-    if not cues["out of place"].any():
-        return np.zeros(len(g), bool)
-    by_faces = naming.chances(naming.prior(without=("in its place", "out of place")) + naming.evidence)
-    sure = (by_faces > 0.9) & ((naming.evidence > 2) | (naming.settled > 0))
-    suspects = np.flatnonzero(sure & (cues["out of place"] >= 1))
+def _misplaced(shard: Shard) -> np.ndarray:
+    """(edges,) true where the faces, asked without the caption's places, put a person somewhere else."""
+    g, misplaced = shard.graph, np.zeros(len(shard.graph), bool)
+    if not shard.cues["out of place"].any():
+        return misplaced
+    by_faces = shard.chances(shard.prior(without=("in its place", "out of place")) + shard.evidence)
+    sure = (by_faces > 0.9) & ((shard.evidence > 2) | (shard.settled > 0))
     # A bystander can push anyone from their place. So the order of the named people themselves must be wrong.
-    known = np.flatnonzero((by_faces > 0.9) | (naming.posterior > 0.9))
-    x, place = problem.layout.x[g.face], problem.wording.place[g.slot]
-    pictured = np.bincount(g.slot_photo, problem.wording.pictured >= 0.5)
-    misplaced = np.zeros(len(g), bool)
-    for edge in suspects:
-        others = known[slice(*np.searchsorted(g.photo[known], g.photo[edge] + np.arange(2)))]
+    known = np.flatnonzero((by_faces > 0.9) | (shard.posterior > 0.9))
+    x, place, known_photo = shard.layout.x[g.face], shard.wording.place[g.slot], g.photo[known]
+    pictured = np.bincount(g.slot_photo, shard.wording.pictured >= 0.5)
+    for edge in np.flatnonzero(sure & (shard.cues["out of place"] >= 1)):
+        others = known[slice(*np.searchsorted(known_photo, g.photo[edge] + np.arange(2, dtype=np.int32)))]
         others = others[(g.slot[others] != g.slot[edge]) & (g.face[others] != g.face[edge])]
         misplaced[edge] = _is_out_of_order(x[edge], place[edge], x[others], place[others], pictured[g.photo[edge]])
     return misplaced
@@ -113,29 +150,64 @@ def _is_out_of_order(x: float, place: float, others_x: np.ndarray, others_place:
     return abs(place) == 1 and len(others_x) >= max(pictured - 1, 1) and bool((place * (x - others_x) > 0).all())
 
 
-def _usefulness(
-    problem: Problem, naming: Naming, chances: np.ndarray, edges: np.ndarray, status: np.ndarray
-) -> np.ndarray:
-    """The chance that the face's present state is wrong, times what an answer would settle besides."""
-    g = problem.graph
-    is_open = ~np.isin(np.arange(len(g.face_photo)), np.r_[problem.pins[:, 0], problem.nobody])
-    wrong = np.where(status == "given", 1 - chances[edges], g.per_face(chances)[g.face[edges]])
-    wrong *= is_open[g.face[edges]]
-    photo, person = g.photo[edges], naming.person[g.slot[edges]]
-    in_photo, of_person = (np.bincount(of, wrong)[of] - wrong for of in (photo, person))
-    usefulness = (
-        wrong * problem.layout.quality[g.face[edges]] * (1 + np.minimum(in_photo, 1.5) + 0.3 * np.log1p(of_person))
-    )
-    # One answer settles most of a photo, so its other faces can wait.
-    order = np.argsort(photo, kind="stable")
-    leading = np.zeros(len(edges), bool)
-    leading[order[first_best(photo[order], usefulness[order])]] = True
-    # A face whose answer is undone is asked about first.
-    return np.where(is_open[g.face[edges]], np.where(leading, usefulness, usefulness / 3), 100)
+def rows(problem: Problem, solution: Solution, proposed: Proposals) -> Iterator[pa.Table]:
+    """Of the table `proposals`, some at a time."""
+    g, person = problem.graph, solution.resolution.person
+    usefulness = _usefulness(problem, solution, proposed)
+    people = problem.people.select(["person_id", "person"]).combine_chunks()
+    for start in range(0, len(proposed.edge) or 1, ROWS_AT_ONCE):
+        some = slice(start, start + ROWS_AT_ONCE)
+        face, slot, has_none = g.face[proposed.edge[some]], g.slot[proposed.edge[some]], proposed.runner_up[some] < 0
+        second_slot = np.where(has_none, slot, g.slot[proposed.runner_up[some]])
+        second = people.take(pa.array(person[second_slot], mask=has_none))
+        facts = {
+            "status": pa.array(STATUSES).take(proposed.status[some]),
+            "confidence": proposed.confidence[some],
+            "runner_up_id": _taken(problem.slots.select(["name_id"]), second_slot, has_none)["name_id"],
+            "runner_up_person_id": second["person_id"],
+            "runner_up": second["person"],
+            "runner_up_confidence": pa.array(proposed.runner_up_confidence[some], mask=has_none),
+            "face_share": proposed.face_share[some],
+            "misplaced": proposed.misplaced[some],
+            "usefulness": usefulness[some],
+        }
+        faces = _taken(problem.faces.select(["face_id", "photo_id"]), face)
+        mentions = _taken(problem.slots.select(["mention", "name_id"]), slot)
+        yield _beside(faces, mentions, people.take(person[slot]), pa.table(facts))
 
 
-def _people(problem: Problem, rows: np.ndarray) -> pa.Table:
-    return problem.people.select(["person_id", "person"]).take(rows)
+def _taken(table: pa.Table, rows: np.ndarray, is_null: np.ndarray | None = None) -> pa.Table:
+    """Arrow would first copy all of a large table's chunks into one."""
+    first = rows.min(initial=len(table))
+    return table[first : rows.max(initial=0) + 1].take(pa.array(rows - first, mask=is_null))
+
+
+def _usefulness(problem: Problem, solution: Solution, proposed: Proposals) -> np.ndarray:
+    """Of asking an editor: the chance that the face's present state is wrong, times what else an answer would settle."""
+    g, edges, wrong = problem.graph, proposed.edge, proposed.wrong
+    photo, person = g.photo[edges], solution.naming.person[g.slot[edges]]
+    in_photo, of_person = ((np.bincount(of, wrong)[of] - wrong).astype(np.float32) for of in (photo, person))
+    reach = 1 + np.minimum(in_photo, 1.5) + 0.3 * np.log1p(of_person.clip(0))
+    usefulness = wrong * problem.layout.quality[g.face[edges]] * reach
+    # One answer settles most of a photo, so its other faces can wait. A face whose answer is undone comes first.
+    is_leading = np.zeros(len(edges), bool)
+    is_leading[first_best(photo, usefulness)] = True
+    return np.where(_is_decided(problem)[g.face[edges]], 100, np.where(is_leading, usefulness, usefulness / 3))
+
+
+def links(problem: Problem, solution: Solution) -> pa.Table:
+    """The mentions that are someone else's spelling."""
+    person = solution.resolution.person
+    is_linked = person != problem.person
+    mentions = problem.slots.select(["photo_id", "name_id", "written_id"]).filter(is_linked)
+    people = problem.people.select(["person_id", "person"]).take(person[is_linked])
+    return _beside(mentions, people, pa.table({"whole": solution.resolution.whole[is_linked]}))
+
+
+def by_caption_alone(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
+    """(edges,) whether the caption and layout make each likely, with what is settled; and whether they make it clear."""
+    unopposed = shard.prior() - elsewhere(shard.recurs) * (shard.priors & np.isnan(shard.listed))
+    return shard.chances(unopposed) > 0.5, shard.chances(shard.caption_scores()) > 0.8
 
 
 def _beside(*tables: pa.Table) -> pa.Table:

@@ -1,20 +1,20 @@
 """Questions about identity that a run leaves for an editor: one person under two names, and two people under one."""
 
-from collections import Counter, defaultdict
-from itertools import combinations
+from collections import defaultdict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gmsl.naming.groups import groups
 from gmsl.naming.neighbours import LIKELY, Neighbours
-from storage.index import FaceIndex
-from tasks.naming.people import CANDIDATES, blocking_keys
+from storage.index import Searcher
+from tasks.naming.nearest import NearestFaces
 from tasks.naming.problem import Problem
+from tasks.naming.similar_names import CANDIDATES, Name, Spellings, keys_of, similar_pairs
 from tasks.naming.solve import Solution
-from tasks.naming.survey import Survey
-from tasks.spelling import contains_alike, may_be, related, untitled
+from tasks.naming.unnamed import FaceNames
+from tasks.spelling import contains_alike, may_be, related
+from tasks.workers import Workers
 
 # The confidence from which a face counts as its person's here. It is low, since a face that is well known under
 # another name gets little confidence under this one.
@@ -24,25 +24,19 @@ ATTESTED = 3  # clear faces of each, before two groups of faces count as two peo
 DIFFERENT = 2.5  # the mean closeness below which two groups of faces are two people's
 
 
-def duplicates(mentioned: pa.Table, proposed: pa.Table, survey: Survey) -> pa.Table:
+def duplicates(mentioned: pa.Table, names: FaceNames, nearest: NearestFaces, workers: Workers) -> pa.Table:
     """Pairs of people who may be one: their faces are alike and their names related, or only the names can tell.
 
     `mentioned` has each person's person_id, person and some photo_id.
     """
-    faces = proposed.filter(pc.greater_equal(proposed["confidence"], POSSIBLE))
-    rows = survey.rows_of(faces["face_id"])
-    owners = pc.index_in(faces["person_id"], mentioned["person_id"].combine_chunks()).fill_null(-1).to_numpy()
-    person = np.full(len(survey.faces) + 1, -1)
-    person[rows] = owners
-    person[-1] = -1
-    face, rank = np.nonzero((survey.neighbours.closeness > LIKELY) & (person[:-1, None] >= 0))
-    pairs = np.sort([person[face], person[survey.neighbours.face[face, rank]]], axis=0)
-    alike = {(a, b) for a, b in np.unique(pairs, axis=1).T.tolist() if 0 <= a < b}
-    names = [untitled(name) for name in mentioned["person"].to_pylist()]
-    is_named = np.isin(np.arange(len(survey.faces)), rows[faces["confidence"].to_numpy() >= 0.5])
-    clear_faces = Counter(person[:-1][is_named & (survey.quality >= CLEAR)].tolist())
-    found = {pair: True for pair in alike if related(names[pair[0]], names[pair[1]])}
-    for a, b in _by_name(names):
+    row_of = np.append(pc.index_in(names.person_ids, mentioned["person_id"]).fill_null(-1).to_numpy(), np.int32(-1))
+    person = np.where(names.confidence >= POSSIBLE, row_of[names.person], -1)
+    spellings = Spellings.of(mentioned["person"], np.arange(len(mentioned)), workers)
+    names_of = spellings.reader()
+    found = {pair: True for pair in _with_like_faces(person, nearest) if _are_related(*map(names_of, pair))}
+    is_clear = (person >= 0) & (names.confidence >= 0.5) & np.append(nearest.quality >= CLEAR, False)
+    clear_faces = np.bincount(person[is_clear], minlength=len(mentioned))
+    for a, b in _with_like_names(spellings, workers):
         if min(clear_faces[a], clear_faces[b]) < ATTESTED:
             found.setdefault((a, b), False)
     first, second = (mentioned.take(pa.array([pair[side] for pair in found], pa.int64())) for side in (0, 1))
@@ -50,43 +44,67 @@ def duplicates(mentioned: pa.Table, proposed: pa.Table, survey: Survey) -> pa.Ta
     return pa.table(columns | {"faces_agree": pa.array(list(found.values()), pa.bool_())})
 
 
-def _by_name(names: list[tuple[str, ...]]) -> set[tuple[int, int]]:
+def _with_like_faces(person: np.ndarray, nearest: NearestFaces) -> list[tuple[int, int]]:
+    """Pairs of people, the lower number first. `person` is whom each face is named as, or -1."""
+    pairs: set[tuple[int, int]] = set()
+    for near, closeness in zip(nearest.neighbours.face.T, nearest.neighbours.closeness.T, strict=True):
+        face = np.flatnonzero(closeness > LIKELY)
+        low, high = np.minimum(person[face], person[near[face]]), np.maximum(person[face], person[near[face]])
+        are_two = (low >= 0) & (low < high)
+        pairs.update(zip(low[are_two].tolist(), high[are_two].tolist(), strict=True))
+    return sorted(pairs)
+
+
+def _are_related(own: list[Name], others: list[Name]) -> bool:
+    return bool(own and others) and related(own[0], others[0])
+
+
+def _with_like_names(spellings: Spellings, workers: Workers) -> list[tuple[int, int]]:
     """Pairs of full names of which one may be written for the other. A key that many share says too little."""
-    blocks = defaultdict(list)
-    for n, name in enumerate(names):
-        for key in blocking_keys(name) if len(name) > 1 else ():
-            blocks[key].append(n)
-    pairs = {pair for block in blocks.values() if len(block) <= CANDIDATES for pair in combinations(block, 2)}
-    return {(a, b) for a, b in pairs if may_be(names[a], names[b]) or contains_alike(names[a], names[b])}
+    keys, is_first_name, is_full = keys_of(spellings, workers)
+    keys, rank = keys[~is_first_name & is_full[keys.person]], np.arange(len(is_full))
+    ordered, _, sharing = keys.by_key(rank)
+    later, earlier, _ = similar_pairs(spellings, keys, ordered[sharing <= CANDIDATES], rank, _may_be_one, workers)
+    return list(zip(earlier.tolist(), later.tolist(), strict=True))
 
 
-def namesakes(problem: Problem, solution: Solution, survey: Survey, index: FaceIndex) -> pa.Table:
+def _may_be_one(later: list[Name], earlier: list[Name]) -> bool:
+    return may_be(earlier[0], later[0]) or contains_alike(earlier[0], later[0])
+
+
+def namesakes(
+    problem: Problem, solution: Solution, by_caption: np.ndarray, searcher: Searcher, workers: Workers
+) -> pa.Table:
     """The faces to split off a name whose captions point at two clearly different faces: those of the lesser one."""
-    g, naming = problem.graph, solution.naming
-    by_caption = naming.chances(naming.scene.cues.scores(naming.weights, naming.usual))
-    rows = survey.rows_of(problem.faces["face_id"])[g.face]
-    pointed_at = np.maximum(by_caption, solution.chances) > 0.8
-    edges = np.flatnonzero(pointed_at & (rows >= 0) & (problem.layout.quality[g.face] >= CLEAR))
-    edges = edges[np.unique(rows[edges], return_index=True)[1]]
+    g, nearest, row = problem.graph, problem.nearest, problem.neighbourhood.row
+    is_clear = (row >= 0) & (problem.layout.quality >= CLEAR)
+    edges = np.flatnonzero((by_caption | (solution.confidence > 0.8)) & is_clear[g.face])
+    edges = edges[np.diff(g.face[edges], prepend=-1) > 0]
     person = solution.resolution.person[g.slot[edges]]
     often = np.bincount(person)[person] >= 2 * ATTESTED
-    edges, person = edges[often], person[often]
-    rows, frame = rows[edges], problem.layout.frame[g.face[edges]]
-    near = survey.neighbours.among(rows)
+    face, person = g.face[edges[often]], person[often]
+    near = nearest.neighbours.among(row[face])
     within_a_name = Neighbours(near.face, near.closeness * (person[near.face] == person[:, None]))
-    vectors, crowd = index.vectors(survey.indexed[rows]), survey.crowd[rows]
-    group = groups(within_a_name, vectors, survey.strangers, crowd, survey.photo[rows])
-    frames = np.bincount(np.unique([group, frame], axis=1)[0], minlength=len(rows))
-    of_person, members, apart = defaultdict(list), defaultdict(list), []
-    for row in np.flatnonzero(frames[group] >= ATTESTED).tolist():
-        members[group[row]].append(row)
-    for own in sorted(members.values(), key=len, reverse=True):
-        of_person[person[own[0]]].append(own)
-    for largest, *others in of_person.values():
-        for own in others:
-            distance = np.sqrt(max(2 - 2 * vectors[largest].mean(0) @ vectors[own].mean(0), 0))
-            if survey.strangers.closeness(distance, crowd[largest + own].mean()) < DIFFERENT:
-                apart += own
+    group = nearest.grouped(row[face], within_a_name, searcher, workers)
+
+    apart = []
+    for largest, *others in _attested_groups(group, person, problem.layout.frame[face]):
+        for members in others:
+            means = [searcher.vectors(nearest.position[row[face[some]]]).mean(0) for some in (largest, members)]
+            distance = np.sqrt(max(2 - 2 * means[0] @ means[1], 0))
+            if nearest.strangers.closeness(distance, nearest.crowding[row[face[largest + members]]].mean()) < DIFFERENT:
+                apart += members
                 break
-    faces = problem.faces.select(["face_id", "photo_id"]).take(g.face[edges[apart]])
-    return faces.append_column("person_id", problem.people["person_id"].take(person[apart]))
+    person_ids = problem.people["person_id"].take(pa.array(person[apart]))
+    return nearest.table(row[face[apart]]).append_column("person_id", person_ids)
+
+
+def _attested_groups(group: np.ndarray, person: np.ndarray, frame: np.ndarray) -> list[list[list[int]]]:
+    """For each person who has several groups of faces from enough frames: their members, the largest group first."""
+    distinct = np.unique(group.astype(np.int64) << 32 | frame) >> 32
+    is_attested = np.bincount(distinct, minlength=len(group)) >= ATTESTED  # by label, which is one member's place
+    has_several = np.bincount(person[is_attested], minlength=person.max(initial=0) + 1) > 1
+    of_person: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for row in np.flatnonzero(is_attested[group] & has_several[person]).tolist():
+        of_person[person[row]][group[row]].append(row)
+    return [sorted(groups.values(), key=len, reverse=True) for groups in of_person.values()]

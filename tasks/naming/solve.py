@@ -1,75 +1,72 @@
-"""Naming a problem's faces: the sweeps, the merging of spellings, the doubt and the confidence."""
+"""Naming a problem's faces: the sweeps, the joining of spellings, the doubt and the confidence."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from gmsl.naming.appearance import Embedded
-from gmsl.naming.confidence import confidence, inseparable
+from gmsl.naming.confidence import Chances, Elsewhere, confidence
 from gmsl.naming.doubt import doubted
-from gmsl.naming.neighbours import Beyond, Neighbours
-from gmsl.naming.sweeps import Naming, Parts, Scene, sweep
+from gmsl.naming.shards import Naming, PhotoShards, Shard
+from gmsl.naming.sweeps import Sweeps
 from tasks.naming.people import Resolution, resolve
 from tasks.naming.problem import Problem
+from tasks.workers import Workers
 
-ROUNDS = 6, 9  # before spellings are merged, and after. More change nothing on the Yahoo photos
-FITTED_ROUNDS = 2, 4  # the same, where the model is fitted already
+ROUNDS = 6, 9  # before spellings are joined, and after. More change nothing on the Yahoo photos
 
 
 @dataclass(frozen=True)
 class Solution:
+    photos: PhotoShards
     naming: Naming
     resolution: Resolution
-    swept: np.ndarray  # (edges,) each: the chance after the sweeps, after the doubt, and as it is published
-    doubted: np.ndarray
-    chances: np.ndarray
-
-    def chosen(self) -> np.ndarray:
-        """The edges of the assignment with the most names expected to be right; in the published form, the last."""
-        naming, g = self.naming, self.naming.scene.graph
-        if not naming.scene.parts.soft:
-            return np.flatnonzero(naming.posterior > 0)
-        # A couple who cannot be told apart are each photo's toss-up, but they must go the same way in all of them.
-        together = inseparable(naming)[naming.person[g.slot]]
-        return np.flatnonzero(g.best(np.where(together, self.doubted, self.chances) - 1e-3))
+    fitted: dict[str, np.ndarray]  # the model's parameters
+    chances: Chances
+    elsewhere: Elsewhere
+    confidence: np.ndarray  # (edges,)
 
 
 def solve(
     problem: Problem,
-    embed: Callable[[], Embedded],
-    neighbours: Neighbours,
+    faces: Embedded,
     method: str,
-    parts: Parts,
-    beyond: Beyond | None = None,
+    priors: bool,
+    workers: Workers,
     fitted: Mapping[str, np.ndarray] | None = None,
 ) -> Solution:
-    """`beyond` and `fitted` are given where the problem is only a part of the archive.
+    """`fitted` is given where the problem is only a part of the archive, and too small to fit the model to."""
+    g, around = problem.graph, problem.neighbourhood
+    photos = PhotoShards(g, problem.layout, problem.wording, priors, workers)
+    sweeps = Sweeps(photos, faces, around, method, fitted)
+    sweeps.run(problem.person, problem.settled(problem.person), ROUNDS[0])
+    resolution = resolve(problem, sweeps, workers) if priors else Resolution.as_written(problem)
+    settled = np.where(resolution.repeat[g.slot], np.int8(-1), problem.settled(resolution.person))
+    sweeps.run(resolution.model, settled, ROUNDS[1])
 
-    The faces come from `embed`, so that no caller holds on to them.
-    """
-    beyond = beyond or Beyond()
-    scene = Scene(problem.graph, embed(), problem.layout, problem.wording, neighbours, parts, beyond, fitted)
-    if fitted:
-        scene = replace(scene, faces=replace(scene.faces, gap=float(fitted["gap"])))
-    before, after = FITTED_ROUNDS if fitted else ROUNDS
-    naming = sweep(scene, method, problem.person, problem.settled(problem.person), before)
-    del scene
-    resolution = resolve(problem, naming) if parts.people else Resolution.as_written(problem)
-    settled = np.where(resolution.repeat[problem.graph.slot], -1, problem.settled(resolution.person))
-    naming = sweep(naming, method, resolution.model, settled, after).without_features()
-    swept = naming.chances(naming.prior() + naming.evidence)
-    held = doubted(naming, swept) if parts.doubt else swept
-    chances = confidence(naming, swept, held) if parts.confidence else held
-    return Solution(naming, resolution, swept, held, _with_kept_names(problem, naming, chances))
+    naming = sweeps.naming
+    expected, swept = photos.map(_without_and_with_faces, naming)
+    chances = Chances(expected, swept, doubted(g, problem.layout.frame, naming, expected, swept) if priors else swept)
+    elsewhere = Elsewhere.of(photos, naming, chances, around)
+    final = photos.map(confidence, naming, chances, elsewhere, around) if priors else swept
+    final = _with_kept_names(problem, faces.known, naming.settled, final)
+    return Solution(photos, naming, resolution, sweeps.fitted(), chances, elsewhere, final)
 
 
-def _with_kept_names(problem: Problem, naming: Naming, chances: np.ndarray) -> np.ndarray:
+def _without_and_with_faces(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
+    prior = shard.prior()
+    return shard.chances(prior), shard.chances(prior + shard.evidence)
+
+
+def _with_kept_names(
+    problem: Problem, has_features: np.ndarray, settled: np.ndarray, chances: np.ndarray
+) -> np.ndarray:
     """A face whose photo was gone when the archive changed its embedder keeps the name that it had then."""
     g = problem.graph
     face, slot, former = (problem.kept[column].to_numpy() for column in ("face", "slot", "confidence"))
     edges = g.edge(face, slot)
-    holds = ~naming.scene.faces.known[face] & (naming.settled[edges] == 0)
+    holds = ~has_features[face] & (settled[edges] == 0)
     chances = np.where(np.isin(g.face, face[holds]) | np.isin(g.slot, slot[holds]), 0, chances)
     chances[edges[holds]] = former[holds]
     return chances

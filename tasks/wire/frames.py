@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from itertools import product
 
 import numpy as np
@@ -27,10 +27,17 @@ CROPS = np.array(
 Pair = tuple[str, str]
 
 
+@dataclass(frozen=True)
+class Comparison:
+    photo_id: str  # of a new photo
+    pairs: list[tuple[frames.Drawn, frames.Drawn]]  # it and a possible copy, in order of id, whichever came first
+
+
 def find_frames(archive: Archive, runner: Runner) -> None:
     if frames.any_new(archive):
-        batches = Batches.of(list(_proposed(archive).items()), BATCH)
-        for compared, links in runner.in_batches(compare_batch, batches, archive, label="Finding copies"):
+        proposed = Batches.of(list(_proposed(archive).items()), BATCH)
+        batches = Batches(proposed.total, (_with_sketches(archive, batch) for batch in proposed.each))
+        for compared, links in runner.in_batches(compare_batch, batches, label="Finding copies"):
             frames.add(archive, compared, _joined(archive, links))
     if photo_ids := frames.untwinned(archive):
         frames.replace_twins(archive, _twins(archive, photo_ids))
@@ -45,14 +52,14 @@ def _proposed(archive: Archive) -> dict[str, set[str]]:
     faceless = np.flatnonzero(~pc.is_in(table["photo_id"], located["photo_id"].combine_chunks()).to_numpy())
     pairs = [(ids[a], ids[b]) for a, b in _by_layout(archive, table["photo_id"], new, faceless)]
     if len(fresh := located.filter(pc.is_in(located["photo_id"], table["photo_id"].take(new).combine_chunks()))):
-        found = index.FaceIndex(archive)
-        photo_at = np.full(len(found.face_ids) + 1, None)
-        photo_at[found.rows_of(located["face_id"])] = located["photo_id"].to_numpy()
-        rows = np.setdiff1d(found.rows_of(fresh["face_id"]), [-1])
-        near, distance = found.nearest(found.vectors(rows), BY_FACE + 1)
-        pairs += [
-            (photo_at[rows[n]], photo_at[near[n, k]]) for n, k in np.argwhere((distance < LIKE_FACE) & (near >= 0))
-        ]
+        searcher, keys = index.of_faces(archive), index.keys_of(located["face_id"])
+        located_at = index.places_of(searcher.keys(), keys)
+        positions = np.setdiff1d(index.places_of(index.keys_of(fresh["face_id"]), searcher.keys()), [-1])
+        for some in np.array_split(positions, len(positions) // 2**14 + 1):
+            near, distance = searcher.nearest(searcher.vectors(some), BY_FACE + 1)
+            face, rank = np.nonzero((distance < LIKE_FACE) & (near >= 0))
+            ends = (located["photo_id"].take(located_at[end]).to_pylist() for end in (some[face], near[face, rank]))
+            pairs += zip(*ends, strict=True)
     for a, b in pairs:
         if a != b and a not in proposed.get(b, ()):
             proposed[a].add(b)
@@ -73,23 +80,37 @@ def _by_layout(archive: Archive, ids: pa.ChunkedArray, new: np.ndarray, faceless
     def read(rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         return ((at, each[np.arange(len(at)), crop[rows[at]]]) for at, each in looks(owner[rows]))
 
-    held, pairs = index.Index(archive, "layouts", index.keys_of(ids)[owner] * len(CROPS) + crop, read), []
+    keys = index.keys_of(ids)[owner] * len(CROPS) + crop
+    searcher, pairs = index.updated(archive, "layouts", keys, read), []
+    owner_at = owner[index.places_of(searcher.keys(), keys)]
     for at, each in looks(new):
-        found, distance = held.nearest(each.reshape(-1, each.shape[2]), BY_LAYOUT + 1)
+        found, distance = searcher.nearest(each.reshape(-1, each.shape[2]), BY_LAYOUT + 1)
         for photo, far, near in zip(new[at], distance.reshape(len(at), -1), found.reshape(len(at), -1), strict=True):
             order = np.argsort(far, kind="stable")
-            others = dict.fromkeys(owner[near[order][far[order] ** 2 < 2 - 2 * LIKE_LAYOUT]].tolist())
+            others = dict.fromkeys(owner_at[near[order][far[order] ** 2 < 2 - 2 * LIKE_LAYOUT]].tolist())
             pairs += [(photo, other) for other in list(others)[: BY_LAYOUT + 1]]
     return pairs
 
 
-def compare_batch(proposed: list[tuple[str, set[str]]], archive: Archive) -> tuple[list[str], dict[Pair, Placement]]:
+def _with_sketches(archive: Archive, proposed: list[tuple[str, set[str]]]) -> list[Comparison]:
+    paired = {photo_id for new, others in proposed if others for photo_id in (new, *others)}
+    drawn = {one.photo_id: one for one in frames.drawn(archive, paired)}
+    return [
+        Comparison(new, [(drawn[min(new, other)], drawn[max(new, other)]) for other in sorted(others & drawn.keys())])
+        for new, others in proposed
+    ]
+
+
+def compare_batch(comparisons: list[Comparison]) -> tuple[list[str], dict[Pair, Placement]]:
     """The photos that were compared, and where each lies in its copies."""
-    pairs = [(min(a, b), max(a, b)) for a, others in proposed for b in others]  # the same, whichever came first
-    drawn = frames.drawn(archive, {photo_id for pair in pairs for photo_id in pair})
-    sketches = {d.photo_id: sketch.Sketch(d.edges, d.width, boxes_of(d.faces), boxes_of(d.erased)) for d in drawn}
-    placed = {(a, b): sketch.placement(sketches[a], sketches[b]) for a, b in sorted(pairs) if {a, b} <= sketches.keys()}
-    return [photo_id for photo_id, _ in proposed], {pair: where for pair, where in placed.items() if where}
+    pairs = {(a.photo_id, b.photo_id): (a, b) for comparison in comparisons for a, b in comparison.pairs}
+    sketches = {
+        one.photo_id: sketch.Sketch(one.edges, one.width, boxes_of(one.faces), boxes_of(one.erased))
+        for pair in pairs.values()
+        for one in pair
+    }
+    placed = {(a, b): sketch.placement(sketches[a], sketches[b]) for a, b in sorted(pairs)}
+    return [comparison.photo_id for comparison in comparisons], {pair: at for pair, at in placed.items() if at}
 
 
 def _joined(archive: Archive, links: dict[Pair, Placement]) -> list[Copy]:

@@ -66,7 +66,7 @@ class _Files:
         folder = os.path.dirname(bulletin.path)
         named = {path for name in bulletin.files for path in self._paths.get(f"{folder}/{name}".lower(), ())}
         stem = re.sub(r"(\.(jpe?g|tiff?|png))?\.\w+$", "", bulletin.path.lower())
-        return sorted(named or self._paths_by_stem.get(stem, ()))
+        return sorted(named or self._paths_by_stem.get(stem, set()))
 
 
 def _match_in_own_folder(bulletins: list[Bulletin], files: _Files, matches: Matches) -> None:
@@ -88,7 +88,8 @@ def _coinciding(files: Iterable[Delivery], bulletins: Iterable[Bulletin]) -> dic
     """For each item that names one path, the oldest first: the photo that was there, and those that came next."""
     found: dict[str, list[str]] = {}
     photo_id = key = None
-    for record in sorted([*files, *bulletins], key=arrival_of):  # stable, so an ingest's photos come before its items
+    records: list[Bulletin | Delivery] = [*files, *bulletins]
+    for record in sorted(records, key=arrival_of):  # stable, so an ingest's photos come before its items
         if isinstance(record, Delivery):
             photo_id = record.photo_id
         else:

@@ -1,7 +1,4 @@
-"""From stored faces to a metric: their features first, where they lack them."""
-
-from collections.abc import Mapping
-from typing import Any
+"""Computing features for the stored faces that lack them."""
 
 from storage import faces
 from storage.archive import Archive
@@ -10,13 +7,6 @@ from storage.vectors import add_vectors
 from tasks.choices import FEATURES
 from tasks.faces.feature_sets import DESCRIPTORS
 from tasks.runner import Runner
-
-
-def learn_kind(archive: Archive, kind: Any, features: str, settings: Mapping[str, str], runner: Runner) -> str:
-    from tasks.learning.learn import learn_metric
-
-    describe_faces(archive, features, runner)
-    return runner.step(learn_metric, archive, kind, features, settings)
 
 
 def describe_faces(archive: Archive, features: str, runner: Runner) -> None:

@@ -1,0 +1,120 @@
+"""Faces' nearest neighbours in the whole archive, from the index."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from gmsl.naming.groups import groups, independent_parts
+from gmsl.naming.neighbours import LIKELY, NEIGHBOURS, Neighbours
+from gmsl.naming.shards import joined
+from gmsl.naming.strangers import COHORT, Strangers, widening
+from storage import index, naming_input
+from storage.archive import Archive
+from storage.index import Searcher, face_ids_of, keys_of, places_of
+from tasks.workers import Workers
+
+BLOCK = 2**14  # faces that are searched for at once. It is fixed, since the rounding of a distance depends on it
+
+
+@dataclass(frozen=True)
+class NearestFaces:
+    """Some faces and their neighbours, whose own neighbours are not sought. The arrays are (faces,)."""
+
+    keys: np.ndarray  # of their ids
+    position: np.ndarray  # in the index
+    photo: np.ndarray  # a row of `photo_ids`
+    photo_ids: pa.Array
+    quality: np.ndarray
+    crowding: np.ndarray
+    neighbours: Neighbours
+    strangers: Strangers
+
+    @classmethod
+    def of(cls, archive: Archive, photo_ids: pa.Table, searcher: Searcher, workers: Workers) -> "NearestFaces":
+        """Of the faces in these photos."""
+        indexed = searcher.keys()
+        asked = places_of(keys_of(naming_input.faces_in(archive, photo_ids)["face_id"]), indexed)
+        asked = np.sort(asked[asked >= 0])
+        found, distance = joined(workers.map(_nearest, _blocks(asked), searcher))
+        is_seen = np.zeros(len(indexed) + 1, bool)
+        is_seen[asked] = is_seen[found] = True
+
+        # The index also holds what is no longer shown: boxes that are no faces, and photos that were killed.
+        shown = naming_input.described(archive, face_ids_of(indexed[is_seen[:-1]]))
+        keys, quality = keys_of(shown["face_id"]), shown["reliability"].to_numpy()
+        position, photos = places_of(keys, indexed), shown["photo_id"].combine_chunks().dictionary_encode()
+        photo, cohort = photos.indices.to_numpy(), _cohort(searcher, indexed)
+        strangers = Strangers.among(cohort)
+        crowding = joined(workers.map(_crowding, _blocks(position), searcher, strangers, cohort))
+        row = np.full(len(indexed) + 1, -1, np.int32)
+        row[position] = np.arange(len(position))
+
+        neighbours = Neighbours.none(len(keys), NEIGHBOURS)
+        for some in _blocks(np.arange(len(asked))):
+            own, other = row[asked[some]], row[found[some]]
+            is_kept = (other >= 0) & (photo[other] != photo[own, None])
+            closeness = strangers.closeness(distance[some], (crowding[own, None] + crowding[other]) / 2)
+            neighbours.face[own] = np.where(is_kept, other, -1)
+            neighbours.closeness[own] = is_kept * closeness / widening(quality[own, None], quality[other])
+        return cls(keys, position, photo, photos.dictionary, quality, crowding, neighbours, strangers)
+
+    def rows_of(self, face_ids: pa.ChunkedArray) -> np.ndarray:
+        """-1 for a face without deep features."""
+        return places_of(keys_of(face_ids), self.keys)
+
+    def table(self, rows: np.ndarray) -> pa.Table:
+        return pa.table({"face_id": face_ids_of(self.keys[rows]), "photo_id": self.photo_ids.take(self.photo[rows])})
+
+    def grouped(self, rows: np.ndarray, links: Neighbours, searcher: Searcher, workers: Workers) -> np.ndarray:
+        """For each of these faces, a label that its group shares: the place in `rows` of one member."""
+        parts, label = independent_parts(links, workers.shard_size // 4), np.arange(len(rows))
+        shards = (
+            (links.among(part), self.position[rows[part]], self.crowding[rows[part]], self.photo[rows[part]])
+            for part in parts
+        )
+        for part, found in zip(parts, workers.map(_groups, shards, searcher, self.strangers), strict=True):
+            label[part] = part[found]
+        return label
+
+
+def likely_the_same(face_ids: pa.ChunkedArray, searcher: Searcher, workers: Workers) -> tuple[np.ndarray, pa.Array]:
+    """Pairs of a row of `face_ids` and the id of another face that is probably the same person's."""
+    indexed = searcher.keys()
+    position, cohort = places_of(keys_of(face_ids), indexed), _cohort(searcher, indexed)
+    rows, strangers = np.flatnonzero(position >= 0), Strangers.among(cohort)
+    blocks = _blocks(position[rows])
+    found, distance = joined(workers.map(_nearest, blocks, searcher))
+    crowding = joined(workers.map(_crowding, blocks, searcher, strangers, cohort))
+    face, rank = np.nonzero((strangers.closeness(distance, crowding[:, None]) > LIKELY) & (found >= 0))
+    return rows[face], face_ids_of(indexed[found[face, rank]])
+
+
+def _cohort(searcher: Searcher, keys: np.ndarray) -> np.ndarray:
+    """Ids are hashes, so the faces with the lowest are a fair sample."""
+    order = keys.view(np.uint64)
+    lowest = np.argpartition(order, COHORT)[:COHORT] if len(keys) > COHORT else np.arange(len(keys))
+    return searcher.vectors(lowest[np.argsort(order[lowest])])
+
+
+def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, len(rows) // BLOCK + 1)
+
+
+def _nearest(positions: np.ndarray, searcher: Searcher) -> tuple[np.ndarray, np.ndarray]:
+    index.use_one_thread()
+    found, distance = searcher.nearest(searcher.vectors(positions), NEIGHBOURS + 1)
+    return found[:, 1:], distance[:, 1:]  # the first is the face itself
+
+
+def _crowding(positions: np.ndarray, searcher: Searcher, strangers: Strangers, cohort: np.ndarray) -> np.ndarray:
+    index.use_one_thread()
+    return strangers.crowding(searcher.vectors(positions), cohort[:])
+
+
+def _groups(
+    shard: tuple[Neighbours, np.ndarray, np.ndarray, np.ndarray], searcher: Searcher, strangers: Strangers
+) -> np.ndarray:
+    index.use_one_thread()
+    links, positions, crowding, photo = shard
+    return groups(links, searcher.vectors(positions), strangers, crowding, photo)

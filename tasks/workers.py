@@ -1,0 +1,125 @@
+"""Running a job's shards on a pool. Large arrays pass through files in the archive's scratch folder."""
+
+import contextlib
+import shutil
+import tempfile
+import uuid
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from storage.archive import SCRATCH, Archive
+from tasks.pool import Pool, open_pool
+
+T = TypeVar("T")
+SHARD_SIZE = 2**17  # edges, whose vectors take 64 MB
+SMALL = 2**20  # bytes: an array up to this size is simply copied
+WINDOW = 2**27  # bytes of a file that are mapped at once, when rows are picked from all over it
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """An array in a file, which can only be indexed."""
+
+    path: Path
+    dtype: np.dtype
+    shape: tuple[int, ...]
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        rows_at_once = max(WINDOW // (self.dtype.itemsize * int(np.prod(self.shape[1:]))), 1)
+        if isinstance(rows, slice) or self.shape[0] <= rows_at_once:
+            return self._mapped()[rows]
+        found, window = np.empty(rows.shape + self.shape[1:], self.dtype), rows // rows_at_once
+        for number in np.unique(window):
+            found[window == number] = self._mapped()[rows[window == number]]
+        return found
+
+    def _mapped(self) -> np.ndarray:
+        return np.asarray(np.memmap(self.path, self.dtype, "r", shape=self.shape))
+
+
+@dataclass(frozen=True)
+class Keeper:
+    """Puts arrays away in a folder, unless they are small."""
+
+    folder: Path
+    small: int
+
+    def __call__(self, array: np.ndarray) -> Any:
+        return self.stacked([array])
+
+    def stacked(self, blocks: Iterable[np.ndarray]) -> Any:
+        """Of at least one block. They are never all in memory."""
+        blocks, held = iter(blocks), []
+        for block in blocks:
+            held.append(block)
+            if sum(one.nbytes for one in held) > self.small:
+                return self._written(chain(held, blocks))
+        return np.concatenate(held)
+
+    def table(self, rows: pa.RecordBatchReader) -> pa.Table:
+        """It is mapped from a file, so only the columns that are read take memory."""
+        with self._new_file() as file, pa.ipc.new_stream(file, rows.schema) as writer:
+            for batch in rows:
+                writer.write_batch(batch)
+        return pa.ipc.open_stream(pa.memory_map(file.name)).read_all()
+
+    def _written(self, blocks: Iterable[np.ndarray]) -> OnDisk:
+        count = 0
+        with self._new_file() as file:
+            for block in blocks:
+                file.write(np.ascontiguousarray(block).data)
+                count += len(block)
+        return OnDisk(Path(file.name), block.dtype, (count, *block.shape[1:]))
+
+    def _new_file(self) -> Any:
+        self.folder.mkdir(exist_ok=True)
+        return (self.folder / uuid.uuid4().hex).open("wb")
+
+
+class Workers:
+    """As `gmsl.naming.shards.Workers` describes them."""
+
+    def __init__(self, pool: Pool, scratch: Path) -> None:
+        self.shard_size, self._pool, self._scratch = SHARD_SIZE, pool, scratch
+        self._shared: dict[int, tuple[OnDisk, Keeper]] = {}  # by the id of an array that is still alive
+
+    def map(self, step: Callable[..., T], shards: Iterable[Any], *shared: Any) -> Iterator[T]:
+        yield from self._pool.map(step, shards, *(map(self._by_reference, shared) if self._pool.is_remote else shared))
+
+    def keeper(self) -> Keeper:
+        """Its files are deleted with it."""
+        keeper = Keeper(self._scratch / uuid.uuid4().hex, SMALL)
+        weakref.finalize(keeper, shutil.rmtree, keeper.folder, ignore_errors=True)
+        return keeper
+
+    def _by_reference(self, value: Any) -> Any:
+        """Each large array is written once, however many steps read it."""
+        if isinstance(value, np.ndarray) and value.nbytes > SMALL:
+            if id(value) not in self._shared:
+                keeper = self.keeper()
+                self._shared[id(value)] = keeper(value), keeper
+                weakref.finalize(value, self._shared.pop, id(value))
+            return self._shared[id(value)][0]
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(value, **{f.name: self._by_reference(getattr(value, f.name)) for f in fields(value)})
+        return value
+
+
+@contextlib.contextmanager
+def scratch_keeper(archive: Archive) -> Iterator[Keeper]:
+    """The caller holds the job lock. What a killed job leaves in the scratch folder, the next ingest deletes."""
+    with tempfile.TemporaryDirectory(dir=archive.subfolder(SCRATCH)) as scratch:
+        yield Keeper(Path(scratch), SMALL)
+
+
+@contextlib.contextmanager
+def workers_for(archive: Archive, dask: str | None = None) -> Iterator[Workers]:
+    with scratch_keeper(archive) as scratch, open_pool(dask) as pool:
+        yield Workers(pool, scratch.folder)
