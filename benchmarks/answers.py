@@ -8,7 +8,6 @@ from benchmarks import report
 from benchmarks.labelled import Labelled, Wire, Yahoo
 from storage import decisions, names
 from storage.archive import Archive
-from storage.desk import queue
 from tasks.desk.entries import Entries
 from tasks.learning import register
 from tasks.naming.job import make_nightly_run, make_run
@@ -26,6 +25,11 @@ def answer(labelled: Labelled, archive: Archive, face_ids: list[str]) -> None:
     decisions.record(archive, made, "truth")
 
 
+def queued_faces(archive: Archive) -> list[str]:
+    """The face that the queue asks about first in each photo, in the queue's order."""
+    return archive.values("SELECT first_face_id FROM _queue ORDER BY doubt DESC, photo_id")
+
+
 def verdicts(labelled: Labelled, archive: Archive) -> dict[str, int]:
     """For each named face: 1 if its name is right, -1 if it is wrong, and 0 if the truth cannot tell."""
     worth = {True: 1, False: -1, None: 0}
@@ -40,7 +44,7 @@ def fixed_and_spoiled(labelled: Labelled, count: int, seed: int | None) -> np.nd
     with labelled.part() as archive:
         make_nightly_run(archive, Runner())
         before = verdicts(labelled, archive)
-        asked = [face.face_id for face in queue.heads(archive, 10**6) if face.face_id in labelled.true_name]
+        asked = [face_id for face_id in queued_faces(archive) if face_id in labelled.true_name]
         answered = (asked if seed is None else np.random.default_rng(seed).permutation(asked).tolist())[:count]
         answer(labelled, archive, answered)
         make_nightly_run(archive, Runner(), full=True)
@@ -66,7 +70,7 @@ def gains(yahoo: Yahoo, seed: int | None) -> np.ndarray:
     with yahoo.part() as archive:
         before = f1(rename=True)
         for sitting in range(DECISIONS // SITTING):
-            face_ids = [proposal.face_id for proposal in queue.heads(archive, 10**6)]
+            face_ids = queued_faces(archive)
             if seed is not None:
                 np.random.default_rng([seed, sitting]).shuffle(face_ids)
             answer(yahoo, archive, face_ids[:SITTING])

@@ -29,8 +29,9 @@ def answer(address: str, editor: str) -> list[Answer]:
         (page := browser.new_page()).goto(address)
         page.get_by_label("Your name").fill(editor)
         page.keyboard.press("Enter")
-        for key, kind in islice(cycle([("y", "name"), ("n", "nobody"), ("y", "name"), ("x", "not_a_face")]), ANSWERS):
-            face, person = page.locator(".item").get_attribute("data-face"), page.locator(".proposal h1").inner_text()
+        for key, kind in islice(cycle([("1", "name"), ("n", "nobody"), ("1", "name"), ("x", "not_a_face")]), ANSWERS):
+            face = page.locator(".item").get_attribute("data-face")
+            person = page.locator("[data-key='1']").inner_text().partition("This is ")[2]
             page.keyboard.press(key)
             expect(page.locator(".item")).not_to_have_attribute("data-face", face, timeout=60_000)
             given.append((editor, face, kind, person if kind == "name" else None))

@@ -32,6 +32,8 @@ def measure(client: TestClient) -> None:
         "The person with 5% of the faces": lambda: get(f"/people/{name_id(generated.name_of(0))}"),
         "Groups": lambda: get("/groups"),
         "Photos, by a word": lambda: get("/photos?q=777"),
+        "Photos of one person, best first": lambda: get(f"/photos?person={generated.name_of(9)}&alone=1"),
+        "Inbox": lambda: get("/inbox"),
         "History": lambda: get("/history"),
     }
     rows = [(label, report.seconds(step), report.seconds(step, repeats=9)) for label, step in steps.items()]

@@ -1,8 +1,9 @@
 """The commands that ask the archive."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import duckdb
 import typer
@@ -13,6 +14,7 @@ from storage import views
 from storage.archive import Archive
 from storage.errors import CutlineError
 
+T = TypeVar("T")
 ARCHIVE = "Archive"
 
 
@@ -33,19 +35,24 @@ def sql(
     if not store.exists() and not store.catalogue().files:
         output.note(f"There is no archive at {store.folder} yet, so every view is empty.")
     show = output.result_as_csv if as_csv else output.result_as_json if as_json else output.result_as_table
+    run_query(store, query, show)
 
-    def attempt() -> None:
+
+def run_query(store: Archive, query: str, use: Callable[[duckdb.DuckDBPyRelation], T]) -> T | None:
+    """What `use` makes of the result of a user's query. None for a statement that has no result."""
+
+    def attempt() -> T | None:
         # A statement that names no view may be asking which there are.
         with store.connect(query if views.words_in(query) & set(views.public()) else None, memory=None) as db:
             try:
-                if (result := db.sql(query)) is not None:
-                    show(result)
+                result = db.sql(query)
+                return None if result is None else use(result)
             except duckdb.CatalogException as error:
                 raise CutlineError(f"{error}\nThe views are {', '.join(views.public())}.") from None
             except (duckdb.ParserException, duckdb.BinderException) as error:
                 raise CutlineError(str(error)) from None
 
-    store.read(attempt)
+    return store.read(attempt)
 
 
 @app.command(rich_help_panel=ARCHIVE)

@@ -52,6 +52,7 @@ class Settings:
     deliveries_made: int | None = None  # format 1 did not count them
     followed: int = 0  # the last of them that `items` accounts for
     items_version: int = 1  # of the rules by which `items` was computed
+    faces_drawn: int = 0  # by editors
     imports: int = 0  # of features
     folders: dict[str, int] = field(default_factory=dict)  # each source folder's inode, when it last had photos
 

@@ -44,6 +44,13 @@ class NotAFace:
 
 
 @dataclass(frozen=True)
+class Draw:
+    """An editor drew this face. Undoing that hides it."""
+
+    face: Face
+
+
+@dataclass(frozen=True)
 class Alias:
     spelling: str
     person: Person
@@ -98,6 +105,7 @@ class Dismiss:
     """A row of the inbox needs nothing more."""
 
     key: str
+    photo_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -105,7 +113,7 @@ class Undo:
     action_id: int
 
 
-OnFace = Name | Reject | Nobody | NotAFace
+OnFace = Name | Reject | Nobody | NotAFace | Draw
 OnPerson = Alias | NotAPerson | Rename | Merge | KeepApart | Identify
 Decision = OnFace | OnPerson | Restore | Dismiss | Undo
 
@@ -141,6 +149,8 @@ def entry_of(decision: Decision) -> Entry:
             return Entry("nobody", face_id=face.face_id, photo_id=face.photo_id)
         case NotAFace(face):
             return Entry("not_a_face", face_id=face.face_id, photo_id=face.photo_id)
+        case Draw(face):
+            return Entry("draw", face_id=face.face_id, photo_id=face.photo_id)
         case Alias(text, who, photo_id, context, external_id):
             return Entry("alias", who.person_id, who.person, name_id(text), text, None, photo_id, context, external_id)
         case NotAPerson(text, photo_id, context):
@@ -155,8 +165,8 @@ def entry_of(decision: Decision) -> Entry:
             return Entry("identify", who.person_id, who.person, external_id=external_id)
         case Restore(photo_id, lifts_until):
             return Entry("restore", photo_id=photo_id, lifts_until=lifts_until)
-        case Dismiss(key):
-            return Entry("dismiss", other=key)
+        case Dismiss(key, photo_id):
+            return Entry("dismiss", other=key, photo_id=photo_id)
         case Undo(action_id):
             return Entry("undo", undoes=action_id)
     assert_never(decision)
@@ -246,11 +256,14 @@ def barred(archive: Archive) -> list[Judged]:
 
 def decided_faces(archive: Archive) -> set[str]:
     """Those on which an editor has ever decided, even if that was undone."""
-    return set(archive.values("SELECT DISTINCT face_id FROM _stored_decisions WHERE face_id IS NOT NULL"))
+    return set(
+        archive.values("SELECT DISTINCT face_id FROM _stored_decisions WHERE face_id NOT NULL AND kind <> 'draw'")
+    )
 
 
 def decided_photos(archive: Archive, photo_ids: Collection[str]) -> set[str]:
-    return set(archive.values(f"SELECT photo_id FROM _decisions WHERE photo_id {AMONG}", list(photo_ids)))
+    query = f"SELECT photo_id FROM _decisions WHERE kind <> 'dismiss' AND photo_id {AMONG}"
+    return set(archive.values(query, list(photo_ids)))
 
 
 def signatures(archive: Archive) -> set[str]:

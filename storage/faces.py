@@ -1,6 +1,6 @@
 """Faces: their boxes, points and features."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,10 @@ import pyarrow as pa
 
 from storage.archive import AMONG, Archive, Batches
 from storage.commit import commit
-from storage.features import FeatureSet, Models
-from storage.vectors import matrix_table, read_vectors
+from storage.features import DEEP, FeatureSet, Models
+from storage.vectors import matrix_table, read_vectors, vector_table
+
+DRAWN_SCORE = 0.5  # the score of a face that an editor or a file drew. Every detector's scores are higher
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,31 @@ def by_ids(archive: Archive, face_ids: Collection[str]) -> list[Face]:
 
 def in_photos(archive: Archive, photo_ids: Collection[str]) -> list[Face]:
     return archive.records(Face, f"FROM _stored_faces WHERE photo_id {AMONG}", list(photo_ids))
+
+
+def shown_in(archive: Archive, photo_ids: Collection[str]) -> list[Face]:
+    """The faces in these photos, without those that an editor has marked as not a face."""
+    query = f"""FROM _stored_faces WHERE photo_id {AMONG}
+        AND face_id NOT IN (SELECT face_id FROM _verdicts WHERE kind = 'not_a_face')"""
+    return archive.records(Face, query, list(photo_ids))
+
+
+def drawn_in(archive: Archive, photo_ids: Collection[str]) -> list[Face]:
+    return [face for face in shown_in(archive, photo_ids) if face.score == DRAWN_SCORE]
+
+
+def add_drawn(archive: Archive, drawn: Sequence[Face], vector: np.ndarray, twins: Sequence[object]) -> None:
+    """Store one drawn face, as it appears in several copies of a photo. The caller holds the commit lock.
+
+    This only adds files, so it needs no job lock. A box that was drawn before is stored already.
+    """
+    stored = {face.face_id for face in by_ids(archive, [face.face_id for face in drawn])}
+    new = [face for face in drawn if face.face_id not in stored]
+    with commit(archive) as change:
+        change.add("faces", new)
+        change.add(DEEP, vector_table("face_id", {face.face_id: vector for face in new}))
+        change.add("twins", twins)
+        change.set(faces_drawn=archive.settings().faces_drawn + len(new))
 
 
 def erased_from(archive: Archive, photo_ids: Collection[str]) -> list[BoxInPhoto]:

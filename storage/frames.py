@@ -121,6 +121,12 @@ def untwinned(archive: Archive) -> list[str]:
     )
 
 
+def twin_ids(archive: Archive, photo_ids: Collection[str]) -> dict[str, str]:
+    """The twin_id of each face in these photos, by face_id."""
+    twins = archive.records(Twin, f"FROM _stored_twins WHERE photo_id {AMONG}", list(photo_ids))
+    return {twin.face_id: twin.twin_id for twin in twins}
+
+
 def replace_twins(archive: Archive, twins: Sequence[Twin]) -> None:
     with commit(archive) as change:
         change.edit(

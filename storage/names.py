@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from storage.archive import Archive
+from storage.archive import AMONG, Archive
 from storage.faces import Box
 
 
@@ -39,16 +39,18 @@ class Summary:
         return f"{self.faces:,} faces in the archive; {given}; {self.suggested:,} more in suggested_names"
 
 
-def standing(archive: Archive, min_confidence: float | None) -> list[Standing]:
+def standing(archive: Archive, min_confidence: float | None, photo_ids: list[str] | None = None) -> list[Standing]:
     """The settled names, and the run's from `min_confidence`, from left to right."""
     return archive.records(
         Standing,
-        """SELECT n.*, signature, external_id, agency, item_id AS agency_id
+        f"""SELECT n.*, signature, external_id, agency, item_id AS agency_id
         FROM named_faces n JOIN (SELECT photo_id, agency, item_id FROM _photos) USING (photo_id)
         LEFT JOIN _settled USING (face_id) LEFT JOIN _signatures USING (sequence)
         LEFT JOIN _external_ids e ON e.person_id = n.person_id
-        WHERE n.origin <> 'run' OR confidence >= ? ORDER BY x, face_id""",
+        WHERE (n.origin <> 'run' OR confidence >= ?) AND {"true" if photo_ids is None else f"n.photo_id {AMONG}"}
+        ORDER BY x, face_id""",
         min_confidence,
+        *([] if photo_ids is None else [photo_ids]),
     )
 
 
@@ -65,7 +67,7 @@ def totals(archive: Archive) -> dict[str, int]:
         "faces": "_faces",
         "names": "_names",
         "rejects": "rejects",
-        "inbox": "inbox",
+        "inbox": "_inbox",
         "queue": "_queue",
     }
     counts = ", ".join(f"(SELECT count(*) FROM {view}) AS {name}" for name, view in of.items())

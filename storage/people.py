@@ -50,6 +50,7 @@ class Resolved:
     name_id: str
     person_id: str
     person: str
+    pictured: float | None
 
 
 @dataclass(frozen=True)

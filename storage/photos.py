@@ -355,6 +355,12 @@ def by_id(archive: Archive, photo_id: str) -> Photo | None:
     return archive.record(Photo, f"{PHOTOS} WHERE photo_id = ?", photo_id)
 
 
+def by_ids(archive: Archive, photo_ids: Sequence[str]) -> list[Photo]:
+    """In the order given, each once. An id that the archive lacks is left out."""
+    found = {photo.photo_id: photo for photo in archive.records(Photo, f"{PHOTOS} WHERE photo_id {AMONG}", photo_ids)}
+    return [found[photo_id] for photo_id in dict.fromkeys(photo_ids) if photo_id in found]
+
+
 def find(archive: Archive, photo: str) -> Photo:
     """By its photo_id, a path of it, or its id in a manifest or at its agency."""
     path = Path(photo).expanduser()

@@ -172,7 +172,6 @@ TABLES: dict[str, dict[str, str]] = {
         "runner_up_confidence": "DOUBLE",
         "face_share": "DOUBLE",
         "misplaced": "BOOLEAN",
-        "usefulness": "FLOAT",  # of asking an editor
     },
     # Unnamed faces that look like someone, perhaps instead of the name_id that their caption would give them.
     "lookalikes": dict.fromkeys(("run_id", "face_id", "photo_id", "person_id", "instead_of"), "VARCHAR")

@@ -47,4 +47,5 @@ class ReviewArchive(Archive):
 
 def _milestones(catalogue: Catalogue) -> tuple[object, ...]:
     settings = catalogue.settings
-    return settings.current_run, settings.models, settings.followed, catalogue.rows("suppressions")
+    erasures = catalogue.rows("suppressions")
+    return settings.current_run, settings.models, settings.followed, settings.faces_drawn, erasures

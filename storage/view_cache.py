@@ -26,7 +26,7 @@ _OF_FILES = ("_hidden", "_worded", "_embargoes", "_spellings", "_regions", "_joi
 CACHED = (*_OF_FILES, "_edits", "_barred", "_verdicts", "_meanings", *PER_PHOTO)
 LARGEST_PATCH = 5_000  # photos. Past that it is as quick to compute the whole view
 _NARROWED = ("_photos", "_regions", "_current_links", "_current_proposals", *PER_PHOTO)
-_ORDER = dict.fromkeys(("_worded", "_regions", *PER_PHOTO), "photo_id") | {"_queue": "usefulness DESC"}
+_SORTED_BY_PHOTO = ("_worded", "_regions", *PER_PHOTO)  # so that a query about one photo skips most of the file
 
 # A decision about a spelling or a person has no photo, and may touch any.
 _NEW_DECISIONS = """
@@ -103,10 +103,10 @@ class Views:
             earlier = max((f for f in self._usable(view) if f.decision < decision), default=None)
             patch = self._patch(db, earlier) if earlier and view in PER_PHOTO else None
             file = _File(view, key, decision, earlier.base if earlier and patch else decision)
-            ordered = f"FROM ({patch or views.derived()[view]}) ORDER BY {_ORDER.get(view, 'true')}"
+            query = f"FROM ({patch or views.derived()[view]}) {'ORDER BY photo_id' if view in _SORTED_BY_PHOTO else ''}"
             with private_write(self._path(file)) as draft:
                 target = f"{views.literal(str(draft))} (FORMAT parquet, ROW_GROUP_SIZE 16384, USE_TMP_FILE false)"
-                db.execute(f"COPY ({self.compiled(ordered.removesuffix(' ORDER BY true'))}) TO {target}")
+                db.execute(f"COPY ({self.compiled(query)}) TO {target}")
             self._files.add(file)
             self._prune(file)
 

@@ -32,7 +32,14 @@ WHERE photo_id IS NOT NULL;
 -- A photo's newest wording wins, and a file that says nothing never hides one that does.
 -- The metadata's date wins over the caption's, unless it is one that clocks and programs write when they have none.
 CREATE VIEW _worded AS
-SELECT * REPLACE (if(by_caption, caption_date, date) AS date),
+WITH newest AS (
+    SELECT unnest(arg_max(
+        {sequence: sequence, current_path: path},
+        (caption IS NOT NULL, wording IS NOT NULL, worded_at, modified_at, sequence)
+    ))
+    FROM _files GROUP BY photo_id
+)
+SELECT d.* EXCLUDE (by_caption) REPLACE (current_path AS path, if(by_caption, caption_date, date) AS date),
     CASE WHEN NOT by_caption THEN 'metadata' WHEN caption_date IS NOT NULL THEN 'caption' END AS date_source
 FROM (
     SELECT *, date IS NULL OR year(date) < 1826 OR (
@@ -40,11 +47,8 @@ FROM (
         AND (year(date) <= 1904 OR date IN ('1969-12-31', '1970-01-01', '1980-01-01', '2000-01-01'))
     ) AS by_caption
     FROM _stored_deliveries
-)
-WHERE sequence IN (
-    SELECT arg_max(sequence, (caption IS NOT NULL, wording IS NOT NULL, worded_at, modified_at, sequence))
-    FROM _files GROUP BY photo_id
-);
+) d
+JOIN newest USING (sequence);
 
 CREATE VIEW _decisions AS
 SELECT * FROM _stored_decisions
@@ -202,12 +206,20 @@ WITH pairs AS (
 )
 FROM pairs UNION SELECT other_id, person_id FROM pairs;
 
--- A decision on a face holds for the same face in its frame's other copies.
+-- The decisions about faces. Each holds for the same face in the other copies of its photo.
+-- Undoing a drawn face counts as marking it "not a face", and drawing the same box again cancels that mark.
 CREATE VIEW _on_faces AS
-SELECT coalesce(other_face.face_id, d.face_id) AS face_id, coalesce(other_face.photo_id, d.photo_id) AS photo_id,
-    d.face_id AS decided_on, d.* EXCLUDE (face_id, photo_id)
-FROM _decisions d LEFT JOIN _stored_twins own USING (face_id) LEFT JOIN _stored_twins other_face USING (twin_id)
-WHERE d.face_id IS NOT NULL;
+FROM (
+    SELECT coalesce(other_face.face_id, d.face_id) AS face_id, coalesce(other_face.photo_id, d.photo_id) AS photo_id,
+        d.face_id AS decided_on, d.* EXCLUDE (face_id, photo_id)
+    FROM _decisions d LEFT JOIN _stored_twins own USING (face_id) LEFT JOIN _stored_twins other_face USING (twin_id)
+    WHERE d.face_id IS NOT NULL AND kind <> 'draw'
+    UNION ALL BY NAME
+    SELECT d.face_id, d.photo_id, d.face_id AS decided_on, 'not_a_face' AS kind, undo.sequence, undo.decided_at
+    FROM _stored_decisions d JOIN _stored_decisions undo ON undo.undoes = d.action_id WHERE d.kind = 'draw'
+) said
+ANTI JOIN (FROM _decisions WHERE kind = 'draw') drawn
+    ON drawn.face_id = said.face_id AND drawn.sequence > said.sequence AND said.kind = 'not_a_face';
 
 -- The people whom a face must not be.
 CREATE VIEW _barred AS
@@ -395,13 +407,46 @@ WHERE status <> 'settled'
     AND NOT EXISTS (SELECT 1 FROM _settled s WHERE s.photo_id = p.photo_id AND s.person_id = m.person_id)
     AND NOT EXISTS (SELECT 1 FROM _barred b WHERE b.face_id = p.face_id AND b.person_id = m.person_id);
 
--- Those that wait for an answer. One copy of a frame's face stands for all.
+-- The photos that wait for an editor, each with the faces to ask about. Of a photo's copies, only one is listed.
+-- `doubt` is the number of its faces whose name an answer is expected to change.
+-- `undo_sequence` is set where an answer about one of those faces was undone, and orders such photos.
 CREATE VIEW _queue AS
-SELECT face_id, photo_id, person_id, usefulness FROM _proposals
-WHERE face_id NOT IN (
-    SELECT face_id FROM _stored_twins SEMI JOIN _proposals USING (face_id)
-    QUALIFY face_id > min(face_id) OVER (PARTITION BY twin_id)
-);
+WITH
+    undone AS (
+        SELECT d.face_id, d.photo_id, max(undo.sequence) AS undo_sequence
+        FROM _stored_decisions d JOIN _stored_decisions undo ON undo.undoes = d.action_id
+        WHERE d.kind IN ('name', 'nobody', 'not_a_face') GROUP BY ALL
+    ),
+    -- An answer has taken a likely name off one face, so it may belong to another face of the photo.
+    photos_with_a_freed_name AS (
+        SELECT photo_id FROM (FROM _current_proposals SEMI JOIN _verdicts USING (face_id) WHERE confidence >= 0.3) p
+        JOIN (SELECT photo_id, name_id, person_id AS meant_id FROM _mentions) USING (photo_id, name_id)
+        WHERE (photo_id, meant_id) NOT IN (SELECT (photo_id, person_id) FROM _settled WHERE person_id IS NOT NULL)
+    ),
+    without_a_proposal AS (
+        FROM (
+            SELECT face_id, photo_id FROM _stored_faces SEMI JOIN photos_with_a_freed_name USING (photo_id)
+            UNION SELECT face_id, photo_id FROM undone SEMI JOIN _mentions USING (photo_id)
+        )
+        ANTI JOIN _settled USING (face_id) ANTI JOIN _barred USING (face_id) ANTI JOIN _proposals USING (face_id)
+    ),
+    open_faces AS (
+        SELECT face_id, photo_id,
+            if(status = 'doubtful', confidence + coalesce(runner_up_confidence, 0), 1 - confidence) AS doubt
+        FROM _proposals
+        -- Once an editor has answered for a photo, its unlikely names are not worth another key.
+        WHERE status <> 'doubtful' OR doubt >= 0.1 OR photo_id NOT IN (SELECT photo_id FROM _verdicts)
+            OR face_id IN (SELECT face_id FROM undone)
+        UNION ALL SELECT face_id, photo_id, 0.1 FROM without_a_proposal
+    ),
+    in_a_later_copy AS (
+        SELECT face_id FROM _stored_twins SEMI JOIN open_faces USING (face_id)
+        QUALIFY photo_id > min(photo_id) OVER (PARTITION BY twin_id)
+    )
+SELECT photo_id, sum(doubt) AS doubt, max(undo_sequence) AS undo_sequence,
+    list(face_id) AS face_ids, arg_max(face_id, (coalesce(undo_sequence, 0), doubt, face_id)) AS first_face_id
+FROM open_faces ANTI JOIN in_a_later_copy USING (face_id) LEFT JOIN undone USING (face_id, photo_id)
+GROUP BY photo_id;
 
 -- What is settled, else what the run gave. Where a merge has left one person two faces of a photo, the surer stays.
 CREATE VIEW _names AS
@@ -531,31 +576,34 @@ SELECT 'notice ' || item_key || ' ' || epoch_ms(since) AS key, photo_id, path,
 FROM _items LEFT JOIN _stored_copies USING (photo_id) WHERE since IS NOT NULL AND NOT restored;
 
 -- What needs a human first. The copies of one picture share a row.
-CREATE VIEW inbox AS
-SELECT kind, key, photo_id, face_id, path, trim(text) AS text
+CREATE VIEW _inbox AS
+SELECT kind, key, photo_id, face_id, path, trim(text) AS text, person_id, person
 FROM (
     SELECT if(matched, 'kill', 'notice') AS kind, if(matched, 'kill ', '') || key AS key, photo_id, NULL AS face_id,
-        path, text
+        path, text, NULL AS person_id, NULL AS person
     FROM _notices
     UNION ALL
     SELECT 'embargo', 'embargo ' || photo_id || ' ' || epoch_ms(since), photo_id, NULL, path,
         'This picture is under an embargo whose end could not be read, so it holds until an editor lifts it. '
-            || concat_ws(' ', instructions, caption)
+            || concat_ws(' ', instructions, caption),
+        NULL, NULL
     FROM _use_status JOIN _photos USING (photo_id) WHERE until IS NULL
     UNION ALL
     SELECT 'second look', 'second look ' || face_id || ' ' || wording, photo_id, face_id, path,
         'An editor named this face ' || person || ', but the agency has since corrected the caption to: '
-            || coalesce(caption, '')
+            || coalesce(caption, ''),
+        person_id, person
     FROM _verdicts v JOIN _photos USING (photo_id)
     WHERE kind = 'name' AND notice = 'correction' AND decided_at < worded_at
         AND NOT EXISTS (SELECT 1 FROM _mentions m WHERE m.photo_id = v.photo_id AND m.person_id = v.person_id)
     UNION ALL
     SELECT 'doubted caption', 'doubted caption ' || face_id || ' ' || mention, photo_id, face_id, path,
-        'The caption has ' || mention || ', and the face looks like ' || person || '.'
+        'The caption has ' || mention || ', and the face looks like ' || person || '.', person_id, person
     FROM _doubted
     UNION ALL
     SELECT 'namesake', 'namesake ' || person_id, min(photo_id), arg_min(face_id, photo_id), arg_min(path, photo_id),
-        min(person) || ' may be two people: ' || count(*) || ' faces under that name are alike, and unlike the rest.'
+        min(person) || ' may be two people: ' || count(*) || ' faces under that name are alike, and unlike the rest.',
+        person_id, min(person)
     FROM _namesake_faces JOIN _photos USING (photo_id) GROUP BY person_id
 )
 LEFT JOIN _stored_copies USING (photo_id) LEFT JOIN (SELECT face_id, twin_id FROM _stored_twins) USING (face_id)
@@ -570,6 +618,9 @@ WINDOW same_question AS (
     END
 )
 QUALIFY key = min(key) OVER same_question AND count(dismissed) OVER same_question = 0;
+
+CREATE VIEW inbox AS
+SELECT kind, key, photo_id, face_id, path, text FROM _inbox;
 
 -- Runs, metrics and keywords
 

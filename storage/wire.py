@@ -9,6 +9,7 @@ import pyarrow as pa
 from storage.archive import Archive
 from storage.commit import commit
 from storage.decisions import Restore
+from storage.desk import inbox
 from storage.errors import CutlineError
 from storage.photos import Bulletin, Delivery
 
@@ -32,22 +33,10 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Attention:
-    """A row of `inbox`."""
-
-    kind: str
-    key: str
-    photo_id: str | None
-    face_id: str | None
-    path: str | None
-    text: str
-
-
-@dataclass(frozen=True)
 class News:
     stopped: list[Item]
     corrected: list[Delivery]
-    waiting: list[Attention]
+    waiting: list[inbox.InboxRow]
 
 
 @dataclass(frozen=True)
@@ -150,10 +139,11 @@ def since(archive: Archive, time: datetime) -> News:
     return News(
         archive.records(Item, "FROM _stored_items WHERE status <> 'usable' AND since >= ? ORDER BY item_id", time),
         archive.records(Delivery, corrected, time),
-        [row for row in inbox(archive) if row.kind != "doubted caption"],
+        [row for row in inbox.rows(archive) if row.kind != "doubted caption"],
     )
 
 
-def inbox(archive: Archive, skip: int = 0, count: int | None = None) -> list[Attention]:
-    query = "FROM inbox ORDER BY kind = 'doubted caption', kind, key LIMIT ? OFFSET ?"
-    return archive.records(Attention, query, count, skip)
+def notice_times(archive: Archive) -> dict[str, datetime]:
+    """For each photo that only an editor can restore, when its latest notice was received."""
+    query = "SELECT photo_id, since FROM _use_status WHERE until IS NULL AND status <> 'withdrawn'"
+    return {row["photo_id"]: row["since"] for row in archive.table(query).to_pylist()}

@@ -199,3 +199,20 @@ def encoder():
 @pytest.fixture(scope="session")
 def exiftool():
     return shutil.which("exiftool") or pytest.skip("ExifTool is not installed")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, generated):
+    from browsing import opened
+
+    with opened(browser, generated) as page:
+        yield page

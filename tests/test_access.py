@@ -48,10 +48,10 @@ def test_no_other_command_creates_an_archive(cutline, command):
 
 def test_the_review_page_needs_its_secret(generated_original):
     client = TestClient(create_app(generated_original.archive, "secret", "desk"), base_url=HOME)
-    assert client.post("/skips", json={"kind": "unskip"}, headers={"Origin": HOME}).status_code == 401
+    assert client.post("/decisions", json={"kind": "unskip"}, headers={"Origin": HOME}).status_code == 401
     assert [client.get(address).status_code for address in ("/history", "/history?token=wrong")] == [401, 401]
     assert client.get("/history?q=ann&token=secret").url == f"{HOME}/history?q=ann"
-    assert client.post("/skips", json={"kind": "unskip"}, headers={"Origin": HOME}).status_code == 200
+    assert client.post("/decisions", json={"kind": "unskip"}, headers={"Origin": HOME}).status_code == 200
 
 
 def test_only_the_proxy_can_name_an_editor(generated_original):

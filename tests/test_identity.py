@@ -7,7 +7,8 @@ from test_naming import CROWD
 
 from benchmarks import generated as drawn
 from benchmarks.generated import Photo
-from cutline.review.actions import Action, Question, apply
+from cutline.review.actions import apply
+from cutline.review.protocol import Action, Question
 from storage import decisions
 from storage.commit import commit
 from storage.errors import CutlineError

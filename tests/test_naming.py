@@ -224,7 +224,7 @@ def test_an_uncertain_name_is_suggested_and_asked_about_but_not_given(cutline):
     suggested = cutline.rows("FROM suggested_names WHERE path = '/generated/0.jpg'")
     assert {row["person"] for row in suggested} == {"Ann Weller", "Tom Reyes"}
     assert all(0.3 < row["confidence"] < MIN_CONFIDENCE for row in suggested)
-    assert {row["face_id"] for row in suggested} <= {face.face_id for face in queue.heads(cutline.archive, 10**4)}
+    assert {row["photo_id"] for row in suggested} <= set(queue.next_photos(cutline.archive, 10**4))
     cutline.decide("face_id name", (suggested[0]["face_id"], suggested[0]["person"]))
     assert len(cutline.rows("FROM suggested_names WHERE path = '/generated/0.jpg'")) == 1
 

@@ -1,78 +1,20 @@
 """The review page, in Chromium, as editors use it."""
 
-import contextlib
 import re
 import shutil
-import socket
-import threading
 from pathlib import Path
 
 import httpx
 import pytest
 import studio
-import uvicorn
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from browsing import answer, asked, fill, new_person, opened, told
+from playwright.sync_api import expect
 from processes import eventually, free_port, listening, running
 
 from benchmarks import generated as drawn
-from cutline.review.app import create_app
-from cutline.review.pages import templates
+from cutline.review.rendering import templates
 from storage.ids import name_id
-
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-        yield browser
-
-
-@contextlib.contextmanager
-def opened(browser, cutline, editor="desk"):
-    server, faults = (
-        uvicorn.Server(uvicorn.Config(create_app(cutline.archive, "secret", editor), log_level="error")),
-        [],
-    )
-    listener = socket.create_server(("127.0.0.1", 0))
-    threading.Thread(target=server.run, args=[[listener]], daemon=True).start()
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    with browser.new_context(base_url=address, viewport={"width": 1366, "height": 640}) as context:
-        page = context.new_page()
-        page.set_default_timeout(20_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-        page.on("response", lambda response: response.status < 500 or faults.append(response.url))
-        page.goto("/?token=secret")
-        yield page
-    server.should_exit = True
-    assert faults == []
-
-
-@pytest.fixture
-def page(browser, generated):
-    with opened(browser, generated) as page:
-        yield page
-
-
-def told(page, text):
-    expect(page.locator("#notice")).to_contain_text(text)
-
-
-def asked(page):
-    return page.locator(".item").get_attribute("data-face")
-
-
-def fill(page, label, text):
-    page.get_by_label(label).first.fill(text)
-    page.keyboard.press("Enter")
-
-
-def new_person(page, name):
-    page.keyboard.type(f"{name}\n")
-    page.locator("[data-new]", has_text=name).click()
 
 
 def test_a_correction_holds_through_a_rerun_and_is_asked_again_once_undone(page, generated):
@@ -93,9 +35,9 @@ def test_a_correction_holds_through_a_rerun_and_is_asked_again_once_undone(page,
 
 def test_no_key_answers_for_a_face_that_is_gone_or_unseen(page, generated):
     skipped, held = asked(page), []
-    page.route("**/skips", lambda route: held.append(route))
+    page.route("**/decisions", lambda route: held.append(route), times=1)
     page.keyboard.type("syoJo Berg")
-    page.wait_for_timeout(200)
+    told(page, "A key was not used")
     held[0].continue_()
     expect(page.locator(".item")).not_to_have_attribute("data-face", skipped)
     page.locator("[data-new]", has_text="Jo Berg").click()
@@ -141,7 +83,7 @@ def test_people_are_found_split_renamed_and_merged(page, generated):
     expect(page.locator(".cards a")).to_have_count(1)
     page.locator(".cards a").click()
     page.wait_for_url("**/people/*", wait_until="domcontentloaded")
-    page.locator("section:not(.lookalikes) label").nth(-1).click()
+    page.locator(".own label").nth(-1).click()
     ticked = page.locator(":checked").get_attribute("value")
     page.goto("/history")
     page.go_back()
@@ -153,10 +95,15 @@ def test_people_are_found_split_renamed_and_merged(page, generated):
     assert generated.values(theirs("Jo Berg")) == [1]
     fill(page, "External id", "Q1")
     told(page, "the id Q1")
+    fill(page, "External id", "")
+    told(page, "Took away the id")
     fill(page, "New name", second)
-    told(page, "Merge")
+    expect(page.locator("#question")).to_contain_text("Merge")
+    page.keyboard.press("Enter")  # a second Enter cancels
+    expect(page.locator("#question")).to_be_hidden()
     assert generated.values(theirs(first))[0] > 50
-    page.get_by_role("button", name="Yes").click()
+    fill(page, "New name", second)
+    answer(page, "Merge")
     told(page, "Merged")
     assert generated.values(theirs(first)) == [0]
 
@@ -211,7 +158,7 @@ def test_a_key_counts_in_the_very_frame_in_which_the_picker_closes(page):
 
 def test_paging_after_an_action_skips_no_face(page, generated, monkeypatch):
     def shown():
-        return page.locator("section:not(.lookalikes) input").evaluate_all("boxes => boxes.map(box => box.value)")
+        return page.locator(".own input").evaluate_all("boxes => boxes.map(box => box.value)")
 
     monkeypatch.setitem(templates.env.globals, "PAGE", 5)
     person = name_id(drawn.name_of(0))
@@ -224,6 +171,10 @@ def test_paging_after_an_action_skips_no_face(page, generated, monkeypatch):
     page.get_by_role("link", name="Next").click()
     page.wait_for_url("**after=*", wait_until="domcontentloaded")
     assert seen + shown() == faces[1:11]
+    expect(page.locator("[data-key=a]")).to_contain_text(f"these 5 of {len(faces) - 1}")
+    page.get_by_role("link", name="Previous").click()
+    page.wait_for_url("**sort=doubt", wait_until="domcontentloaded")
+    assert shown() == seen
 
 
 def test_lookalikes_are_accepted_and_rejected_and_a_name_is_struck_out(browser, cutline):
@@ -240,10 +191,10 @@ def test_lookalikes_are_accepted_and_rejected_and_a_name_is_struck_out(browser, 
         expect(page.locator(".lookalikes")).to_have_count(0)
         assert cutline.values(hers).count("editor") == 1
         page.get_by_role("button", name="Not a person").click()
-        page.get_by_role("button", name="Yes").click()
+        answer(page, "Take them out")
         told(page, "is not a person")
         page.goto(f"/photos/{5000:020}")
-        assert "File missing" in page.request.get(page.locator("image").get_attribute("href")).text()
+        expect(page.locator("figcaption")).to_contain_text("File missing")
     assert cutline.values(hers) == []
 
 
@@ -265,10 +216,12 @@ def test_a_photo_is_found_mended_and_withdrawn_and_its_text_stays_text(browser, 
     cutline("run", shutil.copy(photo, "b.jpg"), studio.sheet("list.csv", "image names caption", (photo, name, caption)))
     photo.unlink()
     with opened(browser, cutline) as page:
-        page.goto("/photos?q=weller+a.jpg&person=ann&taken=")
+        page.goto("/photos?q=weller+a.jpg&person=ann&taken_from=")
         page.locator(".grid a").click()
         expect(page.locator("figcaption p")).to_have_text(*cutline.values("SELECT caption FROM photos"))
-        assert page.request.get(page.locator("img.crop").get_attribute("src")).headers["content-type"] == "image/jpeg"
+        assert (
+            page.request.get(page.locator("main img.crop").get_attribute("src")).headers["content-type"] == "image/jpeg"
+        )
         page.get_by_role("button", name="Confirm").click()
         told(page, "Named 1 face")
         page.get_by_text("Add a missed face").click()
@@ -281,12 +234,25 @@ def test_a_photo_is_found_mended_and_withdrawn_and_its_text_stays_text(browser, 
         page.get_by_role("button", name="Name", exact=True).click()
         page.keyboard.type("weller\n")
         page.locator("[data-chosen]").click()
-        told(page, "two faces in one photo")
+        expect(page.locator("#question")).to_contain_text("two faces in one photo")
         assert page.locator("main b, dialog b").count() == 0
-        page.get_by_role("button", name="Withdraw").click()
-        told(page, "for good")
-        page.get_by_role("button", name="Yes").click()
+        answer(page, "Cancel")
+        page.get_by_role("button", name="Withdraw").focus()
+        page.keyboard.down("Enter")
+        expect(page.locator("#question")).to_contain_text("for good")
+        for _ in range(3):
+            page.keyboard.down("Enter")  # held down
+        page.keyboard.up("Enter")
+        page.keyboard.press("y")
+        assert len(cutline.rows("FROM photos")) == 1
+        answer(page, "Withdraw")
         told(page, "is withdrawn")
+        expect(page.locator("#notice").get_by_role("button", name="Undo")).to_be_hidden()
+        page.goto("/history")
+        expect(page.locator(".history strong")).to_have_text(
+            [re.compile(f"^{w}") for w in ("Withdrew", "Drew", "Named")]
+        )
+        expect(page.locator(".history :is(img, button)")).to_have_count(0)
     assert cutline.rows("FROM photos") == []
 
 
@@ -295,8 +261,12 @@ def test_the_inbox_leads_to_a_killed_photo_which_is_restored(browser, cutline):
     with opened(browser, cutline) as page:
         page.goto("/inbox")
         page.get_by_role("link", name="Open the photo").click()
+        expect(page.locator(".warning")).to_contain_text("cancelled")
         page.get_by_role("button", name="Restore").click()
+        answer(page, "Restore")
         told(page, "Restored")
+        page.goto("/history")
+        expect(page.locator(".history")).to_contain_text("Restored a.jpg")
     assert cutline.values("SELECT status FROM items") == ["usable"]
 
 

@@ -60,8 +60,7 @@ def test_a_commit_flushes_the_drive_where_fsync_does_not(archive, monkeypatch):
 
 
 def test_an_empty_archive_has_typed_empty_views(demo, tmp_path):
-    with commit.commit(empty := Archive(tmp_path / "empty")):
-        pass
+    empty = commit.create(Archive(tmp_path / "empty"))
     db, full = (stock_client(archive.folder, from_inside=False) for archive in (empty, demo.archive))
     for view in views.public():
         assert db.sql(f"FROM {view}").fetchall() == Cutline(tmp_path / "absent").rows(f"FROM {view}") == []

@@ -1,127 +1,156 @@
-"""What the page's buttons and keys ask for."""
+"""From what the page's buttons and keys ask for to stored decisions."""
 
 from dataclasses import replace
-from typing import Literal
+from datetime import UTC, datetime, timedelta
 
-from pydantic import BaseModel, Field
-
-from cutline.review.wording import describe, told
+from cutline.review.protocol import Action, Done, Outdated, Question
+from cutline.review.wording import describe, told, when
 from storage import decisions, erasure, faces, people, photos, wire
 from storage.archive import Archive
-from storage.decisions import Decision, Dismiss, Identify, KeepApart, Nobody, NotAFace, Reject
-from storage.desk import history
+from storage.decisions import Decision, Dismiss, Draw, Identify, KeepApart, Nobody, NotAFace, Reject
+from storage.desk import history, inbox
 from storage.desk.people import would_be_twice
+from storage.desk.photos import faces_in
 from storage.errors import CutlineError
 from storage.faces import Box, Face
 from storage.people import Person
-from storage.snapshot import ReviewArchive
+from storage.photos import Photo
 from tasks import limits
 from tasks.desk.entries import Entries
 
-Kind = Literal[
-    "name", "reject", "nobody", "not_a_face", "split",
-    "rename", "merge", "keep_apart", "identify", "not_a_person",
-    "draw", "withdraw", "restore", "dismiss", "undo", "undo_own",
-]  # fmt: skip
+RECENT = timedelta(hours=1)  # an older answer is not undone by one key without a question
+_ON_A_PERSON = ("rename", "merge", "keep_apart", "identify", "not_a_person")
 
 
-class Action(BaseModel):
-    kind: Kind
-    faces: list[str] = Field(default=[], max_length=5000)
-    person_id: str = ""  # whom it is about
-    chosen_id: str = ""  # whom the editor chose among known people
-    name: str = ""  # as typed, where nobody was chosen
-    namesake: bool = False  # the editor asked for another person of that name
-    photo_id: str = ""
-    box: Box | None = None
-    key: str = ""  # of a row of the inbox
-    action_id: int = Field(default=0, lt=2**62, ge=0)
-    seen: int | None = Field(default=None, lt=2**62, ge=0)  # the last decision that the page showed
-    sure: bool = False  # a question has been answered with yes
-    once: str = ""  # by which an action that is sent again is known
-
-
-class Done(BaseModel):
-    message: str
-    action_id: int | None = None
-
-
-class Question(CutlineError):
-    """The editor may have meant it, and is asked."""
-
-
-class Outdated(CutlineError):
-    """The page no longer shows how things are."""
-
-
-def apply(action: Action, archive: ReviewArchive, editor: str | None) -> Done:
-    if action.kind in ("draw", "withdraw"):
-        return _on_photo(action, archive, editor)
+def apply(action: Action, archive: Archive, editor: str | None) -> Done:
+    if action.kind == "withdraw":
+        photo = _photo(archive, action.photo_id)
+        _ask(action, "Withdraw this photo and its copies for good? It cannot be undone.", "Withdraw", destructive=True)
+        erasure.withdraw(Archive(archive.folder), photo.photo_id, editor)
+        return Done(message="The photo is withdrawn.")
     with archive.commit_lock():  # nothing changes between the checks and the record
-        if action.kind in ("undo", "undo_own"):
+        if action.kind.startswith("undo"):
             return _undo(action, archive, editor)
+        if repeated := _stored_already(action, archive, editor):
+            return _done(f"That was stored already. {told(repeated)}", repeated.action_id)
         made = _decisions(action, archive)
         action_id = decisions.record(archive, made, editor)
-    return Done(message=describe(decisions.entry_of(made[0]), len(made)), action_id=action_id)
+    return _done(describe(list(map(decisions.entry_of, made))), action_id)
+
+
+def _done(message: str, action_id: int | None) -> Done:
+    return Done(message=message, action_id=action_id, undo=Action(kind="undo_own", action_id=action_id or 0))
 
 
 def _undo(action: Action, archive: Archive, editor: str | None) -> Done:
-    done = history.by_id(archive, action.action_id)
-    if not done or done.undone_by:
-        raise Outdated(f"{done.undone_by} has undone that already." if done else "There is nothing to undo.")
+    action_id = history.last_of(archive, editor) if action.kind == "undo_last" else action.action_id
+    done = history.by_id(archive, action_id or 0)
+    if not done or done.is_withdrawn:
+        raise Outdated(
+            "Its photo has been withdrawn, so there is nothing to undo." if done else "There is nothing to undo."
+        )
+    if done.undone_by:
+        raise Outdated(f"{'You have' if done.undone_by == editor else f'{done.undone_by} has'} undone that already.")
     if action.kind == "undo_own" and done.editor != editor:
         raise CutlineError(f"That was decided by {done.editor}. Undo it in the history, if it is wrong.")
-    decisions.undo(archive, action.action_id, editor)
+    if action.kind == "undo_last" and (action.ask_first or datetime.now(UTC) - done.decided_at > RECENT):
+        _ask(action, f"Undo your answer of {when(done.decided_at)}? {told(done)}", "Undo it", destructive=False)
+    decisions.undo(archive, action_id or 0, editor)
     return Done(message=f"Undone: {told(done)}")
 
 
-def _on_photo(action: Action, archive: ReviewArchive, editor: str | None) -> Done:
-    if not (photo := photos.by_id(archive, action.photo_id)):
-        raise Outdated("That photo has just been withdrawn.")
-    if action.kind == "withdraw":
-        _ask(action, "Withdraw this photo and its copies for good? It cannot be undone.")
-        erasure.withdraw(Archive(archive.folder), photo.photo_id, editor)
-        return Done(message="The photo is withdrawn.")
-    from tasks.desk.draw import draw_face
+def _stored_already(action: Action, archive: Archive, editor: str | None) -> history.Action | None:
+    """The editor's own same answer, whose reply may have been lost. Any other change since the page was shown is refused."""
+    person_id = action.person_id if action.kind in _ON_A_PERSON else ""
+    if action.seen is None or not (changes := history.changes_since(archive, action.seen, action.faces, person_id)):
+        return None
+    if others := sorted({change.editor for change in changes} - {editor}):
+        raise Outdated(f"{' and '.join(others)} changed this after it was shown to you, so nothing was stored.")
+    last = history.by_id(archive, changes[-1].action_id)
+    if last and not last.undone_by and _says_the_same(action, last.entries):
+        return last
+    earlier = f" Your earlier answer stands: {told(last)}" if last and not last.undone_by else ""
+    raise Outdated(f"This page was out of date, so this answer was not stored.{earlier}")
 
-    draw_face(Archive(archive.folder), photo, action.box or Box(0, 0, 0, 0))
-    return Done(message="The face is added, and can be named.")
+
+def _says_the_same(action: Action, entries: list[decisions.Entry]) -> bool:
+    kind = "name" if action.kind in ("name_each", "split") else action.kind
+    own = [entry for entry in entries if entry.kind == kind]
+    if action.name and not action.chosen_id:
+        same_people = all(action.name.strip() in (entry.person, entry.external_id) for entry in own)
+    else:
+        meant = action.person_ids or [action.chosen_id or action.person_id] * len(own)
+        same_people = kind in ("nobody", "not_a_face") or [entry.person_id for entry in own] == meant
+    return bool(own) and same_people and {entry.face_id for entry in own} - {None} == set(action.faces)
 
 
 def _decisions(action: Action, archive: Archive) -> list[Decision]:
     if action.kind == "dismiss":
-        return [Dismiss(action.key)]
+        if not (row := inbox.by_key(archive, action.key)):
+            raise Outdated("That has left the inbox already.")
+        return [Dismiss(row.key, row.photo_id)]
     if action.kind == "restore":
-        return [wire.restore(archive, action.photo_id)]
-    if action.kind in ("rename", "merge", "keep_apart", "identify", "not_a_person"):
+        return [_restore(action, archive)]
+    if action.kind == "draw":
+        return _draw(action, archive)
+    if action.kind in _ON_A_PERSON:
         return _on_person(action, archive, _person(archive, action.person_id))
-    shown, entries = _unchanged_faces(action, archive), Entries(archive, action.faces)
+    return _on_faces(action, archive)
+
+
+def _restore(action: Action, archive: Archive) -> Decision:
+    decision, found = wire.restore(archive, action.photo_id), wire.restriction(archive, action.photo_id)
+    if not found or found.until:
+        raise Outdated("Its embargo ends by itself." if found else "That photo may be used already.")
+    if action.shown_at and found.since > action.shown_at:
+        raise Outdated("A new notice has come for this photo, so it was not restored. Read that first.")
+    _ask(action, f"This photo is {found.status}. Let it be used and exported?", "Restore", destructive=True)
+    return decision
+
+
+def _draw(action: Action, archive: Archive) -> list[Decision]:
+    """With a face, that one's box is moved: a new face takes its place, and the name that an editor gave it."""
+    from tasks.desk.draw import draw_face
+
+    moved = _faces(archive, action.faces)[0] if action.faces else None
+    photo = _photo(archive, action.photo_id)
+    drawn = draw_face(archive, photo, action.box or Box(0, 0, 0, 0), moved.face_id if moved else None)
+    made: list[Decision] = list(map(Draw, drawn))
+    if moved:
+        [old] = (face for face in faces_in(archive, photo.photo_id) if face.face_id == moved.face_id)
+        made.append(NotAFace(moved))
+        if old.verdict == "name" and old.person_id:
+            made.append(Entries(archive, [moved.face_id]).name(drawn[0], _person(archive, old.person_id)))
+    return made
+
+
+def _on_faces(action: Action, archive: Archive) -> list[Decision]:
+    shown, entries = _faces(archive, action.faces), Entries(archive, action.faces)
     if action.kind in ("nobody", "not_a_face"):
         return list(map(Nobody if action.kind == "nobody" else NotAFace, shown))
     if action.kind == "reject":
         person = _person(archive, action.person_id)
         return [Reject(face, person) for face in shown]
+    if action.kind == "name_each":
+        pairs = zip(shown, action.person_ids, strict=False)
+        return [entries.name(face, _person(archive, person_id)) for face, person_id in pairs]
+
     if action.chosen_id or not action.name:
         person = _person(archive, action.chosen_id or action.person_id)
     else:
         person = entries.person(action.name, namesake=action.namesake)
-    if would_be_twice(archive, person.person_id, action.faces):
-        _ask(action, f"{person.person} would have two faces in one photo. Is that right, as with a mirror or a poster?")
     former = _person(archive, action.person_id) if action.kind == "split" else None
+    if former and former.person_id == person.person_id:
+        raise CutlineError(
+            f"That is the same {person.person}, so nothing was stored. For a namesake, choose “Another person called”."
+        )
+    if would_be_twice(archive, person.person_id, action.faces):
+        question = f"{person.person} would have two faces in one photo. Is that right, as with a mirror or a poster?"
+        _ask(action, question, "Yes", destructive=False)
     # A namesake takes the caption's name along. Anyone else leaves it, for another face of the photo.
-    is_namesake = former and entries.is_namesake(person, former)
-    named = [entries.name(face, person, instead_of=former if is_namesake else None) for face in shown]
-    return [replace(name, split=bool(former)) for name in named]
-
-
-def _unchanged_faces(action: Action, archive: Archive) -> list[Face]:
-    if not action.faces:
-        raise CutlineError("Select some faces first.")
-    if len(found := faces.by_ids(archive, action.faces)) < len(set(action.faces)):
-        raise Outdated("That face has just been erased or withdrawn, so nothing was stored.")
-    if action.seen is not None and (editors := history.who_changed(archive, action.faces, action.seen)):
-        raise Outdated(f"{' and '.join(editors)} changed this after it was shown to you, so nothing was stored.")
-    return found
+    instead_of = former if former and entries.is_namesake(person, former) else None
+    named = [replace(entries.name(face, person, instead_of=instead_of), split=bool(former)) for face in shown]
+    return [*named, *(Reject(face, person) for face in faces.by_ids(archive, action.unticked))]
 
 
 def _on_person(action: Action, archive: Archive, person: Person) -> list[Decision]:
@@ -131,7 +160,8 @@ def _on_person(action: Action, archive: Archive, person: Person) -> list[Decisio
     if action.kind == "keep_apart":
         return [KeepApart(person, _person(archive, action.chosen_id))]
     if action.kind == "not_a_person":
-        _ask(action, f"Take {person.person} out of every caption’s names, and off every face?")
+        question = f"Take {person.person} out of every caption’s names, and off every face?"
+        _ask(action, question, "Take them out", destructive=True)
         return entries.not_a_person(person)
     if action.kind == "identify":
         if len(external_id := action.name.strip()) > limits.NAME_CHARACTERS:
@@ -140,9 +170,25 @@ def _on_person(action: Action, archive: Archive, person: Person) -> list[Decisio
             raise CutlineError(f"{owner.person} has that id already. If they are one person, merge them.")
         return [Identify(person, external_id)]
     if (other := entries.directory.find(action.name)) and other.person_id != person.person_id:
-        _ask(action, f"“{action.name}” means {other.person} already. Merge {person.person} into them?")
+        question = f"“{action.name}” means {other.person} already. Merge {person.person} into them?"
+        _ask(action, question, "Merge", destructive=True)
         return [entries.merge(person, other)]
     return [entries.rename(person, action.name)]
+
+
+def _faces(archive: Archive, face_ids: list[str]) -> list[Face]:
+    if not face_ids:
+        raise CutlineError("Select some faces first.")
+    found = {face.face_id: face for face in faces.by_ids(archive, face_ids)}
+    if set(face_ids) - found.keys():
+        raise Outdated("That face has just been erased or withdrawn, so nothing was stored.")
+    return [found[face_id] for face_id in dict.fromkeys(face_ids)]
+
+
+def _photo(archive: Archive, photo_id: str) -> Photo:
+    if not (photo := photos.by_id(archive, photo_id)):
+        raise Outdated("That photo has been withdrawn.")
+    return photo
 
 
 def _person(archive: Archive, person_id: str) -> Person:
@@ -152,6 +198,6 @@ def _person(archive: Archive, person_id: str) -> Person:
     return Person(found.person_id, found.person)
 
 
-def _ask(action: Action, question: str) -> None:
+def _ask(action: Action, question: str, answer: str, *, destructive: bool) -> None:
     if not action.sure:
-        raise Question(question)
+        raise Question(question, answer, destructive=destructive)

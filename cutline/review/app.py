@@ -3,16 +3,17 @@
 import threading
 from collections import OrderedDict
 from pathlib import Path
-from typing import Literal
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel
 
-from cutline.review import actions, images, pages
+from cutline.review import actions, finding, images, pages, queue
 from cutline.review.guard import Guard, Proxy
-from cutline.review.seats import Seats
+from cutline.review.protocol import Action, Done, Outdated, Question
+from cutline.review.rendering import render
+from cutline.review.sessions import EditorSessions, Session
 from storage.archive import Archive
 from storage.errors import CutlineError
 from storage.snapshot import ReviewArchive
@@ -20,42 +21,55 @@ from storage.snapshot import ReviewArchive
 REMEMBERED = 1000  # actions, any of which may be sent again
 
 
-class Skip(BaseModel):
-    kind: Literal["skip", "skip_group", "unskip"]
-    faces: list[str] = []
-
-
 def create_app(archive: Archive, secret: str, editor: str | None = None, proxy: Proxy | None = None) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.state.store, app.state.seats, app.state.proxy = ReviewArchive(archive), Seats(), proxy
+    app.state.store, app.state.sessions, app.state.proxy = ReviewArchive(archive), EditorSessions(), proxy
     app.middleware("http")(Guard(editor, proxy, secret))
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    app.include_router(pages.router)
-    app.include_router(images.router)
-    answered, answering = OrderedDict[str, actions.Done](), threading.Lock()
-
-    @app.exception_handler(CutlineError)
-    def explain(request: Request, error: CutlineError) -> Response:
-        kinds = {"question": isinstance(error, actions.Question), "outdated": isinstance(error, actions.Outdated)}
-        return JSONResponse({"message": str(error), **kinds}, 409 if any(kinds.values()) else 400)
+    for module in (queue, finding, pages, images):
+        app.include_router(module.router)
+    app.exception_handler(CutlineError)(_explain)
+    app.exception_handler(RequestValidationError)(_explain_invalid)
+    answered, answering = OrderedDict[str, Done](), threading.Lock()
 
     @app.post("/decisions")
-    def decide(request: Request, action: actions.Action) -> actions.Done:
+    def decide(request: Request, action: Action) -> Done:
+        session = app.state.sessions[request.state.browser]
+        if action.kind in ("skip", "unskip"):
+            return _skip(action, session)
         with answering:
             done = answered.get(action.once) or actions.apply(action, app.state.store, request.state.editor or None)
             if action.once:
                 answered[action.once] = done
             if len(answered) > REMEMBERED:
                 answered.popitem(last=False)
+        if action.kind.startswith("undo"):
+            session.photo_id = ""  # so the queue goes back to the photo of the undone answer
         return done
 
-    @app.post("/skips")
-    def skip(request: Request, what: Skip) -> actions.Done:
-        seat = app.state.seats[request.state.browser]
-        if what.kind == "unskip":
-            seat.skipped, seat.passed = set(), set()
-        else:
-            (seat.skipped if what.kind == "skip" else seat.passed).update(what.faces)
-        return actions.Done(message="")
-
     return app
+
+
+def _skip(action: Action, session: Session) -> Done:
+    if action.kind == "skip":
+        session.skipped.add(action.key)
+        return Done(message="Skipped.", undo=Action(kind="unskip", key=action.key))
+    session.skipped -= {action.key} if action.key else set(session.skipped)
+    session.photo_id = action.key
+    return Done(message="It is no longer skipped." if action.key else "Nothing is skipped now.")
+
+
+def _explain(request: Request, error: CutlineError) -> Response:
+    if request.method == "GET":
+        return render(request, "problem", 400, title="That cannot be shown", text=str(error))
+    question = vars(error) if isinstance(error, Question) else None
+    answer = {"message": str(error), "question": question, "outdated": isinstance(error, Outdated)}
+    return JSONResponse(answer, 409 if isinstance(error, Question | Outdated) else 400)
+
+
+def _explain_invalid(request: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    remedy = "Give a date such as 2026-03-12." if "date" in first["type"] else "Go back and correct it."
+    return _explain(
+        request, CutlineError(f"“{str(first['input'])[:60]}” is not valid for {first['loc'][-1]}. {remedy}")
+    )

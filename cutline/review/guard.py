@@ -72,7 +72,8 @@ class Guard:
         request.state.editor = editor[: limits.NAME_CHARACTERS]
         request.state.browser = request.cookies.get("cutline-browser") or uuid.uuid4().hex
         response = await respond(request)
-        response.headers.update(HEADERS)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
         if "cutline-browser" not in request.cookies:
             response.set_cookie("cutline-browser", request.state.browser, httponly=True)
         return response

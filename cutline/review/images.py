@@ -5,7 +5,7 @@ import io
 from fastapi import APIRouter, HTTPException, Response
 from PIL import Image
 
-from cutline.review.pages import Store
+from cutline.review.rendering import Store
 from storage import faces, photos
 from storage.archive import Archive
 from storage.faces import Box

@@ -2,17 +2,26 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
 
 from storage.archive import Archive
 from storage.desk import PAGE
 from storage.people import Listed, Person
+
+FaceOrder = Literal["doubt", "quality", "date"]
+_SORT_KEYS = {
+    "doubt": "printf('%.4f', confidence)",
+    "quality": "printf('%.3f', 1 - quality)",
+    "date": "printf('%07d', coalesce(DATE '9999-12-31' - date, 9999999))",
+}
+_EMBARGOED = "photo_id IN (SELECT photo_id FROM _use_status) AS embargoed"
 
 
 @dataclass(frozen=True)
 class Card(Listed):
     faces: int
     unconfirmed: int
-    face_id: str | None  # their surest
+    face_id: str | None  # their best
 
 
 @dataclass(frozen=True)
@@ -31,19 +40,28 @@ class Tile:
     face_id: str
     origin: str
     confidence: float
-    place: str  # in the order of a person's faces, which no answer about another face changes
+    sort_key: str  # which no answer about another face changes, so a page can begin after it
+    embargoed: bool
 
 
 def cards(archive: Archive, person_ids: Collection[str] | None, page: int = 0, count: int = PAGE + 1) -> list[Card]:
     """Of these people, or of everyone. Those with the most faces come first."""
     return archive.records(
         Card,
-        """SELECT person_id, person, external_id, count(face_id) AS faces,
-            count(face_id) FILTER (origin = 'run') AS unconfirmed, arg_max(face_id, confidence) AS face_id
-        FROM (FROM people WHERE $1::VARCHAR[] IS NULL OR person_id IN (SELECT unnest($1::VARCHAR[]))) LEFT JOIN (
-            SELECT face_id, person_id, origin, confidence FROM _names ANTI JOIN _hidden USING (photo_id)
-        ) USING (person_id)
-        GROUP BY ALL ORDER BY faces DESC, person, person_id LIMIT $2 OFFSET $3""",
+        """WITH
+            listed AS MATERIALIZED (
+                SELECT person_id, p.person, external_id, count(face_id) AS faces,
+                    count(face_id) FILTER (origin = 'run') AS unconfirmed
+                FROM (FROM people WHERE $1::VARCHAR[] IS NULL OR person_id IN (SELECT unnest($1::VARCHAR[]))) p
+                LEFT JOIN (FROM _names ANTI JOIN _hidden USING (photo_id)) USING (person_id)
+                GROUP BY ALL ORDER BY faces DESC, p.person, person_id LIMIT $2 OFFSET $3
+            ),
+            best AS (
+                SELECT person_id, arg_max(face_id, (quality * confidence, face_id)) AS face_id
+                FROM _names SEMI JOIN listed USING (person_id) ANTI JOIN _use_status USING (photo_id)
+                JOIN _face_quality USING (face_id) GROUP BY 1
+            )
+        FROM listed LEFT JOIN best USING (person_id) ORDER BY faces DESC, person, person_id""",
         None if person_ids is None else list(person_ids),
         count,
         page * PAGE,
@@ -75,24 +93,26 @@ def namesakes_faces(archive: Archive, person_id: str) -> list[str]:
     return archive.values("SELECT face_id FROM _namesake_faces WHERE person_id = ? ORDER BY 1", person_id)
 
 
-def surest_faces(archive: Archive, person_id: str, apart_from: str) -> list[str]:
-    query = """SELECT face_id FROM _names ANTI JOIN _hidden USING (photo_id) WHERE person_id = ? AND photo_id <> ?
-        ORDER BY confidence DESC, origin, face_id LIMIT 8"""
+def best_faces(archive: Archive, person_id: str, apart_from: str) -> list[str]:
+    """A few faces to compare another with, from other photos than `apart_from`."""
+    query = """SELECT face_id FROM _names ANTI JOIN _use_status USING (photo_id) JOIN _face_quality USING (face_id, photo_id)
+        WHERE person_id = ? AND photo_id <> ? ORDER BY quality * confidence DESC, face_id LIMIT 4"""
     return archive.values(query, person_id, apart_from)
 
 
-def faces_of(archive: Archive, person_id: str, after: str = "") -> tuple[int, list[Tile]]:
-    """How many they have, and a page of them, the least certain first."""
-    theirs = "FROM _names SEMI JOIN _photos USING (photo_id) WHERE person_id = ?"
-    query = f"""SELECT *, printf('%.4f%s', confidence, face_id) AS place {theirs} AND place > ?
-        ORDER BY place LIMIT {PAGE + 1}"""
+def faces_of(archive: Archive, person_id: str, order: FaceOrder, after: str = "") -> tuple[int, list[Tile]]:
+    """How many faces they have, and the page of those whose `sort_key` comes `after` this one."""
+    theirs = "FROM _names JOIN (SELECT photo_id, date FROM _photos) USING (photo_id) WHERE person_id = ?"
+    query = f"""SELECT face_id, origin, confidence, {_SORT_KEYS[order]} || face_id AS sort_key, {_EMBARGOED}
+        FROM ({theirs}) {"JOIN _face_quality USING (face_id, photo_id)" if order == "quality" else ""}
+        WHERE sort_key > ? ORDER BY sort_key LIMIT {PAGE + 1}"""
     [total] = archive.values(f"SELECT count(*) {theirs}", person_id)
     return total, archive.records(Tile, query, person_id, after)
 
 
 def lookalikes_of(archive: Archive, person_id: str) -> list[Tile]:
-    query = f"""SELECT face_id, 'run' AS origin, confidence, '' AS place FROM _lookalikes WHERE person_id = ?
-        ORDER BY confidence DESC, face_id LIMIT {PAGE}"""
+    query = f"""SELECT face_id, 'run' AS origin, confidence, '' AS sort_key, {_EMBARGOED} FROM _lookalikes
+        WHERE person_id = ? ORDER BY confidence DESC, face_id LIMIT {PAGE}"""
     return archive.records(Tile, query, person_id)
 
 

@@ -1,67 +1,48 @@
-"""Photos, in a search and on their own pages."""
+"""What a photo's page shows."""
 
-import datetime as dt
 from dataclasses import dataclass
 
-from storage.archive import AMONG, Archive
-from storage.desk import searched, words_in
+from storage.archive import Archive
 from storage.faces import Box
 
-GRID = 48
-
-
-@dataclass(frozen=True)
-class Thumbnail:
-    photo_id: str
-    path: str
-    caption: str | None
-    date: dt.date | None
-    version: int | None
-    hidden: bool
-    embargoed: bool
+MOST_RELATIVES = 48
+LIKELY = 0.5  # the confidence from which a name is offered for confirmation
 
 
 @dataclass(frozen=True)
 class Shown(Box):
-    """A face, and the name that stands."""
+    """A face, with the name that it has or else the one that is proposed for it."""
 
     face_id: str
+    score: float
     person_id: str | None
     person: str | None
-    origin: str | None
+    origin: str | None  # None unless the face has the name
     confidence: float | None
-    verdict: str | None  # the kind of an editor's last word on it
+    verdict: str | None  # the kind of an editor's last decision on it
     editor: str | None
     decided_on: str | None
+    is_open: bool  # it waits for an answer
+    is_first: bool  # the queue asks about it before the photo's other faces
+    face_share: float | None
+    misplaced: bool | None
+    runner_up: str | None
+    runner_up_confidence: float | None
+
+    @property
+    def is_offered(self) -> bool:
+        """For confirmation with one key."""
+        return self.is_open and (self.confidence or 0) >= max(LIKELY, self.runner_up_confidence or 0)
 
 
-_THUMBNAILS = """SELECT *, photo_id IN (SELECT photo_id FROM _hidden) AS hidden,
-    photo_id IN (SELECT photo_id FROM _use_status) AS embargoed FROM _worded"""
-
-
-def search(
-    archive: Archive, text: str, person_ids: list[str] | None, taken: dt.date | None, page: int
-) -> list[Thumbnail]:
-    """The newest first, killed ones too."""
-    said = "concat_ws(' ', caption, headline, agency, credit, source_id, item_id, photo_id, path)"
-    asked = {searched(said, "?"): words_in(text), "date = ?": taken}
-    given: dict[str, object] = {condition: value for condition, value in asked.items() if value}
-    if person_ids is not None:
-        given[f"photo_id IN (SELECT photo_id FROM _photo_people WHERE person_id {AMONG})"] = person_ids
-    where = " AND ".join(["true", *given])
-    query = f"{_THUMBNAILS} WHERE {where} ORDER BY sequence DESC LIMIT {GRID + 1} OFFSET {page * GRID}"
-    return archive.records(Thumbnail, query, *given.values())
-
-
-def relatives(archive: Archive, photo_id: str) -> list[Thumbnail]:
-    """Its frame's other copies, and its item's other pictures."""
-    return archive.records(
-        Thumbnail,
-        f"""{_THUMBNAILS} WHERE photo_id <> $1 AND photo_id IN (
+def relatives(archive: Archive, photo_id: str) -> list[str]:
+    """The ids of its frame's other copies, and of its item's other pictures."""
+    return archive.values(
+        f"""SELECT photo_id FROM _worded WHERE photo_id <> $1 AND photo_id IN (
             SELECT photo_id FROM _stored_copies
             WHERE frame_id IN (SELECT frame_id FROM _stored_copies WHERE photo_id = $1)
             UNION SELECT unnest(photos) FROM _stored_items WHERE list_contains(photos, $1)
-        ) ORDER BY sequence LIMIT {GRID}""",
+        ) ORDER BY sequence LIMIT {MOST_RELATIVES}""",
         photo_id,
     )
 
@@ -70,9 +51,16 @@ def faces_in(archive: Archive, photo_id: str) -> list[Shown]:
     """From left to right, with those that were marked as no face."""
     return archive.records(
         Shown,
-        """SELECT f.*, n.person_id, n.person, origin, confidence, v.kind AS verdict, editor, v.decided_on
+        """SELECT f.*, coalesce(n.person_id, p.person_id) AS person_id, coalesce(n.person, p.person) AS person, origin,
+            coalesce(n.confidence, p.confidence) AS confidence, v.kind AS verdict, editor, v.decided_on,
+            p.face_id IS NOT NULL OR f.face_id IN (SELECT unnest(face_ids) FROM _queue WHERE photo_id = $1) AS is_open,
+            f.face_id IN (SELECT first_face_id FROM _queue WHERE photo_id = $1) AS is_first,
+            p.face_share, misplaced, p.runner_up, p.runner_up_confidence
         FROM (FROM _stored_faces WHERE photo_id = $1) f
-        LEFT JOIN (FROM _names WHERE photo_id = $1) n USING (face_id) LEFT JOIN _verdicts v USING (face_id)
+        LEFT JOIN (FROM _names WHERE photo_id = $1) n USING (face_id)
+        LEFT JOIN (SELECT DISTINCT ON (face_id) * FROM _proposals WHERE photo_id = $1 ORDER BY confidence DESC) p
+            ON p.face_id = f.face_id
+        LEFT JOIN _verdicts v ON v.face_id = f.face_id
         LEFT JOIN (SELECT sequence, editor FROM _stored_decisions) USING (sequence) ORDER BY x""",
         photo_id,
     )

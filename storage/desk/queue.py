@@ -1,30 +1,20 @@
-"""Faces that wait for an answer: one at a time, and in groups."""
+"""What waits for an answer: photos one at a time, and unnamed faces in groups."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
 from storage.archive import AMONG, Archive
-from storage.people import Person
+
+IN_DOUBT = 0.07  # expected changes from which a photo counts as doubtful: one name at the default threshold
+RECOGNISABLE = 0.2  # the least quality of a face in a group
 
 _NARROWING = {
     "since": "photo_id IN (SELECT photo_id FROM _stored_pictures WHERE ingested_at::DATE >= ?)",
     "taken": "photo_id IN (SELECT photo_id FROM _photos WHERE date = ?)",
     "source": "photo_id IN (SELECT photo_id FROM _photos WHERE contains(lower(concat(path, agency)), lower(?)))",
-    "person_ids": f"person_id {AMONG}",
+    "person_ids": f"photo_id IN (SELECT photo_id FROM _proposals WHERE person_id {AMONG})",
 }
-
-
-@dataclass(frozen=True)
-class Proposal(Person):
-    face_id: str
-    photo_id: str
-    status: str
-    confidence: float
-    face_share: float
-    misplaced: bool
-    runner_up: str | None
-    runner_up_confidence: float | None
 
 
 @dataclass(frozen=True)
@@ -39,9 +29,9 @@ class Narrowing:
 
 
 @dataclass(frozen=True)
-class Waiting:
-    face_id: str
-    photo_id: str
+class Length:
+    photos: int
+    doubtful: int
 
 
 @dataclass(frozen=True)
@@ -51,36 +41,39 @@ class Group:
     total: int  # of groups
 
 
-def heads(
-    archive: Archive, count: int, to: Narrowing | None = None, faces: Collection[str] = (), photos: Collection[str] = ()
-) -> list[Waiting]:
-    """Proposed names that no editor has answered, the most useful first, apart from these faces and photos."""
-    left_out = {f"face_id NOT {AMONG}": list(faces), f"photo_id NOT {AMONG}": list(photos)}
-    given = (to or Narrowing()).conditions() | {condition: ids for condition, ids in left_out.items() if ids}
-    query = f"{_queue_where(given)} ORDER BY usefulness DESC, face_id LIMIT {count}"
-    return archive.records(Waiting, query, *given.values())
+def next_photos(
+    archive: Archive, count: int, to: Narrowing | None = None, *, first: str = "", without: Collection[str] = ()
+) -> list[str]:
+    """The photo `first` if it is still in the queue, then those with an undone answer, then the most doubtful."""
+    given = (to or Narrowing()).conditions() | ({f"photo_id NOT {AMONG}": list(without)} if without else {})
+    order = "photo_id = ? DESC, undo_sequence DESC NULLS LAST, doubt DESC, photo_id"
+    return archive.values(f"SELECT photo_id {_where(given)} ORDER BY {order} LIMIT {count}", *given.values(), first)
 
 
-def length(archive: Archive, to: Narrowing) -> int:
+def length(archive: Archive, to: Narrowing) -> Length:
     given = to.conditions()
-    return int(archive.values(f"SELECT count(*) {_queue_where(given)}", *given.values())[0])
+    query = f"SELECT count(*) AS photos, count(*) FILTER (doubt >= {IN_DOUBT}) AS doubtful {_where(given)}"
+    return archive.records(Length, query, *given.values())[0]
 
 
-def _queue_where(conditions: Collection[str]) -> str:
+def _where(conditions: Collection[str]) -> str:
     return f"FROM _queue WHERE {' AND '.join(conditions) or 'true'}"
 
 
-def proposal(archive: Archive, photo_id: str, face_id: str) -> Proposal | None:
-    query = "FROM _proposals WHERE photo_id = ? AND face_id = ? ORDER BY confidence DESC"
-    return archive.record(Proposal, query, photo_id, face_id)
-
-
 def groups(archive: Archive, count: int, without: Collection[str] = ()) -> list[Group]:
-    """The current run's groups of faces that are still unnamed, the largest first; none with a face of `without`."""
+    """The current run's groups of faces that are still unnamed, the largest first; none with a face of `without`.
+
+    A face is shown once however many copies its photo has, and a stranger whom an editor has unticked is left out.
+    """
     return archive.records(
         Group,
-        f"""SELECT number, list(face_id ORDER BY face_id) AS faces, count(*) OVER () AS total
-        FROM _current_groups SEMI JOIN _faces USING (face_id) ANTI JOIN _names USING (face_id)
+        f"""SELECT number, list(face_id ORDER BY quality DESC, face_id) AS faces, count(*) OVER () AS total
+        FROM (
+            SELECT DISTINCT ON (coalesce(twin_id, face_id)) number, face_id, quality
+            FROM _current_groups JOIN _face_quality USING (face_id) SEMI JOIN _faces USING (face_id)
+            ANTI JOIN _names USING (face_id) ANTI JOIN _barred USING (face_id) LEFT JOIN _stored_twins USING (face_id)
+            WHERE quality >= {RECOGNISABLE} ORDER BY quality DESC, face_id
+        )
         WHERE number NOT IN (SELECT number FROM _current_groups WHERE face_id {AMONG})
         GROUP BY number HAVING count(*) > 1 ORDER BY count(*) DESC, number LIMIT ?""",
         list(without),

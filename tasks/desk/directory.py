@@ -54,11 +54,11 @@ class Directory:
         raise CutlineError(f"Nobody in the archive is called {text}. {hint}")
 
     def search(self, text: str) -> list[str]:
-        """The ids of those who have each typed word in one of their spellings; if nobody has, of the near matches."""
+        """The ids of the people in whose name each typed word begins a word. If there are none, of the near matches."""
         typed = folded(text)
         spellings = list(self._by_spelling)
         for word in typed.split():
-            spellings = [spelling for spelling in spellings if word in spelling]
+            spellings = [spelling for spelling in spellings if f" {word}" in f" {spelling}"]
         if not spellings:
             near = process.extract(
                 typed, list(self._by_spelling), scorer=fuzz.partial_ratio, score_cutoff=NEAR, limit=50

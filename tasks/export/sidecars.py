@@ -103,11 +103,11 @@ def _named(archive: Archive, min_confidence: float | None) -> Iterator[tuple[Pho
     has_file = set(photos.paths(archive).values())  # an overwritten photo's sidecar would lie beside another picture
     for photo in photos.usable(archive):
         if photo.photo_id in has_file and (faces := of_photo.get(photo.photo_id)):
-            yield _without(photo, erased[None] | erased[photo.photo_id]), faces
+            yield without_forgotten_names(photo, erased[None] | erased[photo.photo_id]), faces
 
 
-def _without(photo: Photo, erased: set[str]) -> Photo:
-    """Less each text that has a forgotten name in it."""
+def without_forgotten_names(photo: Photo, erased: set[str]) -> Photo:
+    """The photo without any caption, keyword or other text that contains a forgotten name."""
 
     def kept(text: str | None) -> str | None:
         said = words(re.sub(r"['’]s\b", "", text or "")) if erased else ()

@@ -9,15 +9,13 @@ import numpy as np
 
 from storage import ids
 from storage.errors import Refused
-from storage.faces import Face
+from storage.faces import DRAWN_SCORE, Face
 from storage.features import Models
 from storage.people import Mention
 from tasks import limits
 from tasks.faces import embedders, geometry
 from tasks.faces.detectors import DETECTORS, Detections
 from tasks.sources.picture import Pixels
-
-DRAWN_SCORE = 0.5  # of a face that no detector found: below any that one gives
 
 
 class Finder:

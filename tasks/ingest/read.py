@@ -10,7 +10,7 @@ import numpy as np
 from storage import frames, photos
 from storage.arrivals import MISSING, REVISION, WITHDRAWN, Arrival
 from storage.errors import CutlineError, Refused, is_interruption
-from storage.faces import Face
+from storage.faces import DRAWN_SCORE, Face
 from storage.photos import Batch, Bulletin, Delivery, Reject, Wording
 from tasks import limits
 from tasks.captions.mentions import with_mentions
@@ -159,7 +159,7 @@ def _with_faces(
         stored = file.stored_photo(photo_id)
     else:
         return delivery, []
-    detected = [face for face in stored.faces if face.score > finder.DRAWN_SCORE]
+    detected = [face for face in stored.faces if face.score > DRAWN_SCORE]
     delivery = fitted_regions(delivery, described.regions, picture, [*detected, *stored.erased])
     missed = geometry.unmatched(geometry.boxes_of(delivery.regions), geometry.boxes_of([*stored.faces, *stored.erased]))
     return delivery, found + (finder.load(known.models).cut(picture.pixels, photo_id, missed) if len(missed) else [])

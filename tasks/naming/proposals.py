@@ -30,7 +30,6 @@ class Proposals:
     runner_up_confidence: np.ndarray
     face_share: np.ndarray
     misplaced: np.ndarray
-    wrong: np.ndarray  # the chance that the face's name, or its having none, is wrong
 
     @property
     def is_given(self) -> np.ndarray:
@@ -83,9 +82,8 @@ def _propose(shard: Shard, final: _Final, threshold: float) -> tuple[np.ndarray,
 
     others = chances.copy()
     others[edges] = 0
-    runner_up, face = first_best(g.face, others)[g.face[edges]], g.face[edges]
+    runner_up = first_best(g.face, others)[g.face[edges]]
     expected, with_faces = (chance[own.edges][edges] for chance in (final.chances.expected, final.chances.swept))
-    wrong = np.where(status == GIVEN, 1 - chances[edges], g.per_face(chances)[face]) * ~is_decided[face]
     return (
         edges + own.edges.start,
         status.astype(np.int8),
@@ -94,7 +92,6 @@ def _propose(shard: Shard, final: _Final, threshold: float) -> tuple[np.ndarray,
         others[runner_up].round(4),
         _face_share(with_faces.astype(float), expected.astype(float), g.slots[g.photo[edges]]),
         _misplaced(shard)[edges],
-        wrong.astype(np.float32),
     )
 
 
@@ -153,7 +150,6 @@ def _is_out_of_order(x: float, place: float, others_x: np.ndarray, others_place:
 def rows(problem: Problem, solution: Solution, proposed: Proposals) -> Iterator[pa.Table]:
     """Of the table `proposals`, some at a time."""
     g, person = problem.graph, solution.resolution.person
-    usefulness = _usefulness(problem, solution, proposed)
     people = problem.people.select(["person_id", "person"]).combine_chunks()
     for start in range(0, len(proposed.edge) or 1, ROWS_AT_ONCE):
         some = slice(start, start + ROWS_AT_ONCE)
@@ -169,7 +165,6 @@ def rows(problem: Problem, solution: Solution, proposed: Proposals) -> Iterator[
             "runner_up_confidence": pa.array(proposed.runner_up_confidence[some], mask=has_none),
             "face_share": proposed.face_share[some],
             "misplaced": proposed.misplaced[some],
-            "usefulness": usefulness[some],
         }
         faces = _taken(problem.faces.select(["face_id", "photo_id"]), face)
         mentions = _taken(problem.slots.select(["mention", "name_id"]), slot)
@@ -180,19 +175,6 @@ def _taken(table: pa.Table, rows: np.ndarray, is_null: np.ndarray | None = None)
     """Arrow would first copy all of a large table's chunks into one."""
     first = rows.min(initial=len(table))
     return table[first : rows.max(initial=0) + 1].take(pa.array(rows - first, mask=is_null))
-
-
-def _usefulness(problem: Problem, solution: Solution, proposed: Proposals) -> np.ndarray:
-    """Of asking an editor: the chance that the face's present state is wrong, times what else an answer would settle."""
-    g, edges, wrong = problem.graph, proposed.edge, proposed.wrong
-    photo, person = g.photo[edges], solution.naming.person[g.slot[edges]]
-    in_photo, of_person = ((np.bincount(of, wrong)[of] - wrong).astype(np.float32) for of in (photo, person))
-    reach = 1 + np.minimum(in_photo, 1.5) + 0.3 * np.log1p(of_person.clip(0))
-    usefulness = wrong * problem.layout.quality[g.face[edges]] * reach
-    # One answer settles most of a photo, so its other faces can wait. A face whose answer is undone comes first.
-    is_leading = np.zeros(len(edges), bool)
-    is_leading[first_best(photo, usefulness)] = True
-    return np.where(_is_decided(problem)[g.face[edges]], 100, np.where(is_leading, usefulness, usefulness / 3))
 
 
 def links(problem: Problem, solution: Solution) -> pa.Table:

@@ -15,6 +15,7 @@ from storage.frames import Copy, Placement, Twin
 from tasks.faces.geometry import boxes_of, same_faces
 from tasks.runner import Runner
 from tasks.wire import sketch
+from tasks.wire.drawn_faces import spread_to_new_copies
 
 BY_LAYOUT, BY_FACE = 5, 3  # photos proposed for each new one, and for each of its faces
 LIKE_LAYOUT, LIKE_FACE = 0.6, 0.3  # the least cosine of two layouts; the most distance between two faces
@@ -39,6 +40,8 @@ def find_frames(archive: Archive, runner: Runner) -> None:
         batches = Batches(proposed.total, (_with_sketches(archive, batch) for batch in proposed.each))
         for compared, links in runner.in_batches(compare_batch, batches, label="Finding copies"):
             frames.add(archive, compared, _joined(archive, links))
+            if links and archive.settings().faces_drawn:
+                spread_to_new_copies(archive, {photo_id for pair in links for photo_id in pair})
     if photo_ids := frames.untwinned(archive):
         frames.replace_twins(archive, _twins(archive, photo_ids))
 
@@ -57,7 +60,7 @@ def _proposed(archive: Archive) -> dict[str, set[str]]:
         positions = np.setdiff1d(index.places_of(index.keys_of(fresh["face_id"]), searcher.keys()), [-1])
         for some in np.array_split(positions, len(positions) // 2**14 + 1):
             near, distance = searcher.nearest(searcher.vectors(some), BY_FACE + 1)
-            face, rank = np.nonzero((distance < LIKE_FACE) & (near >= 0))
+            face, rank = np.nonzero((distance < LIKE_FACE) & (near >= 0) & (located_at[near] >= 0))
             ends = (located["photo_id"].take(located_at[end]).to_pylist() for end in (some[face], near[face, rank]))
             pairs += zip(*ends, strict=True)
     for a, b in pairs:

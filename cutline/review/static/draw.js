@@ -1,4 +1,4 @@
-// Dragging over a photo fills in the form for a missed face.
+// Dragging over a photo fills in the form for a missed face, or for the new place of a drawn one.
 
 let start;
 
@@ -24,3 +24,14 @@ document.addEventListener("pointermove", (event) => {
 });
 
 for (const end of ["pointerup", "pointercancel"]) document.addEventListener(end, () => (start = undefined));
+
+document.addEventListener("click", ({ target }) => {
+  const moved = target.closest("[data-move]")?.dataset.move;
+  if (!moved) return;
+  const drawing = document.querySelector(".drawing");
+  drawing.open = true;
+  drawing.querySelector("[name=moved]").value = moved;
+  drawing.querySelector("summary").textContent = "Move the face";
+  drawing.querySelector("button").textContent = "Move here";
+  drawing.scrollIntoView({ block: "nearest" });
+});

@@ -1,28 +1,37 @@
-// Choosing a person. It lies outside what is redrawn, so a name can be typed while the last answer is saved.
+// Choosing a person. The list lies outside what is redrawn, so a name can be typed while the last answer is saved.
+
+import { request, SignedOut } from "./server.js";
 
 const dialog = document.querySelector("#picker");
-const [input, found] = dialog.querySelectorAll("input, .found");
-let take, listed, pause;
+const [crop, input, found] = dialog.querySelectorAll(".crop, input, .found");
+let onChoice, pause;
+let listedFor; // the text that the list is for
 
 // `chosen` gets the choice, and says whether it could use it.
-export function pick(chosen, { known = false } = {}) {
-  [take, listed, input.value] = [chosen, "", ""];
+export function pick(chosen, { knownOnly, face }) {
+  [onChoice, listedFor, input.value, crop.hidden] = [chosen, "", "", !face];
   found.replaceChildren();
-  dialog.classList.toggle("known", known);
+  dialog.classList.toggle("known-only", knownOnly);
   dialog.showModal();
+  showFace(face);
 }
 
+export function showFace(face) {
+  if (face && dialog.open) crop.src = `/images/faces/${face}`;
+}
+
+// Gives whether the list is now for what is typed.
 async function search() {
   const typed = input.value;
-  if (typed === listed) return;
+  if (typed === listedFor) return true;
   try {
-    const response = await fetch(`/names?${new URLSearchParams({ q: typed })}`, { signal: AbortSignal.timeout(10_000) });
-    if (!response.ok) throw new Error(response.statusText);
-    const html = await response.text();
-    if (typed === input.value && typed !== listed) [found.innerHTML, listed] = [html, typed];
-  } catch {
-    [found.textContent, listed] = ["Cutline did not answer. Press Enter to try again.", null];
+    const html = await (await request(`/names?${new URLSearchParams({ q: typed })}`)).text();
+    if (typed === input.value && typed !== listedFor) [found.innerHTML, listedFor] = [html, typed];
+  } catch (error) {
+    const cause = error instanceof SignedOut ? "Your sign-in has ended. Sign in again in another tab." : "Cutline did not answer.";
+    [found.textContent, listedFor] = [`${cause} Press Enter to try again.`, null];
   }
+  return listedFor === input.value;
 }
 
 input.addEventListener("input", () => {
@@ -33,24 +42,19 @@ input.addEventListener("input", () => {
 dialog.addEventListener("keydown", async (event) => {
   const stops = () => [input, ...found.querySelectorAll("button")].filter((stop) => stop.offsetParent);
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (step) {
-    event.preventDefault();
-    stops()[stops().indexOf(event.target) + step]?.focus();
-  } else if (event.key === "Enter" && event.repeat) event.preventDefault();
-  else if (event.key === "Enter" && event.target === input) {
-    event.preventDefault();
-    await search();
-    if (listed !== input.value) return;
-    // Only one person's very name is taken at once. Anything else needs a look, and Enter again.
-    const exact = found.querySelector("[data-exact]");
-    exact ? exact.click() : stops()[1]?.focus();
-  }
+  if (!step && !(event.key === "Enter" && event.target === input)) return;
+  event.preventDefault();
+  if ((event.repeat && !step) || !(await search())) return;
+  if (step) return stops()[stops().indexOf(document.activeElement) + step]?.focus();
+  // Only one person's exact name is taken at once. Anything else needs a look, and Enter again.
+  const exact = found.querySelector("[data-exact]");
+  exact ? exact.click() : stops()[1]?.focus();
 });
 
 dialog.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
-  if (target === dialog) return dialog.close();
-  if (!button) return;
+  if (target === dialog || button?.matches("[data-cancel]")) return dialog.close();
+  if (!button || listedFor !== input.value) return;
   const { chosen, namesake } = button.dataset;
-  if (take(chosen ? { chosen_id: chosen } : { name: listed, namesake: namesake !== undefined })) dialog.close();
+  if (onChoice(chosen ? { chosen_id: chosen } : { name: listedFor, namesake: namesake !== undefined })) dialog.close();
 });

@@ -1,96 +1,141 @@
-// The server draws every page. This posts decisions, fetches the page again, and maps keys to buttons.
+// The server draws every page. This posts what a button stands for, fetches the page again, and maps keys to buttons.
 
 import "./draw.js";
-import { pick } from "./picker.js";
+import { pick, showFace } from "./picker.js";
+import { ask } from "./question.js";
+import { post, request, SignedOut } from "./server.js";
 import * as ticks from "./ticks.js";
 
-const PATIENCE = 15_000; // ms
 const notice = document.querySelector("#notice");
-const [text, again, undo] = notice.children;
+const [noticeText, againButton, undoButton] = notice.children;
 const main = () => document.querySelector("main");
-let undoable = JSON.parse(sessionStorage.undoable ?? "[]");
+const uniqueId = () => crypto.getRandomValues(new Uint32Array(4)).join();
+const DROPPED = "A key was not used, because the page was still busy.";
+
 let busy = false;
+let keyWasDropped = false;
+let hasActed = false; // on this page
+
+// `undo` and `again` are the actions for the buttons beside the message.
+function say(message, { failed = false, undo, again } = {}) {
+  noticeText.textContent = message;
+  [notice.hidden, undoButton.hidden, againButton.hidden] = [!message, !undo, !again];
+  notice.classList.toggle("failed", failed);
+  undoButton.onclick = () => send({ ...undo, once: uniqueId() });
+  againButton.onclick = () => send(again);
+  if (again) againButton.focus();
+}
 
 async function redraw() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE) });
+  const response = await request(location.href);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const hadFocus = main().contains(document.activeElement);
   main().replaceWith(page.querySelector("main"));
   document.title = page.title;
   ticks.restore();
+  showFace(document.querySelector(".item[data-face]")?.dataset.face);
   if (hadFocus) main().focus({ preventScroll: true });
 }
 
-// With `offer`, a button of that name sends `action`.
-function say(message, failed, offer, action) {
-  [text.textContent, again.textContent] = [message, offer ?? ""];
-  [notice.hidden, again.hidden, undo.hidden] = [!message, !offer, failed || !undoable.length];
-  notice.classList.toggle("failed", failed);
-  again.onclick = () => send(action);
-  if (offer) again.focus();
-}
-
-function actionOf(control) {
-  const near = (name) => control.closest(`[data-${name}]`)?.dataset[name];
-  const fields = control.matches("form") ? Object.fromEntries(new FormData(control)) : {};
-  return {
-    kind: control.dataset.kind ?? control.dataset.pick,
-    faces: near("face") ? [near("face")] : ticks.ticked(control.closest("section")),
-    person_id: near("person"),
-    photo_id: near("photo"),
-    key: near("row"),
-    chosen_id: near("chosen"),
-    name: control.dataset.namesake ?? fields.name,
-    namesake: "namesake" in control.dataset,
-    box: fields.x && fields,
-    action_id: Number(near("action") ?? undoable.at(-1) ?? 0),
-    seen: Number(main().dataset.seen),
-    once: crypto.getRandomValues(new Uint32Array(4)).join(),
-  };
-}
-
-async function send(action) {
-  if (busy) return; // a second key would answer for a face that the editor has not seen
-  busy = main().ariaBusy = true;
+// One thing at a time, since a second key would answer for a face that the editor has not seen.
+async function whenFree(work) {
+  if (busy) {
+    keyWasDropped = true;
+    return say(DROPPED, { failed: true });
+  }
+  [busy, keyWasDropped, main().ariaBusy] = [true, false, true];
   try {
-    const response = await fetch(action.kind.includes("skip") ? "/skips" : "/decisions", {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify(action),
-      signal: AbortSignal.timeout(PATIENCE),
-    });
-    const answer = await response.json();
-    if (action.kind.startsWith("undo")) undoable = undoable.filter((id) => id !== action.action_id);
-    if (answer.action_id && !undoable.includes(answer.action_id)) undoable.push(answer.action_id);
-    sessionStorage.undoable = JSON.stringify(undoable);
-    if (response.ok) ticks.forget(action.faces);
-    if (response.ok || answer.outdated) await redraw();
-    if (answer.question) say(answer.message, true, "Yes", { ...action, sure: true });
-    else say(answer.message ?? "That was not understood, and nothing was stored.", !response.ok);
-  } catch {
-    say("Cutline did not answer, so that may not be stored. Sending it again does no harm.", true, "Send again", action);
+    await work();
   } finally {
     busy = main().ariaBusy = false;
   }
 }
 
-function choose(control) {
-  const { pick: kind, key } = control.dataset;
-  if (kind !== "merge" && !actionOf(control).faces.length) return say("Select some faces first.", true);
-  const chosen = (choice) => {
-    if (busy) return false;
-    // The page may have been redrawn meanwhile, and the name is for the face that it shows now.
-    const shown = control.isConnected ? control : document.querySelector(`[data-face] [data-key="${key}"]`);
-    shown ? send({ ...actionOf(shown), ...choice }) : say("The page has changed, so nothing was stored.", true);
-    return true;
-  };
-  pick(chosen, { known: kind === "merge" });
+function send(action) {
+  return whenFree(async () => {
+    try {
+      const response = await post(action);
+      const answer = await response.json();
+      if (answer.question) return ask(answer.message, answer.question, () => send({ ...action, sure: true }));
+      if (response.ok) {
+        hasActed = true;
+        ticks.forget([...(action.faces ?? []), ...(action.unticked ?? [])]);
+        moveOnToTheNextFace();
+      }
+      let message = answer.message;
+      if (response.ok || answer.outdated) await redraw().catch(() => (message += " Reload the page to go on."));
+      say(keyWasDropped ? `${message} ${DROPPED}` : message, { failed: !response.ok, undo: answer.undo });
+    } catch (error) {
+      const message = error instanceof SignedOut
+        ? "Your sign-in has ended, so that was not stored. Sign in again in another tab, and then send it again."
+        : "Cutline did not answer, so that may not be stored. Sending it again does no harm.";
+      say(message, { failed: true, again: action });
+    }
+  });
 }
 
-document.addEventListener("click", ({ target, detail }) => {
-  const control = target.closest("button[data-kind], button[data-pick]");
-  if (!control || detail > 1) return; // a double click's second would land on what came after the first
-  control.dataset.pick ? choose(control) : send(actionOf(control));
+function moveOnToTheNextFace() {
+  const address = new URL(location);
+  address.searchParams.delete("face");
+  history.replaceState(null, "", address);
+}
+
+function go(address) {
+  return whenFree(async () => {
+    history.replaceState(null, "", address);
+    await redraw().catch(() => location.reload());
+  });
+}
+
+function actionOf(control) {
+  const action = { ...JSON.parse(control.dataset.action), seen: Number(main().dataset.seen), once: uniqueId() };
+  if (control.dataset.ticks) {
+    const part = control.closest(control.dataset.ticks);
+    action.faces = ticks.values(part, true);
+    if (action.unticked) action.unticked = ticks.values(part, false);
+  }
+  if (control.matches("form")) {
+    const { name, moved, ...box } = Object.fromEntries(new FormData(control));
+    Object.assign(action, box.x ? { box, faces: moved ? [moved] : [] } : { name });
+  }
+  return action;
+}
+
+function choosePerson(control) {
+  const { kind, faces } = actionOf(control);
+  const chosen = (choice) => {
+    if (busy) return false;
+    // The queue may have moved on meanwhile. The name is for the face that the page and the list show now.
+    const shown = control.isConnected ? control : document.querySelector(".item [data-pick][data-key]");
+    shown ? send({ ...actionOf(shown), ...choice }) : say("The page has changed, so nothing was stored.", { failed: true });
+    return true;
+  };
+  pick(chosen, { knownOnly: kind === "merge", face: faces?.[0] });
+}
+
+function act(control, byKey) {
+  const proceed = () => ("pick" in control.dataset ? choosePerson(control) : send(actionOf(control)));
+  if (!control.dataset.ticks) return proceed();
+  const total = actionOf(control).faces.length;
+  const unseen = byKey ? ticks.offScreen(control.closest(control.dataset.ticks)) : 0;
+  if (!total) return say("Select some faces first.", { failed: true });
+  if (!unseen) return proceed();
+  const question = `${unseen} of the ${total} ticked faces ${unseen > 1 ? "are" : "is"} off the screen. Include them?`;
+  ask(question, { answer: "Yes" }, proceed);
+}
+
+// Without an action beside the message, U means the editor's latest. After another action here, the server asks first.
+function undo() {
+  undoButton.hidden || notice.hidden ? send({ kind: "undo_last", ask_first: hasActed, once: uniqueId() }) : undoButton.click();
+}
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-go]");
+  const button = event.target.closest("button[data-action]");
+  if (link && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    go(link.getAttribute("href"));
+  } else if (button && event.detail <= 1) act(button, !event.isTrusted); // a double click counts once
 });
 
 document.addEventListener("submit", (event) => {
@@ -98,19 +143,22 @@ document.addEventListener("submit", (event) => {
     const name = encodeURIComponent(event.target.editor.value);
     document.cookie = `cutline-editor=${name}; path=/; max-age=31536000; samesite=lax`;
     location.pathname === "/who" ? location.assign("/") : location.reload();
-  } else if (event.target.dataset.kind) send(actionOf(event.target));
+  } else if (event.target.dataset.action) send(actionOf(event.target));
   else return;
   event.preventDefault();
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.target.closest("dialog[open]")) return;
-  if (event.key === "Escape") return event.target.blur(), say("", false);
+  if (event.key === "Enter" && event.repeat) return event.preventDefault();
+  if (document.querySelector("dialog[open]")) return;
+  if (event.key === "Escape") return event.target.blur(), say("");
   // A closed dialog's field keeps the focus until the next frame is drawn.
-  if (event.target.matches("input:not([type=checkbox], dialog *)")) return;
+  if (event.target.matches("select, input:not([type=checkbox], dialog *)")) return;
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (!control || (control === undo && !undoable.length)) return;
+  const key = event.key.toLowerCase();
+  if (key === "u") return undo();
+  const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (!control) return;
   event.preventDefault();
   control.matches("input") ? control.focus() : control.click();
 });

@@ -2,9 +2,15 @@
 
 const key = () => `ticks ${location.pathname}`;
 const stored = () => JSON.parse(sessionStorage[key()] ?? "{}");
-const boxesIn = (part) => [...(part?.querySelectorAll("[type=checkbox]") ?? [])];
+const boxesIn = (part) => [...(part?.querySelectorAll(":is(.tiles, .grid) [type=checkbox]") ?? [])];
 
-export const ticked = (section) => boxesIn(section).filter((box) => box.checked).map((box) => box.value);
+export const values = (part, checked) => boxesIn(part).filter((box) => box.checked === checked).map((box) => box.value);
+
+export function offScreen(part) {
+  const places = boxesIn(part).filter((box) => box.checked).map((box) => box.parentElement.getBoundingClientRect());
+  const top = part.querySelector(".tools")?.getBoundingClientRect().bottom ?? 0;
+  return places.filter((place) => place.bottom < top || place.top > innerHeight).length;
+}
 
 export function restore() {
   const ticks = stored();
@@ -17,8 +23,9 @@ export function forget(faces) {
 
 let last;
 document.addEventListener("click", ({ target, shiftKey }) => {
-  const boxes = boxesIn(target.closest("section"));
-  if (target.closest("[data-select]")) {
+  const selectAll = target.closest("[data-select]");
+  const boxes = boxesIn(selectAll?.dataset.select ? document.querySelector(selectAll.dataset.select) : target.closest("section"));
+  if (selectAll) {
     const all = boxes.every((box) => box.checked);
     for (const box of boxes) box.checked = !all;
   } else if (boxes.includes(target)) {

@@ -1,0 +1,49 @@
+"""What the queue asks about one photo, and which answers it offers."""
+
+from dataclasses import dataclass
+
+from storage.desk.photos import Shown
+from storage.people import Resolved
+
+PROMINENT = 0.5  # a face's least height in a line-up, as a share of the largest
+
+
+@dataclass(frozen=True)
+class PhotoQuestion:
+    faces: list[Shown]  # from left to right
+    current: Shown  # the one that the keys for a single face answer for
+    people: list[Resolved]  # the photo's, each once, in the caption's order
+    lineup: list[tuple[Shown, Resolved]]  # the faces from the left, under the names in that order
+
+    @classmethod
+    def of(cls, boxes: list[Shown], mentions: list[Resolved], face_id: str = "") -> "PhotoQuestion":
+        """It begins with the face that is asked for, or else with the one that the queue puts first."""
+        faces = [face for face in boxes if face.verdict != "not_a_face" or face.face_id == face_id] or boxes
+        current = max(faces, key=lambda face: (face.face_id == face_id, face.is_first, face.is_open))
+        people = list({mention.person_id: mention for mention in mentions}.values())
+        return cls(faces, current, people, _lineup(faces, people))
+
+    @property
+    def open(self) -> list[Shown]:
+        return [face for face in self.faces if face.is_open]
+
+    @property
+    def offered(self) -> list[Shown]:
+        return [face for face in self.faces if face.is_offered]
+
+    def beside(self, step: int) -> Shown:
+        return self.faces[(self.faces.index(self.current) + step) % len(self.faces)]
+
+
+def _lineup(faces: list[Shown], people: list[Resolved]) -> list[tuple[Shown, Resolved]]:
+    """Only where the pictured names and the prominent faces are as many, and no settled face says otherwise."""
+    pictured = [person for person in people if person.pictured is None or person.pictured >= 0.5]
+    largest = max(face.h for face in faces)
+    prominent = [face for face in faces if face.h >= PROMINENT * largest and face.verdict != "nobody"]
+    if len(pictured) != len(prominent) or len(pictured) < 2:
+        return []
+    pairs = list(zip(prominent, pictured, strict=True))
+    settled = {(face.face_id, face.person_id) for face in faces if face.origin in ("editor", "file")}
+    if settled - {(face.face_id, person.person_id) for face, person in pairs}:
+        return []
+    return [(face, person) for face, person in pairs if (face.face_id, person.person_id) not in settled]
