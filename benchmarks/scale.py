@@ -1,4 +1,4 @@
-"""Full runs on generated archives of so many faces, each in a process of its own; then on one Dask worker and on two."""
+"""Full runs on generated archives, each in a process of its own; then on one Dask worker and on two."""
 
 import argparse
 import contextlib
@@ -26,10 +26,19 @@ def name(archive: Archive, dask: str | None = None) -> float:
     return report.seconds(lambda: make_run(archive, settings, Runner(dask), relearn=False))
 
 
+def unnamed(faces: int) -> Path:
+    """The folder of a generated archive that has no run and no index. It is made once, and kept in the cache."""
+    archive = Archive(report.CACHE / f"unnamed-{faces}")
+    if not archive.settings().metrics_made:
+        shutil.rmtree(archive.folder, ignore_errors=True)
+        report.alone(fill, archive, faces)
+    return archive.folder
+
+
 def measured(faces: int) -> tuple[object, ...]:
-    """It leaves the archive in the cache, for the other benchmarks."""
+    """It leaves the named archive in the cache, for the other benchmarks."""
     shutil.rmtree(folder := report.CACHE / f"generated-{faces}", ignore_errors=True)
-    report.alone(fill, archive := Archive(folder), faces)
+    archive = Archive(shutil.copytree(unnamed(faces), folder, copy_function=os.link))
     seconds, peak = report.alone(name, archive)
     archive.fill_cache()  # as a job does when it ends
     return f"{faces:,}", seconds, seconds * MILLION / faces, peak, report.size(folder) / 2**30
