@@ -26,8 +26,13 @@ def answer(labelled: Labelled, archive: Archive, face_ids: list[str]) -> None:
 
 
 def queued_faces(archive: Archive) -> list[str]:
-    """The face that the queue asks about first in each photo, in the queue's order."""
-    return archive.values("SELECT first_face_id FROM _queue ORDER BY doubt DESC, photo_id")
+    """Each photo's most doubtful face, in the queue's order."""
+    doubts = """SELECT photo_id, arg_max(face_id, doubt) FROM (
+        SELECT photo_id, face_id, 1 - confidence AS doubt FROM named_faces WHERE origin = 'run'
+        UNION ALL SELECT photo_id, face_id, confidence FROM suggested_names
+    ) GROUP BY 1"""
+    first = dict(zip(*archive.table(doubts).to_pydict().values(), strict=True))
+    return [first[photo_id] for photo_id in queue.next_photos(archive, 10**6) if photo_id in first]
 
 
 def verdicts(labelled: Labelled, archive: Archive) -> dict[str, int]:

@@ -58,8 +58,10 @@ class Editor:
 
 
 def face_by_face(editor: Editor) -> Iterator[Step]:
-    query = """SELECT photo_id, face_id FROM _proposals WHERE list_contains(?, photo_id)
-        ORDER BY if(status = 'doubtful', confidence + coalesce(runner_up_confidence, 0), 1 - confidence) DESC LIMIT 1"""
+    query = """SELECT photo_id, face_id FROM (
+            SELECT photo_id, face_id, 1 - confidence AS doubt FROM named_faces WHERE origin = 'run'
+            UNION ALL SELECT photo_id, face_id, confidence FROM suggested_names
+        ) WHERE list_contains(?, photo_id) ORDER BY doubt DESC, face_id LIMIT 1"""
     while asked := editor.archive.table(query, list(editor.wire.labels)).to_pylist():
         yield editor.keys_for(**asked[0]), [asked[0]["face_id"]]
 
@@ -94,22 +96,24 @@ def _best_key(editor: Editor, photo_id: str, question: PhotoQuestion) -> Step:
 
 
 def keys_needed(wire: Wire, method: Callable[[Editor], Iterator[Step]]) -> list[object]:
-    """For each of the recalls, and to empty the queue; then the recall and the precision at that point."""
+    """For each of the recalls; then the recall and the precision when the last is reached or the queue is empty."""
     with wire.part() as archive:
         make_nightly_run(archive, Runner())
         editor, keys, reached = Editor(wire, ReviewArchive(archive)), 0, {}
         for pressed, face_ids in method(editor):
             editor.answer(face_ids)
-            keys += pressed
-            recall = editor.figures()[0] if len(reached) < len(RECALLS) else 1
+            keys, (recall, _) = keys + pressed, editor.figures()
             reached = {target: keys for target in RECALLS if recall >= target} | reached
-        return [*(reached.get(target, "never") for target in RECALLS), keys, *editor.figures()]
+            if len(reached) == len(RECALLS):
+                break
+        return [*(reached.get(target, f"not in {keys}") for target in RECALLS), *editor.figures()]
 
 
 def main() -> None:
     wire = Wire(report.data_folder(__doc__))
-    rows = [["Face by face", *keys_needed(wire, face_by_face)], ["The queue", *keys_needed(wire, photo_by_photo)]]
-    report.table(["Keys to a recall of", *map(str, RECALLS), "To the end", "Recall", "Precision"], rows)
+    methods = {"The queue": photo_by_photo, "Face by face": face_by_face}
+    rows = ([label, *keys_needed(wire, method)] for label, method in methods.items())
+    report.table(["Keys to a recall of", *map(str, RECALLS), "Recall", "Precision"], rows)
     true_faces = sum(map(len, wire.truth.values()))
     report.table(["True faces", "Detected"], [(true_faces, len(wire.true_name))])
 
