@@ -8,6 +8,7 @@ from benchmarks import report
 from benchmarks.labelled import Labelled, Wire, Yahoo
 from storage import decisions, names
 from storage.archive import Archive
+from storage.desk import queue
 from tasks.desk.entries import Entries
 from tasks.learning import register
 from tasks.naming.job import make_nightly_run, make_run

@@ -51,6 +51,7 @@ class Resolved:
     person_id: str
     person: str
     pictured: float | None
+    place: int | None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ from storage.desk import history, queue
 from storage.desk.photos import Shown, faces_in
 from storage.errors import CutlineError
 from storage.ids import name_id
+from storage.people import Resolved
 from storage.snapshot import ReviewArchive
+from tasks.desk.questions import PhotoQuestion
 
 ANN, TOM, JO = "Ann Weller", "Tom Reyes", "Jo Berg"
 
@@ -229,3 +231,20 @@ def test_a_doubted_caption_is_answered_from_the_inbox(browser, cutline):
         told(page, "is withdrawn")
     with pytest.raises(CutlineError, match="withdrawn, which is final"):
         act(cutline, "restore", photo_id=f"{5000:020}", sure=True)
+
+
+@pytest.mark.parametrize(
+    ("places", "given", "from_the_left"),
+    [
+        ((None, None), None, [ANN, TOM]),
+        ((-1, -2), None, [TOM, ANN]),
+        ((None, None), TOM, []),
+        ((1, 2), TOM, [ANN, TOM]),
+    ],
+)
+def test_a_line_up_follows_stated_places_and_never_guesses_against_a_given_name(places, given, from_the_left):
+    faces = [shown(0, person_id=given, origin=given and "run", is_first=True), shown(50, is_first=False)]
+    mentions = [
+        Resolved("", name, name, name, name, 0.9, place) for name, place in zip((ANN, TOM), places, strict=True)
+    ]
+    assert [mention.person for _, mention in PhotoQuestion.of(faces, mentions).lineup] == from_the_left

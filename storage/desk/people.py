@@ -79,7 +79,7 @@ def duplicates(archive: Archive, count: int) -> list[Duplicate]:
         Duplicate,
         f"""WITH theirs AS (
             SELECT face_id, person_id, confidence FROM _names
-            UNION SELECT face_id, person_id, confidence FROM _proposals WHERE confidence >= 0.5
+            UNION SELECT face_id, person_id, confidence FROM _proposals WHERE confidence >= 0.1
         )
         SELECT d.*, {faces("person_id")} AS face_ids, {faces("other_id")} AS other_face_ids
         FROM (FROM _possible_duplicates ORDER BY faces_agree DESC, faces DESC, person_id, other_id LIMIT ?) d

@@ -36,14 +36,25 @@ class PhotoQuestion:
 
 
 def _lineup(faces: list[Shown], people: list[Resolved]) -> list[tuple[Shown, Resolved]]:
-    """Only where the pictured names and the prominent faces are as many, and no settled face says otherwise."""
+    """Pair the prominent faces with the pictured people, if they are as many and no face's name contradicts that.
+
+    Only a caption that states everyone's place can overrule a name that Cutline gave.
+    """
     pictured = [person for person in people if person.pictured is None or person.pictured >= 0.5]
     largest = max(face.h for face in faces)
     prominent = [face for face in faces if face.h >= PROMINENT * largest and face.verdict != "nobody"]
     if len(pictured) != len(prominent) or len(pictured) < 2:
         return []
+    if has_places := all(person.place is not None for person in pictured):
+        pictured.sort(key=lambda person: _from_the_left(person.place or 0))
     pairs = list(zip(prominent, pictured, strict=True))
-    settled = {(face.face_id, face.person_id) for face in faces if face.origin in ("editor", "file")}
-    if settled - {(face.face_id, person.person_id) for face, person in pairs}:
+    settled = [face for face in faces if face.origin in ("editor", "file")]
+    binding = settled if has_places else [face for face in faces if face.origin]
+    if not {(face.face_id, face.person_id) for face in binding} <= {(f.face_id, p.person_id) for f, p in pairs}:
         return []
-    return [(face, person) for face, person in pairs if (face.face_id, person.person_id) not in settled]
+    return [(face, person) for face, person in pairs if face not in settled]
+
+
+def _from_the_left(place: int) -> tuple[bool, bool, int]:
+    """Places count 1, 2, ... from the left and -1, -2, ... from the right, and 0 is the centre."""
+    return place < 0, place == 0, place
