@@ -6,12 +6,12 @@ import numpy as np
 
 from benchmarks import report
 from benchmarks.labelled import Labelled, Wire, Yahoo
-from storage import decisions, names
 from storage.archive import Archive
 from storage.desk import queue
-from tasks.desk.entries import Entries
-from tasks.learning import register
+from storage.subjects import decisions, names
+from tasks.desk.entries import DecisionBuilder
 from tasks.naming.job import make_nightly_run, make_run
+from tasks.naming.settings import resolve_settings
 from tasks.runner import Runner
 
 DECISIONS, SITTING, DRAWS = 200, 40, 3
@@ -19,7 +19,7 @@ DECISIONS, SITTING, DRAWS = 200, 40, 3
 
 def answer(labelled: Labelled, archive: Archive, face_ids: list[str]) -> None:
     """A face that the truth does not name is none of its photo's names."""
-    entries, made = Entries(archive, face_ids), []
+    entries, made = DecisionBuilder(archive, face_ids), []
     for face in map(entries.face, face_ids):
         name = labelled.true_name.get(face.face_id)
         made.append(entries.name(face, entries.meant(face, name)) if name else decisions.Nobody(face))
@@ -39,7 +39,7 @@ def queued_faces(archive: Archive) -> list[str]:
 def verdicts(labelled: Labelled, archive: Archive) -> dict[str, int]:
     """For each named face: 1 if its name is right, -1 if it is wrong, and 0 if the truth cannot tell."""
     worth = {True: 1, False: -1, None: 0}
-    return {n.face_id: worth[labelled.is_right(n.photo_id, n.face_id, n.mention)] for n in names.standing(archive, 0)}
+    return {n.face_id: worth[labelled.is_right(n.photo_id, n.face_id, n.mention)] for n in names.current(archive, 0)}
 
 
 def fixed_and_spoiled(labelled: Labelled, count: int, seed: int | None) -> np.ndarray:
@@ -70,8 +70,8 @@ def gains(yahoo: Yahoo, seed: int | None) -> np.ndarray:
 
     def f1(*, rename: bool) -> float:
         if rename:
-            make_run(archive, register.recipe(archive), Runner(), relearn=False)
-        return yahoo.figures(names.standing(archive, 0))["f1"]
+            make_run(archive, resolve_settings(archive), Runner(), relearn=False)
+        return yahoo.figures(names.current(archive, 0))["f1"]
 
     with yahoo.part() as archive:
         before = f1(rename=True)

@@ -12,13 +12,13 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from threadpoolctl import threadpool_limits
 
 from benchmarks import caption_sets, report
-from storage.features import Models
-from tasks.captions import edition, reader
+from storage.disk.features import Models
+from tasks.captions import reader, reader_version
 from tasks.captions.cues import Cues
 from tasks.captions.encoder import Encoder
 from tasks.captions.fit import encoded, fit_heads
 from tasks.captions.labels import Label, Labelled
-from tasks.captions.people import Named
+from tasks.captions.people import CaptionPerson
 from tasks.faces import embedders
 from tasks.faces.feature_sets import SFACE
 
@@ -30,7 +30,7 @@ def key(name: str) -> str:
     return re.sub(r"^(prince|princess|queen|king|pope) |[.,\s]", "", name.casefold()).replace("’", "'")
 
 
-def figures(labels: Sequence[Sequence[Label]], readings: Sequence[Sequence[Named]]) -> list[float]:
+def figures(labels: Sequence[Sequence[Label]], readings: Sequence[Sequence[CaptionPerson]]) -> list[float]:
     count: Counter[object] = Counter()
     for labelled, read in zip(labels, readings, strict=True):
         true, found = {key(p.name): p for p in labelled}, {key(p.name): p for p in read}
@@ -44,21 +44,26 @@ def figures(labels: Sequence[Sequence[Label]], readings: Sequence[Sequence[Named
     return [2 * count["right names"] / count["names"], 2 * count["right places"] / count["places"], sum(recalls) / 2]
 
 
-def held_out(captions: list[Labelled]) -> list[list[Named]]:
+def held_out(captions: list[Labelled]) -> list[list[CaptionPerson]]:
     """Each caption as read by heads that saw neither it nor its like. Cutline's own captions only ever teach."""
     everything = captions + caption_sets.written()
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4)).fit_transform([c.caption for c in everything])
     group = connected_components(grams @ grams.T > ALIKE)[1]
     fold = np.random.default_rng(0).permutation(group.max() + 1)[group] % FOLDS
     fold[~np.isin(group, group[: len(captions)])] = -1
-    remembered, cues, readings = cache(Encoder()), Cues(edition.places()), {}
+    remembered, cues, readings = cache(Encoder()), Cues(reader_version.places()), {}
 
     def encode(words: list[str]) -> np.ndarray:
         return remembered(tuple(words))
 
     for held in range(FOLDS):
-        taught = [caption for caption, own in zip(everything, fold, strict=True) if own != held]
-        heads = fit_heads([encoded(c.caption, encode) for c in taught], [c.people for c in taught], cues, None)
+        with_confident_names = [caption for caption, own in zip(everything, fold, strict=True) if own != held]
+        heads = fit_heads(
+            [encoded(c.caption, encode) for c in with_confident_names],
+            [c.people for c in with_confident_names],
+            cues,
+            None,
+        )
         read = reader.LearnedReader(encode, heads, cues)
         readings |= {n: read(captions[n].caption) for n in np.flatnonzero(fold[: len(captions)] == held).tolist()}
     return [readings[n] for n in range(len(captions))]

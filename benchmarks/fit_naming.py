@@ -16,13 +16,13 @@ from tasks.naming.solve import Solution
 # The networks must suit archives of any size. These are numbers of photos, and how many such archives are drawn.
 YAHOO_SIZES, WIRE_SIZES = {50: 20, 300: 5, 1000: 1}, {50: 8, 170: 1}
 NETWORKS = 5  # that are averaged, since one alone depends on its seed
-Examples = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]  # signs, answers and weights
+Examples = tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]  # inputs, answers and weights
 
 
-def signs_of(shard: Shard, solution: Solution, problem: Problem, edges: np.ndarray) -> dict[str, np.ndarray]:
+def inputs_of(shard: Shard, solution: Solution, problem: Problem, edges: np.ndarray) -> dict[str, np.ndarray]:
     """These archives are one shard each."""
-    chances, context = confidence.local(shard, solution.chances, solution.elsewhere, problem.neighbourhood)
-    return confidence.signs(shard, chances, context, edges)
+    chances, context = confidence.local(shard, solution.chances, solution.other_photos, problem.neighbourhood)
+    return confidence.inputs(shard, chances, context, edges)
 
 
 def examples_of(labelled: Labelled, photo_ids: set[str] | None, weight: float) -> Examples:
@@ -36,8 +36,8 @@ def examples_of(labelled: Labelled, photo_ids: set[str] | None, weight: float) -
         labelled.is_right(face["photo_id"], face["face_id"], mention) if face["photo_id"] in first else None
         for face, mention in zip(faces, mentions, strict=True)
     ]
-    [signs] = solution.photos.each(signs_of, solution.naming, solution, problem, edges)
-    return signs, np.array([v is True for v in verdicts]), weight * np.array([v is not None for v in verdicts])
+    [inputs] = solution.photos.each(inputs_of, solution.naming, solution, problem, edges)
+    return inputs, np.array([v is True for v in verdicts]), weight * np.array([v is not None for v in verdicts])
 
 
 def name_examples(labelled: Labelled, sizes: dict[int, int], weight: float) -> Iterator[Examples]:
@@ -56,13 +56,13 @@ def lookalike_examples(yahoo: Yahoo) -> Iterator[Examples]:
             named = Named(archive)
         found, rows = named.lookalikes()
         right = yahoo.lookalikes_judged(rows.to_pylist(), identities)
-        yield found.signs, right == 1, np.isin(rows["photo_id"].to_pylist(), list(unnamed)) & ~np.isnan(right)
+        yield found.inputs, right == 1, np.isin(rows["photo_id"].to_pylist(), list(unnamed)) & ~np.isnan(right)
 
 
 def fit(name: str, examples: Iterable[Examples], units: int, pull: float) -> dict[str, np.ndarray]:
     """The mean of several networks' log-odds is one network, whose hidden layer has the units of them all."""
-    signs, answers, weights = zip(*examples, strict=True)
-    x = np.vstack([np.column_stack(list(some.values())) for some in signs])
+    inputs, answers, weights = zip(*examples, strict=True)
+    x = np.vstack([np.column_stack(list(some.values())) for some in inputs])
     y, weight = np.concatenate(answers), np.concatenate(weights).astype(float)
     x, y, weight = x[weight > 0], y[weight > 0], weight[weight > 0]
     scaler = StandardScaler().fit(x)
@@ -76,7 +76,7 @@ def fit(name: str, examples: Iterable[Examples], units: int, pull: float) -> dic
         "outer": np.hstack([network.coefs_[1][:, 0] for network in networks]) / NETWORKS,
         "outer bias": np.mean([network.intercepts_[1][0] for network in networks]),
     }
-    return {f"{name} signs": np.array(list(signs[0]))} | {f"{name} {k}": np.float32(a) for k, a in arrays.items()}
+    return {f"{name} signs": np.array(list(inputs[0]))} | {f"{name} {k}": np.float32(a) for k, a in arrays.items()}
 
 
 def main() -> None:

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from storage.archive import Archive
-from storage.commit import arrow_schema, commit, create
-from storage.faces import Face
-from storage.features import DEEP, Models
+from storage.archive.commit import arrow_schema, commit, create
+from storage.archive.vectors import matrix_table
+from storage.disk.features import DEEP, Models
 from storage.ids import name_id
-from storage.people import Mention
-from storage.photos import Batch, Delivery, Picture
-from storage.photos import add as store
-from storage.vectors import matrix_table
+from storage.subjects.faces import Face
+from storage.subjects.people import Mention
+from storage.subjects.photos import Batch, Delivery, Picture
+from storage.subjects.photos import add as store
 from tasks.faces import choice
 from tasks.faces.feature_sets import DLIB
 from tasks.faces.geometry import frontal_points
@@ -75,8 +75,8 @@ def batch(some: list[Photo]) -> tuple[Batch, dict[str, str]]:
             truth[face_id] = name_of(person)
         made.pictures.append(Picture(photo_id, 1000, 600, 1, now))
         mentions = [Mention(name, name_id(name)) for name in photo.names]
-        where = {"path": f"/generated/{photo.number}.jpg", "photo_id": photo_id, "wording": str(photo.number)}
-        made.deliveries.append(Delivery(**where, names=photo.names, mentions=mentions, worded_at=now))
+        where = {"path": f"/generated/{photo.number}.jpg", "photo_id": photo_id, "metadata_hash": str(photo.number)}
+        made.deliveries.append(Delivery(**where, names=photo.names, mentions=mentions, metadata_seen_at=now))
     return made, truth
 
 
@@ -119,7 +119,9 @@ class Agency:
             change.add("faces", _filled("faces", faces | {"points": points}, {"score": 0.92}))
             change.add(DEEP, matrix_table(face_ids, deep))
             empty = {"keywords": [], "names": [], "shown": [], "regions": [], "extra": []}
-            change.add("deliveries", _filled("deliveries", said, empty | {"wording": "drawn", "worded_at": now}))
+            change.add(
+                "deliveries", _filled("deliveries", said, empty | {"metadata_hash": "drawn", "metadata_seen_at": now})
+            )
             change.set(models=models(), deliveries_made=last + count, followed=last + count)
 
     def _appearances(self, rng: np.random.Generator, photo: np.ndarray) -> np.ndarray:

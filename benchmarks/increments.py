@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks import generated, report, scale
 from benchmarks.labelled import Yahoo
-from storage import photos, runs
 from storage.archive import Archive
+from storage.subjects import photos, runs
 from tasks.naming.job import FULL_EVERY, make_nightly_run
 from tasks.runner import Runner
 

@@ -22,7 +22,7 @@ PLAIN_FLOW = "from prefect import flow; flow(lambda: None, name='nothing')()"
 
 
 def enlarged(photos: list[Path], folder: Path) -> list[Path]:
-    """With their metadata, and a sensor's noise, so that they are as dear to decode as a camera's files."""
+    """With their metadata, and a sensor's noise, so that they are as expensive to decode as a camera's files."""
     folder.mkdir()
     noise = np.random.default_rng(0).integers(0, 9, (SIDE, SIDE, 1), np.uint8)
     for path in photos:

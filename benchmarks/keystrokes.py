@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 
 from benchmarks import report
 from benchmarks.labelled import Wire
-from storage import decisions, names, people
 from storage.archive import Archive
+from storage.archive.snapshot import ReviewArchive
 from storage.desk import queue
-from storage.desk.photos import Shown, faces_in
-from storage.people import Person
-from storage.snapshot import ReviewArchive
-from tasks.desk.entries import Entries
+from storage.desk.photos import ShownFace, faces_in
+from storage.subjects import decisions, names, people
+from storage.subjects.people import Person
+from tasks.desk.entries import DecisionBuilder
 from tasks.desk.questions import PhotoQuestion
 from tasks.naming.job import make_nightly_run
 from tasks.runner import Runner
@@ -43,7 +43,7 @@ class Editor:
         return len(name) + 2 if name and not self.person_of(photo_id, face_id) else 1
 
     def answer(self, face_ids: list[str]) -> None:
-        entries, made = Entries(self.archive, face_ids), []
+        entries, made = DecisionBuilder(self.archive, face_ids), []
         for face in map(entries.face, face_ids):
             name = self.wire.true_name.get(face.face_id)
             person = self.person_of(face.photo_id, face.face_id) or (name and entries.person(name))
@@ -52,7 +52,7 @@ class Editor:
 
     def figures(self) -> tuple[float, float]:
         """Recall among the true faces that were detected, and precision."""
-        labelled = names.standing(self.archive, 0, list(self.wire.labels))
+        labelled = names.current(self.archive, 0, list(self.wire.labels))
         judged = [self.wire.is_right(name.photo_id, name.face_id, name.mention) for name in labelled]
         return judged.count(True) / len(self.wire.true_name), judged.count(True) / (len(judged) - judged.count(None))
 
@@ -77,17 +77,17 @@ def photo_by_photo(editor: Editor) -> Iterator[Step]:
 def _best_key(editor: Editor, photo_id: str, question: PhotoQuestion) -> Step:
     """L if the line-up is right. Else a face whose name is not offered, then Y for the rest, then R or N."""
 
-    def ids(faces: list[Shown]) -> list[str]:
+    def ids(faces: list[ShownFace]) -> list[str]:
         return [face.face_id for face in faces]
 
-    def arrows_to(face: Shown) -> int:
+    def arrows_to(face: ShownFace) -> int:
         apart = abs(question.faces.index(face) - question.faces.index(question.current))
         return min(apart, len(question.faces) - apart)
 
     if question.lineup and all(editor.agrees(photo_id, face.face_id, who.person_id) for face, who in question.lineup):
         return 1, ids([face for face, _ in question.lineup])
     right = [face for face in question.offered if editor.agrees(photo_id, face.face_id, face.person_id)]
-    unanswered = [face for face in question.faces if not face.verdict and face not in right]
+    unanswered = [face for face in question.faces if not face.decision and face not in right]
     named = [face for face in unanswered if face.face_id in editor.wire.true_name]
     if corrected := named or [face for face in question.offered if face not in right]:
         face = min(corrected, key=arrows_to)

@@ -18,13 +18,14 @@ import pyarrow as pa
 
 from benchmarks import report
 from gmsl.naming.lookalikes import Lookalikes
-from storage import faces, frames, index, last_run, photos
-from storage.archive import Archive, records
-from storage.catalogue import sha256
-from storage.commit import create
-from storage.features import DEEP
+from storage.archive import Archive, index, records
+from storage.archive.commit import create
+from storage.disk.catalogue import sha256
+from storage.disk.features import DEEP
 from storage.ids import name_id
-from storage.names import NamedFace
+from storage.jobs import last_run
+from storage.subjects import faces, frames, photos
+from storage.subjects.names import NamedFace
 from tasks import models
 from tasks.choices import FEATURES, MIN_CONFIDENCE
 from tasks.faces.geometry import SAME_FACE_OVERLAP, boxes_of, overlaps, same_faces

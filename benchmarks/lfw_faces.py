@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from benchmarks.report import CACHE
-from storage.features import Models
+from storage.disk.features import Models
 from tasks.faces import descriptors, embedders, geometry
 from tasks.faces.detectors import YuNet
 from tasks.faces.feature_sets import DLIB

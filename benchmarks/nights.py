@@ -9,11 +9,11 @@ from PIL import Image
 
 from benchmarks import generated, report
 from cutline.jobs import flows_ready
-from storage import runs, upkeep
-from storage.archive import Archive
-from tasks.learning.register import recipe
+from storage.archive import Archive, maintenance
+from storage.subjects import runs
 from tasks.naming.job import learn_kind
 from tasks.naming.name import name_archive
+from tasks.naming.settings import resolve_settings
 from tasks.runner import Runner
 
 
@@ -54,10 +54,12 @@ def query_after(nights: int, folder: Path) -> tuple[int, float]:
     archive, photos = Archive(folder), list(generated.photos(100_000))
     for night in range(nights):
         generated.add(archive, photos[len(photos) * night // nights : len(photos) * (night + 1) // nights])
-        upkeep.compact(archive)
+        maintenance.compact(archive)
         if night >= nights - runs.NIGHTS_KEPT:  # an earlier night's run would be gone by now
-            name_archive(archive, recipe(archive), learn_kind(archive, "euclidean", "deep", {}, Runner()), nightly=True)
-        upkeep.compact(archive, fan_in=upkeep.NIGHTLY_FAN_IN)
+            name_archive(
+                archive, resolve_settings(archive), learn_kind(archive, "euclidean", "deep", {}, Runner()), nightly=True
+            )
+        maintenance.compact(archive, fan_in=maintenance.NIGHTLY_FAN_IN)
     query = "SELECT path, confidence FROM named_faces WHERE person = ?"
     return len(archive.catalogue().files), report.seconds(lambda: archive.table(query, generated.name_of(11)), 15)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks import generated, report
 from storage.archive import Archive
-from tasks.learning.register import recipe
 from tasks.naming.job import learn_kind, make_run
+from tasks.naming.settings import resolve_settings
 from tasks.runner import Runner
 
 MILLION = 1_000_000
@@ -22,7 +22,7 @@ def fill(archive: Archive, faces: int) -> None:
 
 
 def name(archive: Archive, dask: str | None = None) -> float:
-    settings = recipe(archive, metric="euclidean")
+    settings = resolve_settings(archive, metric="euclidean")
     return report.seconds(lambda: make_run(archive, settings, Runner(dask), relearn=False))
 
 

@@ -11,11 +11,11 @@ from benchmarks import report
 from benchmarks.labelled import SETUPS, Named, Wire
 from gmsl.base import accepted_share
 from gmsl.naming.lineups import is_lineup
-from storage import runs
-from storage.faces import Box
-from storage.features import DEEP
+from storage.disk.features import DEEP
 from storage.ids import words
-from storage.names import NamedFace
+from storage.subjects import runs
+from storage.subjects.faces import Box
+from storage.subjects.names import NamedFace
 from tasks.choices import AUTO
 from tasks.learning.metric import Metric
 from tasks.naming.job import learn_kind

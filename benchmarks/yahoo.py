@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks import report
 from benchmarks.labelled import Labelled, Named, Yahoo
-from storage.features import DEEP
+from storage.disk.features import DEEP
 from tasks.choices import AUTO, MIN_CONFIDENCE
 from tasks.naming.job import learn_kind
 from tasks.runner import Runner

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 import cutline
 from benchmarks import report
 from benchmarks.labelled import Yahoo
-from storage import runs
+from storage.subjects import runs
 
 # Features, metric, method, and whether with priors.
 RUNS = [

@@ -24,7 +24,7 @@ def parse(archive: ArchiveOption = None) -> None:
     """
     from tasks import limits
     from tasks.captions.credit import credit_of
-    from tasks.captions.mentions import Briefing, check_names, read_caption
+    from tasks.captions.mentions import ReaderContext, check_names, read_caption
     from tasks.sources.text import clean, decode, lines
 
     captions = [clean(line) or "" for line in lines(decode(sys.stdin.buffer.read()))]
@@ -32,9 +32,9 @@ def parse(archive: ArchiveOption = None) -> None:
         if len(caption) > limits.CAPTION_CHARACTERS:
             limit = f"{limits.CAPTION_CHARACTERS:,} characters"
             raise CutlineError(f"Line {number} is over the limit of {limit}. Give one caption a line.")
-    briefing = Briefing.of(Archive(archive))
+    reader_context = ReaderContext.of(Archive(archive))
     for number, caption in enumerate(captions, 1):
-        mentions = read_caption(caption, briefing)
+        mentions = read_caption(caption, reader_context)
         try:
             check_names([mention.mention for mention in mentions])
         except Refused as error:
@@ -54,16 +54,19 @@ def reparse(archive: ArchiveOption = None) -> None:
     """
     store = Archive(archive).require()
     with store.job("reparse"):
-        from storage import photos
-        from tasks.captions.mentions import Briefing
+        from storage.subjects import photos
+        from tasks.captions.mentions import ReaderContext
         from tasks.captions.reread import differs, outdated, reread_batch
         from tasks.progress import progress
 
-        briefing, changed = Briefing.of(store), 0
-        due = outdated(store, briefing.reader.id, also_its_own=True)
+        reader_context, changed = ReaderContext.of(store), 0
+        due = outdated(store, reader_context.reader.id, also_its_own=True)
         with progress("Reading captions", due.total) as advance:
             for deliveries in due.each:
-                batch, old = reread_batch(deliveries, briefing), {delivery.path: delivery for delivery in deliveries}
+                batch, old = (
+                    reread_batch(deliveries, reader_context),
+                    {delivery.path: delivery for delivery in deliveries},
+                )
                 photos.add(store, batch)
                 changed += sum(differs(old[new.path], new) for new in batch.deliveries)
                 advance(len(deliveries))
@@ -83,7 +86,7 @@ def fit_reader(
 
     Example: `cutline fit-reader labelled.jsonl --out models/`
     """
-    from tasks.captions import edition
+    from tasks.captions import reader_version
     from tasks.captions.cues import Cues
     from tasks.captions.encoder import Encoder
     from tasks.captions.fit import encoded, fit_heads
@@ -100,6 +103,8 @@ def fit_reader(
         for caption in captions:
             docs.append(encoded(caption.caption, encoder))
             advance(1)
-    start = None if fresh else Heads.load(edition.SHIPPED)
-    fit_heads(docs, [caption.people for caption in captions], Cues(edition.places()), start).save(out / edition.HEADS)
-    output.say(f"{out / edition.HEADS} is fitted to {len(captions):,} captions. To use it: CUTLINE_MODELS={out}")
+    start = None if fresh else Heads.load(reader_version.SHIPPED)
+    fit_heads(docs, [caption.people for caption in captions], Cues(reader_version.places()), start).save(
+        out / reader_version.HEADS
+    )
+    output.say(f"{out / reader_version.HEADS} is fitted to {len(captions):,} captions. To use it: CUTLINE_MODELS={out}")

@@ -61,7 +61,7 @@ def decide(
 
     Example: `cutline decide corrections.csv`
     """
-    from storage import decisions
+    from storage.subjects import decisions
     from tasks.desk.bulk import decide_from
 
     if file and undo is None:
@@ -106,7 +106,7 @@ def withdraw(
 
     Example: `cutline withdraw wire/0412.jpg`
     """
-    from storage import erasure, faces, photos
+    from storage.subjects import erasure, faces, photos
 
     store = Archive(archive).require()
     found = photos.find(store, photo)

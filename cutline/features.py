@@ -21,7 +21,7 @@ def crops(folder: Annotated[Path, typer.Argument(metavar="DIR")], archive: Archi
 
     Example: `cutline features crops crops/`
     """
-    from storage import faces
+    from storage.subjects import faces
     from tasks.faces.exchange import write_crops
     from tasks.runner import Runner
 

@@ -15,8 +15,8 @@ from cutline import output
 from cutline.app import ArchiveOption, Verbose, app
 from cutline.night_options import Column, Dask, Embedder, EmbedderInput, NightOptions, with_night_options
 from storage.archive import Archive
+from storage.disk.features import DEEP
 from storage.errors import CutlineError
-from storage.features import DEEP
 from tasks import choices
 from tasks.choices import Method
 
@@ -25,7 +25,7 @@ READING = "tasks.ingest.read"
 Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders, s3:// prefixes, or manifests.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the metric.")]
 Wait = Annotated[float, typer.Option(min=0, metavar="MINUTES", help="How long to wait for another job to end.")]
-MOST_SCHEDULED_SOURCES = 1000  # Prefect stores them all with the schedule
+MAX_SCHEDULED_SOURCES = 1000  # Prefect stores them all with the schedule
 
 
 @contextlib.contextmanager
@@ -68,7 +68,7 @@ def _say_fallbacks(archive: Archive) -> None:
 
 
 def _say_the_wire(archive: Archive, since: datetime) -> None:
-    from storage import wire
+    from storage.subjects import wire
 
     if (news := wire.since(archive, since)).stopped or news.corrected or news.waiting:
         output.say(
@@ -113,14 +113,14 @@ def run(
 def _run_night(
     sources: list[Path], store: Archive, options: NightOptions, *, verbose: bool, full: bool = False, wait: float = 0
 ) -> None:
-    from storage import nights
+    from storage.archive import nights
 
     began = datetime.now(UTC)
     with nights.noting_failure(store):
         paths, parameters = _checked(sources, store), options.parameters(store)
         with flows_ready(verbose, READING):
             from flows.nightly import nightly
-            from storage.names import summary
+            from storage.subjects.names import summary
 
             night = nightly(paths, full=full, wait=wait, **parameters)
     output.say(night.photos)
@@ -157,8 +157,8 @@ def ingest(
     with flows_ready(verbose, READING):
         from flows.ingest import ingest
 
-        tally = ingest(paths, str(store.folder), column, embedder, redetect, dask, embedder_input)
-    output.say(tally if sources else f"{store.catalogue().rows('faces'):,} faces in the archive")
+        counts = ingest(paths, str(store.folder), column, embedder, redetect, dask, embedder_input)
+    output.say(counts if sources else f"{store.catalogue().rows('faces'):,} faces in the archive")
     _say_the_wire(store, began)
 
 
@@ -176,11 +176,12 @@ def learn(
 
     Example: `cutline learn --metric gmsl`
     """
-    from tasks.learning import register
+    from tasks.learning import registry
+    from tasks.naming.settings import resolve_settings
 
     store = Archive(archive).require()
     try:
-        register.recipe(store, metric=register.check_kind(metric), features=features, settings=settings, defaults=True)
+        resolve_settings(store, metric=registry.check_kind(metric), features=features, settings=settings, defaults=True)
     except CutlineError as error:
         raise typer.BadParameter(str(error)) from None
     with flows_ready(verbose, "tasks.learning.learn"):
@@ -219,19 +220,19 @@ def name(
 
     Example: `cutline name --method hungarian --metric gmsl`
     """
-    from tasks.learning import register
+    from tasks.naming.settings import differences, resolve_settings
 
     store = Archive(archive).require()
-    before = register.recipe(store)
-    asked = register.recipe(store, method, metric, features, priors, min_confidence, settings, defaults=defaults)
+    before = resolve_settings(store)
+    asked = resolve_settings(store, method, metric, features, priors, min_confidence, settings, defaults=defaults)
     with flows_ready(verbose, "tasks.naming.name"):
         from flows.name import name
-        from storage.names import summary
+        from storage.subjects.names import summary
 
         run_id = name(
             method, metric, features, priors, min_confidence, str(store.folder), settings, trial, defaults, dask
         )
-    output.say(register.differences(before, asked))
+    output.say(differences(before, asked))
     _say_fallbacks(store)
     output.say(f"A trial. To make it current: cutline use {run_id}" if trial else summary(store))
     output.say(run_id)
@@ -265,8 +266,8 @@ def schedule(
 
     Example: `cutline schedule /mnt/wire --cron "30 1 * * *"`
     """
-    if len(sources) > MOST_SCHEDULED_SOURCES:
-        raise CutlineError(f"A schedule takes at most {MOST_SCHEDULED_SOURCES:,} sources. Give the photos' folder.")
+    if len(sources) > MAX_SCHEDULED_SOURCES:
+        raise CutlineError(f"A schedule takes at most {MAX_SCHEDULED_SOURCES:,} sources. Give the photos' folder.")
     store = Archive(archive)
     parameters = night.parameters(store) | {"sources": _checked(sources, store), "wait": wait}
     _prefect_log("INFO" if verbose else "WARNING")  # a failed night must show

@@ -7,14 +7,15 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from storage import faces
 from storage.archive import Archive
-from storage.features import DEEP
+from storage.disk.features import DEEP
+from storage.subjects import faces
 from tasks.faces.compute import describe_faces
-from tasks.learning import register
+from tasks.learning import registry
 from tasks.learning.settings import read_settings
 from tasks.naming.compare import compare
-from tasks.naming.job import learn_kind, lesson_of, make_run
+from tasks.naming.job import learn_kind, make_run, training_data_of
+from tasks.naming.settings import resolve_settings
 from tasks.runner import Runner
 
 
@@ -34,13 +35,13 @@ class OpenArchive:
     def pairs(self, features: str = DEEP) -> tuple[np.ndarray, np.ndarray]:
         """What an estimator learns from: (n, 2, d) pairs, and y, which is +1 for one person and -1 for two."""
         with self._archive.job("pairs"):
-            pairs = lesson_of(self._archive, self._described(features)).pairs(least=0)
+            pairs = training_data_of(self._archive, self._described(features)).pairs(minimum=0)
         return pairs.x[pairs.index], pairs.y
 
     def learn(self, metric: Any = "ldml", features: str = DEEP, **settings: Any) -> str:
         """Learn and store a kind, with these settings, or a copy of an estimator. Gives the metric's id."""
         if isinstance(metric, str):
-            register.check_kind(metric)
+            registry.check_kind(metric)
         elif settings:
             raise TypeError("An estimator takes its settings in its own constructor.")
         with self._archive.job("learn"):
@@ -64,11 +65,11 @@ class OpenArchive:
         """
         with self._archive.job("name"):
             if metric is not None and not isinstance(metric, str):
-                metric = self.learn(metric, features or register.recipe(self._archive, defaults=defaults).features)
-            recipe = register.recipe(
+                metric = self.learn(metric, features or resolve_settings(self._archive, defaults=defaults).features)
+            naming = resolve_settings(
                 self._archive, method, metric, features, priors, min_confidence, settings, defaults=defaults
             )
-            return make_run(self._archive, recipe, Runner(), relearn=register.is_kind(metric or ""), trial=trial)
+            return make_run(self._archive, naming, Runner(), relearn=registry.is_kind(metric or ""), trial=trial)
 
     def compare(self, *runs: str) -> list[dict[str, Any]]:
         """These runs, or all, as `cutline compare --json` gives them: the best first."""
@@ -76,5 +77,5 @@ class OpenArchive:
 
     def _described(self, features: str) -> str:
         with self._archive.job("features"):
-            describe_faces(self._archive, register.check_features(self._archive, features), Runner())
+            describe_faces(self._archive, registry.check_features(self._archive, features), Runner())
         return features

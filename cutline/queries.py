@@ -83,7 +83,7 @@ def check(archive: ArchiveOption = None) -> None:
 
     Example: `cutline check`
     """
-    from storage.check import faults
+    from storage.archive.check import faults
 
     store = Archive(archive).require()
     if found := faults(store):

@@ -23,7 +23,7 @@ def runs(as_json: AsJson = False, archive: ArchiveOption = None) -> None:
 
     Example: `cutline runs`
     """
-    from storage.runs import listing
+    from storage.subjects.runs import listing
 
     found = listing(Archive(archive).require())
     if as_json:
@@ -45,7 +45,7 @@ def diff(a: str, b: str, as_json: AsJson = False, archive: ArchiveOption = None)
 
     Example: `cutline diff run-1 run-2`
     """
-    from storage.runs import by_id, changes
+    from storage.subjects.runs import by_id, changes
 
     store = Archive(archive).require()
     changed = changes(store, by_id(store, a).run_id, by_id(store, b).run_id)
@@ -72,7 +72,7 @@ def use(run: str, archive: ArchiveOption = None) -> None:
 
     Example: `cutline use run-1`
     """
-    from storage import names, runs
+    from storage.subjects import names, runs
 
     store = Archive(archive).require()
     runs.use(store, run)
@@ -94,7 +94,7 @@ def evaluate(
 
     Example: `cutline evaluate truth.csv`
     """
-    from storage import runs
+    from storage.subjects import runs
     from tasks.naming import evaluate
 
     store = Archive(archive).require()
@@ -134,7 +134,7 @@ def compare(
 
     Example: `cutline compare run-1 run-2`
     """
-    from storage import runs
+    from storage.subjects import runs
     from tasks.naming import compare
 
     store = Archive(archive).require()
@@ -148,7 +148,7 @@ def compare(
     if plot:
         labels = {r.run_id: f"{r.run_id}: {r.method}, {r.metric_id}, {r.features}" for r in runs.listing(store)}
         compare.draw(ranked, labels, plot)
-        output.note(f"Drawn: {plot}")
+        output.note(f"SketchWithFaces: {plot}")
 
 
 @app.command(rich_help_panel=RUNS)
@@ -160,7 +160,7 @@ def delete(
 
     Example: `cutline delete run-4 ldml-2`
     """
-    from storage import metrics, runs
+    from storage.subjects import metrics, runs
 
     for one in ids:
         (runs if one.startswith("run-") else metrics).delete(Archive(archive).require(), one)

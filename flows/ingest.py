@@ -7,10 +7,10 @@ from flows import report
 from flows.job import flow, job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
-from storage.commit import create
+from storage.archive.commit import create
 from tasks.faces.choice import EmbedderOption
 from tasks.ingest.job import ingest_sources
-from tasks.ingest.store import Tally
+from tasks.ingest.store import IngestCounts
 
 
 @flow("ingest")
@@ -22,11 +22,11 @@ def ingest(
     redetect: bool = False,
     dask: str | None = None,
     embedder_input: str | None = None,
-) -> Tally:
+) -> IngestCounts:
     """Add what is new or changed in these folders and manifests to the archive, a batch at a time."""
     store, began = create(Archive(archive)), datetime.now(UTC)
     with job(store, "ingest"):
         option = EmbedderOption(embedder, embedder_input)
-        tally = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=option, redetect=redetect)
-    report.report("ingest", report.the_wire(store, began), report.ingested(store, tally))
-    return tally
+        counts = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=option, redetect=redetect)
+    report.report("ingest", report.the_wire(store, began), report.ingested(store, counts))
+    return counts

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from flows.job import flow, job
 from flows.runner import PrefectRunner
-from storage import keywords as stored
 from storage.archive import Archive
+from storage.archive.vectors import add_vectors
 from storage.errors import CutlineError
-from storage.vectors import add_vectors
+from storage.subjects import keywords as stored
 
 
 @flow("keywords")
@@ -27,7 +27,7 @@ def suggest_keywords(archive: Archive, *, required: bool) -> int:
             raise CutlineError(shortage)
         logging.getLogger("cutline").warning(shortage)
         return 0
-    if stored.is_due(archive):
+    if stored.needs_suggestions(archive):
         runner = PrefectRunner()
         vocabulary = runner.step(scenes.vocabulary, archive)
         for vectors in runner.in_batches(

@@ -5,8 +5,8 @@ from pathlib import Path
 from flows.job import flow, job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
-from storage.features import DEEP
-from tasks.learning import register
+from storage.disk.features import DEEP
+from tasks.learning import registry
 from tasks.learning.settings import read_settings
 from tasks.naming.job import learn_kind
 
@@ -20,8 +20,8 @@ def learn(
     with job(store, "learn"):
         return learn_kind(
             store,
-            register.check_kind(metric),
-            register.check_features(store, features),
+            registry.check_kind(metric),
+            registry.check_features(store, features),
             read_settings(set),
             PrefectRunner(),
         )

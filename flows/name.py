@@ -7,8 +7,9 @@ from flows.job import flow, job
 from flows.runner import PrefectRunner
 from storage.archive import Archive
 from tasks.choices import Method
-from tasks.learning import register
+from tasks.learning import registry
 from tasks.naming.job import make_run
+from tasks.naming.settings import resolve_settings
 
 
 @flow("name")
@@ -31,8 +32,8 @@ def name(
     """
     store = Archive(archive).require()
     with job(store, "name"):
-        recipe = register.recipe(store, method, metric, features, priors, min_confidence, set, defaults=defaults)
+        naming = resolve_settings(store, method, metric, features, priors, min_confidence, set, defaults=defaults)
         before = store.settings().current_run
-        run_id = make_run(store, recipe, PrefectRunner(dask), relearn=register.is_kind(metric or ""), trial=trial)
+        run_id = make_run(store, naming, PrefectRunner(dask), relearn=registry.is_kind(metric or ""), trial=trial)
         report.report("name", report.named(store, before, run_id))
     return run_id

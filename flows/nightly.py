@@ -8,19 +8,18 @@ from flows import export, report
 from flows.job import flow, job
 from flows.keywords import suggest_keywords
 from flows.runner import PrefectRunner
-from storage import nights, upkeep
-from storage.archive import Archive
-from storage.commit import create
+from storage.archive import Archive, maintenance, nights
+from storage.archive.commit import create
 from tasks.export.folder import check_owner, target
 from tasks.faces.choice import EmbedderOption
 from tasks.ingest.job import ingest_sources
-from tasks.ingest.store import Tally
+from tasks.ingest.store import IngestCounts
 from tasks.naming.job import make_nightly_run
 
 
 @dataclass(frozen=True)
 class Night:
-    photos: Tally
+    photos: IngestCounts
     run_id: str | None  # None if nothing had changed
     exports: tuple[object, ...] = ()
 
@@ -52,7 +51,7 @@ def nightly(
         run_id = make_nightly_run(store, PrefectRunner(dask), metric, full=full)
         if keywords:
             suggest_keywords(store, required=False)
-        upkeep.compact(store, fan_in=upkeep.NIGHTLY_FAN_IN)
+        maintenance.compact(store, fan_in=maintenance.NIGHTLY_FAN_IN)
         sections = report.the_wire(store, began), report.ingested(store, photos), report.named(store, before, run_id)
         report.report("nightly", *sections)
         exports: list[object] = []

@@ -6,9 +6,9 @@ from datetime import datetime
 
 from prefect.artifacts import create_markdown_artifact
 
-from storage import names, photos, runs, wire
 from storage.archive import Archive
-from tasks.ingest.store import Tally
+from storage.subjects import names, photos, runs, wire
+from tasks.ingest.store import IngestCounts
 from tasks.status import fallback_notice
 
 ROWS = 50
@@ -28,13 +28,13 @@ def the_wire(archive: Archive, since: datetime) -> str:
     return "\n\n".join(_table(title, headers, rows[:ROWS], len(rows)) for title, headers, rows in tables)
 
 
-def ingested(archive: Archive, tally: Tally) -> str:
-    refused = photos.latest_rejects(archive, ROWS) if tally.refused else []
-    counts = [(tally.seen, tally.added, tally.known, tally.refused, tally.faces)]
+def ingested(archive: Archive, counts: IngestCounts) -> str:
+    refused = photos.latest_rejects(archive, ROWS) if counts.refused else []
+    row = [(counts.seen, counts.added, counts.known, counts.refused, counts.faces)]
     return "\n\n".join(
         [
-            _table("Photos", ("Seen", "Added", "Known", "Refused", "New faces"), counts, None),
-            _table("Refused files", ("File", "Reason"), [(r.path, r.reason) for r in refused], tally.refused),
+            _table("Photos", ("Seen", "Added", "Known", "Refused", "New faces"), row, None),
+            _table("Refused files", ("File", "Reason"), [(r.path, r.reason) for r in refused], counts.refused),
         ]
     )
 

@@ -19,7 +19,7 @@ from tzlocal import get_localzone_name
 from flows.name import name
 from flows.nightly import nightly
 from storage.archive import Archive
-from storage.commit import create
+from storage.archive.commit import create
 from storage.errors import CutlineError
 
 

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from storage.access import OWNER_ONLY, close_to_others
+from storage.disk.access import OWNER_ONLY, close_to_others
 from storage.errors import CutlineError
 from tasks.secret import secret_for
 

@@ -2,7 +2,7 @@
 
 
 class CutlineError(Exception):
-    """A fault that the user can mend. Its message names the cause and the remedy."""
+    """A fault that the user can fix. Its message names the cause and the remedy."""
 
 
 class Refused(CutlineError):

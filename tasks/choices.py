@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from storage.features import DEEP
+from storage.disk.features import DEEP
 
 Method = Literal["em", "hungarian"]
 METHOD: Method = "em"
@@ -10,7 +10,7 @@ WAIT_MINUTES = 120  # for the job lock, by a scheduled job
 MIN_CONFIDENCE = 0.93  # from which 98 names in 100 are right, on the first halves of the wire and Yahoo photos
 
 AUTO = "auto"  # as a kind of metric: whichever of a few kinds does best on the archive's own faces
-# Each is a function from a `Lesson` to a `Metric`, whose keyword arguments are its settings.
+# Each is a function from a `TrainingData` to a `Metric`, whose keyword arguments are its settings.
 METRICS = {
     "euclidean": "tasks.learning.kinds.plain:euclidean",
     "pca": "tasks.learning.kinds.plain:pca",

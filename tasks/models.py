@@ -13,8 +13,8 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from storage.catalogue import sha256
-from storage.drafts import draft_of
+from storage.disk.atomic import atomic_write
+from storage.disk.catalogue import sha256
 from storage.errors import CutlineError
 
 YUNET = "face_detection_yunet_2023mar.onnx"
@@ -108,8 +108,8 @@ def downloads() -> dict[str, Callable[[], Path]]:
 
 def copy_to(target: Path, source: Path) -> Path:
     if not target.exists() or sha256(target) != SHA256[target.name]:
-        with draft_of(target) as draft:
-            shutil.copyfile(source, draft)
+        with atomic_write(target) as temporary:
+            shutil.copyfile(source, temporary)
     return target
 
 

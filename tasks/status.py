@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from storage import names, nights, photos, runs
-from storage.archive import Archive
-from tasks.captions import edition
+from storage.archive import Archive, nights
+from storage.subjects import names, photos, runs
+from tasks.captions import reader_version
 from tasks.faces.feature_sets import DLIB
 
 
@@ -68,7 +68,7 @@ def fallbacks(archive: Archive) -> dict[str, str]:
         found["detector"] = "the HOG detector instead of YuNet"
     if used and used.embedder.name == DLIB.name and not used.chosen:
         found["embedder"] = "dlib's face features instead of SFace"
-    if edition.PLAIN in photos.readers(archive):
+    if reader_version.PLAIN in photos.readers(archive):
         found["reader"] = "spaCy's plain entities instead of the learned caption reader"
     return found
 

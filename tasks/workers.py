@@ -45,7 +45,7 @@ class OnDisk:
 
 
 @dataclass(frozen=True)
-class Keeper:
+class ArrayStore:
     """Puts arrays away in a folder, unless they are small."""
 
     folder: Path
@@ -88,23 +88,23 @@ class Workers:
 
     def __init__(self, pool: Pool, scratch: Path) -> None:
         self.shard_size, self._pool, self._scratch = SHARD_SIZE, pool, scratch
-        self._shared: dict[int, tuple[OnDisk, Keeper]] = {}  # by the id of an array that is still alive
+        self._shared: dict[int, tuple[OnDisk, ArrayStore]] = {}  # by the id of an array that is still alive
 
     def map(self, step: Callable[..., T], shards: Iterable[Any], *shared: Any) -> Iterator[T]:
         yield from self._pool.map(step, shards, *(map(self._by_reference, shared) if self._pool.is_remote else shared))
 
-    def keeper(self) -> Keeper:
+    def array_store(self) -> ArrayStore:
         """Its files are deleted with it."""
-        keeper = Keeper(self._scratch / uuid.uuid4().hex, SMALL)
-        weakref.finalize(keeper, shutil.rmtree, keeper.folder, ignore_errors=True)
-        return keeper
+        array_store = ArrayStore(self._scratch / uuid.uuid4().hex, SMALL)
+        weakref.finalize(array_store, shutil.rmtree, array_store.folder, ignore_errors=True)
+        return array_store
 
     def _by_reference(self, value: Any) -> Any:
         """Each large array is written once, however many steps read it."""
         if isinstance(value, np.ndarray) and value.nbytes > SMALL:
             if id(value) not in self._shared:
-                keeper = self.keeper()
-                self._shared[id(value)] = keeper(value), keeper
+                array_store = self.array_store()
+                self._shared[id(value)] = array_store(value), array_store
                 weakref.finalize(value, self._shared.pop, id(value))
             return self._shared[id(value)][0]
         if is_dataclass(value) and not isinstance(value, type):
@@ -113,13 +113,13 @@ class Workers:
 
 
 @contextlib.contextmanager
-def scratch_keeper(archive: Archive) -> Iterator[Keeper]:
+def scratch_store(archive: Archive) -> Iterator[ArrayStore]:
     """The caller holds the job lock. What a killed job leaves in the scratch folder, the next ingest deletes."""
     with tempfile.TemporaryDirectory(dir=archive.subfolder(SCRATCH)) as scratch:
-        yield Keeper(Path(scratch), SMALL)
+        yield ArrayStore(Path(scratch), SMALL)
 
 
 @contextlib.contextmanager
 def workers_for(archive: Archive, dask: str | None = None) -> Iterator[Workers]:
-    with scratch_keeper(archive) as scratch, open_pool(dask) as pool:
+    with scratch_store(archive) as scratch, open_pool(dask) as pool:
         yield Workers(pool, scratch.folder)

@@ -12,7 +12,7 @@ from fastapi.testclient import TestClient
 from benchmarks import generated
 from cutline.review.app import create_app
 from cutline.review.guard import Proxy
-from storage.commit import commit
+from storage.archive.commit import commit
 
 HOME = "http://127.0.0.1"
 

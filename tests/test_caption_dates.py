@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 import studio
 
-from storage.commit import commit
+from storage.archive.commit import commit
 from tasks.captions.dates import date_of
 
 DAY = date(2019, 6, 5)

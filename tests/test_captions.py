@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tasks import limits, models
-from tasks.captions import edition, reader
+from tasks.captions import reader, reader_version
 from tasks.captions.credit import credit_of
 from tasks.captions.cues import Cues
 from tasks.captions.people import Extent, gather
@@ -122,7 +122,7 @@ def test_a_run_of_one_mark_is_a_few_words(text):
     ],
 )
 def test_the_table_of_places(words, kind, place, row):
-    [cue] = Cues(edition.places())(split(f"Weller {words} ..."))
+    [cue] = Cues(reader_version.places())(split(f"Weller {words} ..."))
     assert (cue.kind, cue.place, cue.row) == (kind, place, row)
 
 
@@ -269,7 +269,7 @@ def test_a_desk_fits_the_reader_to_its_own_style(cutline, monkeypatch):
     cutline("ingest", studio.blank("a.jpg", xmp=studio.described(caption("Ann Weller", "Tom Reyes"))))
     assert len(cutline.rows("FROM mentions")) == 2
     cutline("fit-reader", "labels.jsonl", "--out", "models")
-    Path("models", edition.PLACES).write_text('[nl]\nleft = ["linkerkant"]\nright = ["rechterkant"]')
+    Path("models", reader_version.PLACES).write_text('[nl]\nleft = ["linkerkant"]\nright = ["rechterkant"]')
     monkeypatch.setenv("CUTLINE_MODELS", str(Path("models").resolve()))
     cutline("ingest", "a.jpg")
     assert cutline.values("SELECT mention FROM mentions") == ["Ann Weller"]

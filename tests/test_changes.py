@@ -14,7 +14,7 @@ from test_wire import agencys
 
 from benchmarks import generated
 from benchmarks.generated import Photo
-from storage import wire
+from storage.subjects import wire
 
 NAMES = ["Ann Weller", "Tom Reyes", "Jo Berg"]
 

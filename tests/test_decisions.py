@@ -10,10 +10,11 @@ from test_naming import LIKELY
 
 from benchmarks import generated as drawn
 from cutline.review.actions import Action, apply
-from storage import photos, upkeep
-from storage.commit import create
+from storage.archive import maintenance
+from storage.archive.commit import create
+from storage.archive.snapshot import ReviewArchive
 from storage.ids import name_id
-from storage.snapshot import ReviewArchive
+from storage.subjects import photos
 from tasks.learning.pairs import training_pairs
 
 
@@ -41,7 +42,7 @@ def test_a_name_survives_everything_but_undo(cutline, pair):
         ["use", "run-1"],
     ):
         cutline(*command)
-        upkeep.compact(cutline.archive, fan_in=2)
+        maintenance.compact(cutline.archive, fan_in=2)
         assert names(cutline) == corrected
     cutline("use", "run-4")
     cutline("decide", "--undo", action)

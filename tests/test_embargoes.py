@@ -7,7 +7,7 @@ import pytest
 import studio
 from test_other_tools import read
 
-from tasks.wire.embargoes import NO_END, written_end
+from tasks.sources.embargoes import NO_END, written_end
 
 NOON = datetime(2031, 3, 12, 12, tzinfo=UTC)
 

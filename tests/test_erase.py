@@ -10,7 +10,7 @@ from test_models import tiny_embedder
 from test_wire import agencys
 
 from benchmarks import generated as drawn
-from storage import upkeep
+from storage.archive import maintenance
 
 
 def tables_with(cutline, *texts):
@@ -25,7 +25,7 @@ def test_a_persons_faces_leave_every_file_and_their_metrics_go(generated):
     faces = generated.values(f"SELECT face_id FROM named_faces WHERE person = '{person}'")
     generated("decide", studio.sheet("fix.csv", "face_id name", (faces[0], person)))
     generated("name", "--method", "hungarian", "--metric", "ldml")
-    upkeep.compact(generated.archive, fan_in=2)
+    maintenance.compact(generated.archive, fan_in=2)
     others = generated.rows(f"SELECT face_id, person FROM named_faces WHERE person <> '{person}' ORDER BY 1")
     shown = generated("forget", person, stdin=b"n\n", code=1).out
     assert "euclidean-1, ldml-2" in shown and tables_with(generated, *faces) > {"deep", "proposals", "metrics"}
@@ -45,7 +45,7 @@ def test_a_stopped_forget_is_reported_and_finished_by_the_next_write(cutline, mo
     cutline.decide("face_id name", (hers, "Ann Weller"))
     with monkeypatch.context() as stopped:
         stopped.setattr(Path, "unlink", lambda *_, **__: None)
-        stopped.setattr(upkeep, "sweep", lambda _: None)
+        stopped.setattr(maintenance, "sweep", lambda _: None)
         cutline("forget", "Ann Weller", "--yes")
     assert "deep" in tables_with(cutline, hers) and "left to erase" in str(cutline("check", code=1))
     cutline.decide("face_id name", (his, "Tom Reyes"))

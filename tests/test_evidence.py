@@ -11,10 +11,10 @@ from benchmarks.generated import Photo
 from gmsl.naming.groups import groups
 from gmsl.naming.neighbours import Neighbours
 from gmsl.naming.strangers import Strangers
-from storage import index, photos
-from storage.archive import Archive
-from storage.commit import create
+from storage.archive import Archive, index
+from storage.archive.commit import create
 from storage.desk import queue
+from storage.subjects import photos
 
 ANN, TOM = "Ann Weller", "Tom Reyes"
 PORTRAITS = [([1], [ANN])] * 5

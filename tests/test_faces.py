@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 from PIL.ImageFilter import GaussianBlur
 
 from cutline.demo.collection import Sitter, compose, portrait
-from storage.features import Models
+from storage.disk.features import Models
 from tasks import models
 from tasks.faces import descriptors, embedders, geometry
 from tasks.faces.detectors import Hog

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tasks.sources.embargoes import NO_END
 from tasks.sources.feeds.read import read_feed
-from tasks.wire.embargoes import NO_END
-from tasks.wire.notices import KILL
+from tasks.sources.notices import KILL
 
 CAPTION = '<description role="drol:caption">Ann Weller speaks.</description>'
 

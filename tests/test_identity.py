@@ -9,11 +9,11 @@ from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from cutline.review.actions import apply
 from cutline.review.protocol import Action, Question
-from storage import decisions
-from storage.commit import commit
+from storage.archive.commit import commit
+from storage.archive.snapshot import ReviewArchive
 from storage.errors import CutlineError
 from storage.ids import name_id
-from storage.snapshot import ReviewArchive
+from storage.subjects import decisions
 from tasks.desk.directory import Directory
 from tasks.naming.job import make_nightly_run
 from tasks.runner import Runner

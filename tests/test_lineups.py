@@ -10,8 +10,8 @@ from test_naming import CROWD, names_now
 from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from gmsl.naming.lineups import lineup
-from storage import photos
-from storage.commit import create
+from storage.archive.commit import create
+from storage.subjects import photos
 
 
 def test_the_chances_are_those_of_summing_over_every_alignment():

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from storage.ids import item_key
-from storage.photos import Bulletin, Delivery
+from storage.subjects.photos import Delivery, FeedItem
 from tasks.wire.matching import match
 
 
@@ -14,7 +14,7 @@ def photo(photo_id, night, path="/wire/a.jpg", **more):
 
 
 def item(key, night, path="/wire/item.json", **more):
-    return Bulletin(item_key=key, path=path, files=["A.jpg"], arrived_at=datetime(2026, 1, night, tzinfo=UTC), **more)
+    return FeedItem(item_key=key, path=path, files=["A.jpg"], arrived_at=datetime(2026, 1, night, tzinfo=UTC), **more)
 
 
 @pytest.mark.parametrize(("item_night", "photo_night"), [(2, 2), (2, 3), (3, 2)])

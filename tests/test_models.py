@@ -10,9 +10,9 @@ import studio
 from onnx import helper, numpy_helper
 
 from benchmarks import generated as drawn
-from storage.commit import commit
+from storage.archive.commit import commit
+from storage.disk.features import Models
 from storage.errors import CutlineError
-from storage.features import Models
 from tasks import models
 from tasks.faces import embedders, finder, onnx_files
 from tasks.faces.feature_sets import DLIB, SFACE
@@ -88,7 +88,7 @@ def test_redetection_keeps_face_ids_and_decisions_and_can_resume(cutline, monkey
     cutline("decide", studio.sheet("fix.csv", "face_id name", (faces[0], "Tom Reyes")))
     move = ("ingest", "--redetect", "--embedder", tiny_embedder("tiny.onnx"))
     with monkeypatch.context() as patch:
-        patch.setattr("storage.upkeep.compact", Mock(side_effect=CutlineError("stopped")))
+        patch.setattr("storage.archive.maintenance.compact", Mock(side_effect=CutlineError("stopped")))
         assert "stopped" in cutline.error(*move)
     assert cutline.values("SELECT DISTINCT len(vector) FROM _stored_vectors") == [128]
     assert "2/2" in cutline(*move).err

@@ -11,10 +11,11 @@ from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from benchmarks.labelled import Named
 from gmsl.naming.doubt import doubted
-from storage import frames, index, photos
-from storage.commit import commit, create
+from storage.archive import index
+from storage.archive.commit import commit, create
 from storage.desk import queue
 from storage.ids import name_id
+from storage.subjects import frames, photos
 from tasks.choices import METRICS, MIN_CONFIDENCE, Method
 from tasks.learning.metric import Metric
 

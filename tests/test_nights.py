@@ -5,7 +5,7 @@ import studio
 from test_naming import LIKELY
 
 from benchmarks import generated as drawn
-from storage import runs
+from storage.subjects import runs
 from tasks import workers
 from tasks.naming import job
 from tasks.runner import Runner

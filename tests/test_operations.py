@@ -20,8 +20,8 @@ from processes import BIN, environment, eventually, free_port, running
 from flows.job import flow
 from flows.runner import PrefectRunner
 from flows.schedule import read_cron
-from storage import nights
-from storage.commit import create
+from storage.archive import nights
+from storage.archive.commit import create
 from storage.errors import CutlineError
 from tasks import models
 

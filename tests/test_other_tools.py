@@ -122,7 +122,7 @@ def test_regions_meet_the_faces_that_are_there(cutline):
     missed = {"x": 0.9, "y": 0.2, "w": 0.05, "h": 0.1}
     Path("plain.jpg.xmp").write_bytes(packet(mwg(("Ann Weller", area), ("Ann Weller", area), ("Olive Trent", missed))))
     ImageOps.mirror(image).save("mirrored.jpg", xmp=packet(mwg(("Tom Reyes", area))))
-    assert "passed over" in cutline("ingest", "plain.jpg", "mirrored.jpg").err
+    assert "skipped" in cutline("ingest", "plain.jpg", "mirrored.jpg").err
     assert cutline.values("SELECT person FROM named_faces ORDER BY x") == ["Ann Weller", "Olive Trent"]
     assert cutline.values("SELECT count(*) FROM faces") == [3]
 
@@ -136,7 +136,7 @@ def test_a_region_that_fits_no_face_is_never_settled_silently(cutline):
     )
     Path("turned.jpg.xmp").write_bytes(packet(mwg(("Ann Weller", area))))  # as it is displayed
     studio.photo("crop.jpg", 2, xmp=packet(mwg(("Tom Reyes", {"x": 0.05, "y": 0.05, "w": 0.08, "h": 0.08}))))
-    assert "Tom Reyes is on no face, and was passed over" in cutline("ingest", "turned.jpg", "crop.jpg").err
+    assert "Tom Reyes is on no face, and was skipped" in cutline("ingest", "turned.jpg", "crop.jpg").err
     assert cutline.values("SELECT person FROM named_faces") == ["Ann Weller"]
     assert cutline.values("SELECT count(*) FROM faces") == [3]
 

@@ -96,7 +96,7 @@ def test_imported_features_name_faces_and_are_erased(generated):
     said = generated(
         "features", "import", "theirs", write_vectors([*ids[5:], "nonesuch"], x[[*range(5, len(x)), 0]])
     ).out
-    assert f"{len(ids) - 5:,} vectors of length 128 imported; 1 unknown ids passed over; 5 faces have none" in said
+    assert f"{len(ids) - 5:,} vectors of length 128 imported; 1 unknown ids skipped; 5 faces have none" in said
     assert "0 faces have none" in generated("features", "import", "theirs", write_vectors(ids[:9], x[:9])).out
     generated("name", "--features", "theirs")
     assert accuracy(generated)[0] > 0.9

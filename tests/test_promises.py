@@ -10,8 +10,8 @@ import pytest
 from conftest import Cutline
 
 from storage import ids, views
-from storage.catalogue import Catalogue
-from storage.schema import FORMAT
+from storage.disk.catalogue import Catalogue
+from storage.disk.schema import FORMAT
 from tasks.choices import MIN_CONFIDENCE
 
 ROOT = Path(__file__).parents[1]

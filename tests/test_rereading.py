@@ -6,8 +6,8 @@ import pytest
 import studio
 
 from benchmarks import generated as drawn
-from storage import photos
-from storage.commit import create
+from storage.archive.commit import create
+from storage.subjects import photos
 
 pytestmark = pytest.mark.usefixtures("encoder")
 CAPTION = "Will Brenner of France waves to the crowd."

@@ -7,15 +7,15 @@ from playwright.sync_api import expect
 
 from benchmarks import generated as drawn
 from cutline.review.actions import apply
+from cutline.review.phrases import name_places
 from cutline.review.protocol import Action, Outdated
-from cutline.review.wording import name_places
-from storage import decisions
+from storage.archive.snapshot import ReviewArchive
 from storage.desk import history, queue
-from storage.desk.photos import Shown, faces_in
+from storage.desk.photos import ShownFace, faces_in
 from storage.errors import CutlineError
 from storage.ids import name_id
-from storage.people import Resolved
-from storage.snapshot import ReviewArchive
+from storage.subjects import decisions
+from storage.subjects.people import Resolved
 from tasks.desk.questions import PhotoQuestion
 
 ANN, TOM, JO = "Ann Weller", "Tom Reyes", "Jo Berg"
@@ -31,8 +31,8 @@ def archive_of(cutline, *photos):
 
 
 def shown(x=0, **fields):
-    nothing = dict.fromkeys(Shown.__dataclass_fields__)
-    return Shown(**nothing | {"x": x, "y": 10, "w": 20, "h": 20, "face_id": str(x), "is_open": True} | fields)
+    nothing = dict.fromkeys(ShownFace.__dataclass_fields__)
+    return ShownFace(**nothing | {"x": x, "y": 10, "w": 20, "h": 20, "face_id": str(x), "is_open": True} | fields)
 
 
 def test_one_key_takes_a_line_up_in_the_captions_order(browser, cutline):

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from benchmarks import generated as drawn
-from storage import commit, decisions, photos, runs, upkeep
-from storage.archive import Archive
-from storage.commit import create
-from storage.decisions import Merge, Name, Nobody, NotAFace, NotAPerson, Reject, Rename
+from storage.archive import Archive, commit, maintenance
+from storage.archive.commit import create
+from storage.archive.snapshot import ReviewArchive
 from storage.ids import name_id
-from storage.people import Person
-from storage.snapshot import ReviewArchive
+from storage.subjects import decisions, photos, runs
+from storage.subjects.decisions import Merge, Name, Nobody, NotAFace, NotAPerson, Reject, Rename
+from storage.subjects.people import Person
 
 ANN, TOM, IDA, JO = NAMES = ["Ann Weller", "Tom Reyes", "Ida Brandt", "Jo Berg"]
 BATCH, _ = drawn.batch([drawn.Photo(0, [1, 2], [ANN, TOM]), drawn.Photo(1, [1, 3], [ANN, IDA])])
@@ -126,13 +126,16 @@ class Desk(RuleBasedStateMachine):
             for n, (face, name) in enumerate(zip(FACES, given, strict=True))
         ]
         proposals = pa.Table.from_pylist(rows, commit.arrow_schema("proposals")).drop_columns("run_id")
-        recipe, origin = runs.Recipe("em", "euclidean", "deep", True, 0.5, {}), runs.Origin("euclidean-1", False, 0, "")
+        recipe, origin = (
+            runs.NamingSettings("em", "euclidean", "deep", True, 0.5, {}),
+            runs.Origin("euclidean-1", False, 0, ""),
+        )
         runs.add(self.archive, self.archive, recipe, origin, {"proposals": [proposals]}, proposals, {})
 
     @rule()
     def compact(self):
-        upkeep.compact(self.archive, fan_in=2, decisions=True)
-        upkeep.compact(self.archive, fan_in=2)
+        maintenance.compact(self.archive, fan_in=2, decisions=True)
+        maintenance.compact(self.archive, fan_in=2)
 
     @invariant()
     def names_are_the_models(self):

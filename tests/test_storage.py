@@ -16,9 +16,10 @@ import pytest
 from conftest import Cutline
 
 from benchmarks import generated
-from storage import commit, schema, upkeep, views
-from storage.archive import Archive
-from storage.check import faults
+from storage import views
+from storage.archive import Archive, commit, maintenance
+from storage.archive.check import faults
+from storage.disk import schema
 from storage.errors import CutlineError
 
 PHOTOS = list(generated.photos(400))
@@ -80,7 +81,7 @@ def test_a_column_can_be_added_without_a_migration(archive, monkeypatch):
 
 
 def test_a_failure_at_each_step_of_a_commit_leaves_a_whole_snapshot(archive, monkeypatch):
-    steps = [(commit, "_sync"), (pq.ParquetWriter, "write_table"), (Path, "write_text"), (Path, "replace")]
+    steps = [(os, "fsync"), (pq.ParquetWriter, "write_table"), (Path, "write_text"), (Path, "replace")]
     seen = set()
     for failing in count():
         copy, calls = Cutline(archive.folder).copy_to(Path(f"copy {failing}")).archive, count()
@@ -119,8 +120,8 @@ def test_queries_during_commits_and_compaction_see_whole_snapshots(archive):
         reader = pool.submit(query)
         for start in range(10, 200, 5):
             generated.add(archive, PHOTOS[start : start + 5])
-            upkeep.compact(archive, fan_in=3)
-            upkeep.sweep(archive)
+            maintenance.compact(archive, fan_in=3)
+            maintenance.delete_unused_files(archive)
         done.set()
         reader.result()
     assert len(set(counts)) > 3 and all(photos == with_faces for photos, with_faces in counts)
@@ -133,18 +134,18 @@ def test_compaction_does_not_give_a_damaged_file_a_new_checksum(archive):
     data = (archive.folder / name).read_bytes()
     (archive.folder / name).write_bytes(data[:500] + b"rot" + data[503:])  # among the features, which still read
     with pytest.raises(CutlineError, match=f"{name} is damaged"):
-        upkeep.compact(archive, fan_in=2)
+        maintenance.compact(archive, fan_in=2)
     assert name in faults(archive)[0]
 
 
 def test_retired_files_get_a_day_and_a_killed_writers_files_none(archive, monkeypatch):
     generated.add(archive, PHOTOS[10:20])
-    upkeep.compact(archive, fan_in=2)
+    maintenance.compact(archive, fan_in=2)
     (archive.folder / "data/pictures/0123456789abcdef.parquet").write_bytes(b"half")
-    upkeep.sweep(archive)
+    maintenance.delete_unused_files(archive)
     assert len(list(archive.folder.glob("data/pictures/*"))) == 3
-    monkeypatch.setattr(upkeep, "GRACE_SECONDS", 0)
-    upkeep.sweep(archive)
+    monkeypatch.setattr(maintenance, "GRACE_SECONDS", 0)
+    maintenance.delete_unused_files(archive)
     assert len(list(archive.folder.glob("data/pictures/*"))) == 1
 
 
@@ -157,7 +158,7 @@ def test_a_reader_tries_again_when_its_files_are_deleted(archive):
             with commit.commit(archive) as change:
                 change.edit("faces", "photo_id <> '00000000000000000000'")
                 change.urgent = True
-            upkeep.sweep(archive)
+            maintenance.delete_unused_files(archive)
         return db.sql("SELECT count(DISTINCT photo_id) FROM faces").fetchall()[0]
 
     assert archive.read(attempt) == (1,) and next(attempts) == 2

@@ -15,17 +15,17 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from benchmarks import generated
-from storage import commit, decisions, erasure, frames, photos, wire
-from storage.archive import Archive
+from storage.archive import Archive, commit
 from storage.ids import name_id
-from storage.people import Person
+from storage.subjects import decisions, erasure, frames, photos, wire
+from storage.subjects.people import Person
 from tasks.desk.forget import forget
 from tasks.export.changes import export_changes
 from tasks.export.folder import Request
 from tasks.naming.job import make_nightly_run
 from tasks.runner import Runner
-from tasks.wire.embargoes import NO_END
-from tasks.wire.follow import erase_from_copies, follow_wire
+from tasks.sources.embargoes import NO_END
+from tasks.wire.update import erase_from_copies, update_items
 
 NAMES = ["Ann Weller", "Tom Reyes", "Ida Brandt", "Jo Berg"]
 ITEM_OF = ["a", "a", "b", None]  # photos 0 and 1 are two crops of one item, and photo 3 is a copy of photo 2
@@ -96,7 +96,7 @@ class Wire(RuleBasedStateMachine):
             photos.add(self.archive, batch, generated.models())
             if {2, 3} <= self.model.delivered:
                 frames.add(self.archive, [], [frames.Copy(photo_id=IDS[n], frame_id=IDS[2]) for n in (2, 3)])
-            follow_wire(self.archive, datetime.now(UTC), Runner())
+            update_items(self.archive, datetime.now(UTC), Runner())
             erase_from_copies(self.archive)
 
     def live(self):
@@ -112,7 +112,9 @@ class Wire(RuleBasedStateMachine):
         said = {"item_id": item, "item_key": item, "embargoed_until": ENDS.get(embargo)}
         self.model.delivered.add(photo)
         self.model.embargoes |= {photo: (embargo, self.step)} if embargo else {}
-        self.ingest(replace(BATCHES[photo], deliveries=[replace(delivery, worded_at=now, delivered_at=now, **said)]))
+        self.ingest(
+            replace(BATCHES[photo], deliveries=[replace(delivery, metadata_seen_at=now, delivered_at=now, **said)])
+        )
         if self.model.restriction(photo)[0] != "withdrawn" and not self.model.frame(photo) & self.model.forgotten:
             name = decisions.Name(BATCHES[photo].faces[0], Person(name_id(NAMES[photo]), NAMES[photo]))
             decisions.record(self.archive, [name] if photo < 3 else [decisions.Dismiss("nothing")], "desk")
@@ -123,8 +125,8 @@ class Wire(RuleBasedStateMachine):
         if (item, version, status) not in [(n.item, n.version, n.status) for n in self.model.notices]:
             self.model.notices.append(Notice(item, version, status, self.step))
         said = {"item_id": item, "item_key": item, "version": version, "notice": status}
-        sent = photos.Bulletin(path=f"/feed/{self.step}.json", arrived_at=datetime.now(UTC), **said)
-        self.ingest(photos.Batch(bulletins=[sent]))
+        sent = photos.FeedItem(path=f"/feed/{self.step}.json", arrived_at=datetime.now(UTC), **said)
+        self.ingest(photos.Batch(feed_items=[sent]))
 
     @precondition(live)
     @rule(data=st.data())

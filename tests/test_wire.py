@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from studio import listed, packet
 from test_other_tools import read
 
-from storage.commit import commit
-from storage.photos import Bulletin, Wording
-from tasks.wire.items import Version, standing, stopped_by
-from tasks.wire.notices import CORRECTION, DOUBTFUL_KILL, KILL, WITHHELD, notice_in
+from storage.archive.commit import commit
+from storage.subjects.photos import FeedItem, PhotoMetadata
+from tasks.sources.notices import CORRECTION, DOUBTFUL_KILL, KILL, WITHHELD, notice_in
+from tasks.wire.items import Version, current_version, stopped_by
 
 ANN, TOM = "Ann Weller speaks.", "Tom Reyes speaks."
 STATE = "SELECT item_id, version, status, caption FROM items LEFT JOIN photos USING (photo_id)"
@@ -154,7 +154,7 @@ def test_an_earlier_releases_keys_are_migrated_and_its_kills_and_restores_hold(c
     with commit(cutline.archive) as change:  # as format 2 had it
         old_key = "split_part(item_key, '?', 1) AS item_key"
         change.edit("items", "true", f"SELECT * REPLACE ({old_key}) FROM old")
-        change.edit("bulletins", "true", f"SELECT * REPLACE ({old_key}, NULL AS revision) FROM old")
+        change.edit("feed_items", "true", f"SELECT * REPLACE ({old_key}, NULL AS revision) FROM old")
         change.set(items_version=1)
     cutline("ingest", "wire")
     assert cutline.values("SELECT status FROM items ORDER BY item_id") == ["killed", "usable"]
@@ -219,27 +219,27 @@ def version(kind, day, arrived=1, **words):
     return Version(kind(issued_at=issued, **words), (datetime(2026, 2, arrived, tzinfo=UTC),), "")
 
 
-FIRST = version(Bulletin, 1, version=1, caption=ANN)
+FIRST = version(FeedItem, 1, version=1, caption=ANN)
 
 
 @pytest.mark.parametrize(
     ("versions", "caption", "withheld"),
     [
-        ([FIRST, version(Bulletin, 2, caption=TOM)], TOM, False),  # its version is "1.1"
-        ([FIRST, version(Wording, None, caption=TOM, notice=CORRECTION)], TOM, False),
+        ([FIRST, version(FeedItem, 2, caption=TOM)], TOM, False),  # its version is "1.1"
+        ([FIRST, version(PhotoMetadata, None, caption=TOM, notice=CORRECTION)], TOM, False),
         (
             [
                 FIRST,
-                version(Wording, None, caption=TOM, notice=CORRECTION),
-                version(Bulletin, 3, arrived=2, version=2, caption="Jo Berg speaks.", notice=WITHHELD),
+                version(PhotoMetadata, None, caption=TOM, notice=CORRECTION),
+                version(FeedItem, 3, arrived=2, version=2, caption="Jo Berg speaks.", notice=WITHHELD),
             ],
             "Jo Berg speaks.",
             True,
         ),
-        ([version(Bulletin, 1, caption=ANN, notice=WITHHELD), version(Wording, 9, caption=TOM)], ANN, True),
-        ([version(Bulletin, 1, notice=WITHHELD), version(Wording, 9, caption=TOM, notice=CORRECTION)], TOM, True),
+        ([version(FeedItem, 1, caption=ANN, notice=WITHHELD), version(PhotoMetadata, 9, caption=TOM)], ANN, True),
+        ([version(FeedItem, 1, notice=WITHHELD), version(PhotoMetadata, 9, caption=TOM, notice=CORRECTION)], TOM, True),
     ],
 )
 def test_which_version_stands_in_any_order(versions, caption, withheld):
     for some in permutations(versions):
-        assert (standing(some).words.caption, bool(stopped_by(some))) == (caption, withheld)
+        assert (current_version(some).metadata.caption, bool(stopped_by(some))) == (caption, withheld)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from benchmarks.faults.rig import NIGHT, Command, Rig, cutline, expect, sheet
-from storage import nights
+from storage.archive import nights
 
 Cases = Iterator[Callable[[], object]]
 

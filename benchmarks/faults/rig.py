@@ -16,7 +16,7 @@ import psutil
 
 from cutline.demo.collection import NAMES, Sitter, compose
 from storage.archive import Archive
-from storage.check import faults
+from storage.archive.check import faults
 
 GIGABYTES, SECONDS = 3, 180  # at which a command is stopped
 NIGHT = "run", "wire", "--export-changes", "outbox"

@@ -11,11 +11,11 @@ from PIL import Image, ImageDraw, ImageFont
 from cutline import output
 from cutline.demo.collection import write_collection
 from cutline.review.images import face_crop
-from storage import names, photos
-from storage.access import private_write
 from storage.archive import Archive
-from storage.erasure import CONTACT_SHEET
+from storage.disk.access import private_write
 from storage.errors import CutlineError
+from storage.subjects import names, photos
+from storage.subjects.erasure import CONTACT_SHEET
 from tasks.models import cache_folder
 from tasks.naming import evaluate
 
@@ -43,8 +43,8 @@ def prepare(archive: Archive) -> Path:
 def show(archive: Archive, folder: Path) -> None:
     truth = evaluate.read_truth(archive, folder / "truth.csv")
     figures = evaluate.against_truth(archive, str(archive.settings().current_run), truth).figures()
-    with private_write(sheet := archive.folder / CONTACT_SHEET) as draft:
-        _contact_sheet(archive).save(draft, "JPEG", quality=88)
+    with private_write(sheet := archive.folder / CONTACT_SHEET) as temporary:
+        _contact_sheet(archive).save(temporary, "JPEG", quality=88)
     query = "SELECT person, count(*) AS faces FROM named_faces GROUP BY 1 ORDER BY 2 DESC LIMIT 5"
     where = f"--archive {shlex.quote(str(archive.folder))}"
     output.say(
@@ -57,7 +57,7 @@ def show(archive: Archive, folder: Path) -> None:
 def _contact_sheet(archive: Archive) -> Image.Image:
     """A row for each person, the surest face first."""
     photo_of, of_person = {photo.photo_id: photo for photo in photos.first(archive)}, defaultdict(list)
-    for face in sorted(names.standing(archive, 0), key=lambda face: -face.confidence):
+    for face in sorted(names.current(archive, 0), key=lambda face: -face.confidence):
         of_person[face.person].append(face)
     people = sorted(of_person.values(), key=lambda faces: (-len(faces), faces[0].person))
     width, height, rows = TILE * PER_PERSON + 24, TILE + 26, -(-len(people) // COLUMNS)

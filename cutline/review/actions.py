@@ -3,20 +3,20 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from cutline.review.phrases import describe, told, when
 from cutline.review.protocol import Action, Done, Outdated, Question
-from cutline.review.wording import describe, told, when
-from storage import decisions, erasure, faces, people, photos, wire
 from storage.archive import Archive
-from storage.decisions import Decision, Dismiss, Draw, Identify, KeepApart, Nobody, NotAFace, Reject
-from storage.desk import history, inbox
+from storage.desk import history
 from storage.desk.people import would_be_twice
 from storage.desk.photos import faces_in
 from storage.errors import CutlineError
-from storage.faces import Box, Face
-from storage.people import Person
-from storage.photos import Photo
+from storage.subjects import decisions, erasure, faces, inbox, people, photos, wire
+from storage.subjects.decisions import Decision, Dismiss, Draw, Identify, KeepApart, Nobody, NotAFace, Reject
+from storage.subjects.faces import Box, Face
+from storage.subjects.people import Person
+from storage.subjects.photos import Photo
 from tasks import limits
-from tasks.desk.entries import Entries
+from tasks.desk.entries import DecisionBuilder
 
 RECENT = timedelta(hours=1)  # an older answer is not undone by one key without a question
 _ON_A_PERSON = ("rename", "merge", "keep_apart", "identify", "not_a_person")
@@ -119,13 +119,13 @@ def _draw(action: Action, archive: Archive) -> list[Decision]:
     if moved:
         [old] = (face for face in faces_in(archive, photo.photo_id) if face.face_id == moved.face_id)
         made.append(NotAFace(moved))
-        if old.verdict == "name" and old.person_id:
-            made.append(Entries(archive, [moved.face_id]).name(drawn[0], _person(archive, old.person_id)))
+        if old.decision == "name" and old.person_id:
+            made.append(DecisionBuilder(archive, [moved.face_id]).name(drawn[0], _person(archive, old.person_id)))
     return made
 
 
 def _on_faces(action: Action, archive: Archive) -> list[Decision]:
-    shown, entries = _faces(archive, action.faces), Entries(archive, action.faces)
+    shown, entries = _faces(archive, action.faces), DecisionBuilder(archive, action.faces)
     if action.kind in ("nobody", "not_a_face"):
         return list(map(Nobody if action.kind == "nobody" else NotAFace, shown))
     if action.kind == "reject":
@@ -154,7 +154,7 @@ def _on_faces(action: Action, archive: Archive) -> list[Decision]:
 
 
 def _on_person(action: Action, archive: Archive, person: Person) -> list[Decision]:
-    entries = Entries(archive)
+    entries = DecisionBuilder(archive)
     if action.kind == "merge":
         return [entries.merge(person, _person(archive, action.chosen_id))]
     if action.kind == "keep_apart":

@@ -15,8 +15,8 @@ from cutline.review.protocol import Action, Done, Outdated, Question
 from cutline.review.rendering import render
 from cutline.review.sessions import EditorSessions, Session
 from storage.archive import Archive
+from storage.archive.snapshot import ReviewArchive
 from storage.errors import CutlineError
-from storage.snapshot import ReviewArchive
 
 REMEMBERED = 1000  # actions, any of which may be sent again
 

@@ -8,15 +8,15 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from cutline.review.rendering import Count, Day, Store, people_meant, render
-from storage import photos
 from storage.archive import Archive
 from storage.desk.search import Order, Search, Status, search
 from storage.errors import CutlineError
 from storage.ids import name_id
+from storage.subjects import photos
 from tasks.export.photos import Selection
 
 GRID = 48  # photos on a page
-MOST_HANDED_OVER = 500
+MAX_HANDED_OVER = 500
 
 router = APIRouter()
 
@@ -76,11 +76,9 @@ def contact_sheet(store: Store, form: Form, photo: Ticked = None) -> Response:
 
 def _selected(store: Archive, form: SearchForm, ticked: list[str] | None) -> Selection:
     """The ticked photos, or else all that the search finds."""
-    photo_ids = ticked or search(store, form.search(store), 0, MOST_HANDED_OVER + 1).photo_ids
-    if len(photo_ids) > MOST_HANDED_OVER:
-        raise CutlineError(
-            f"That is over {MOST_HANDED_OVER} photos. Narrow the search, or use `cutline export photos`."
-        )
+    photo_ids = ticked or search(store, form.search(store), 0, MAX_HANDED_OVER + 1).photo_ids
+    if len(photo_ids) > MAX_HANDED_OVER:
+        raise CutlineError(f"That is over {MAX_HANDED_OVER} photos. Narrow the search, or use `cutline export photos`.")
     selection = Selection.of(store, photo_ids)
     if not selection.included:
         raise CutlineError(f"There is no photo to hand over. {selection.left_out()}")

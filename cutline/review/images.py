@@ -6,10 +6,10 @@ from fastapi import APIRouter, HTTPException, Response
 from PIL import Image
 
 from cutline.review.rendering import Store
-from storage import faces, photos
 from storage.archive import Archive
-from storage.faces import Box
-from storage.photos import Photo
+from storage.subjects import faces, photos
+from storage.subjects.faces import Box
+from storage.subjects.photos import Photo
 from tasks.desk.pixels import pixels_of
 
 FACE_SIDE, SMALL_SIDE, PHOTO_SIDE = 192, 400, 1200

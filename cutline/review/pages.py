@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from cutline.review.rendering import Count, Store, about_photo, gone, render
-from storage import people, photos, wire
-from storage.desk import PAGE, history, inbox, queue
+from storage.desk import PAGE, history, queue
 from storage.desk import people as cards
 from storage.desk.photos import relatives
+from storage.subjects import inbox, people, photos, wire
 from tasks.desk import directory
 
 GROUPS, FACES_PER_GROUP, CHOICES = 12, 48, 6  # shown at once

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from storage.errors import CutlineError
-from storage.faces import Box
+from storage.subjects.faces import Box
 
 Kind = Literal[
     "name", "name_each", "reject", "nobody", "not_a_face", "split", "draw",

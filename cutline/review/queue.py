@@ -5,10 +5,10 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from cutline.review.rendering import Day, Store, about_photo, gone, people_meant, render
-from storage import faces, people
 from storage.archive import Archive
 from storage.desk import people as cards
 from storage.desk import queue
+from storage.subjects import faces, people
 from tasks.desk.questions import PhotoQuestion
 
 router = APIRouter()
@@ -25,10 +25,10 @@ def next_photo(
     face: str = "",
 ) -> Response:
     sessions, browser = request.app.state.sessions, request.state.browser
-    narrowing = queue.Narrowing(since, taken, source.strip(), people_meant(store, person))
-    values: dict[str, Any] = {"narrowing": narrowing, "skipped": sessions[browser].skipped}
-    if request.state.editor and (photo_id := sessions.next_photo(store, browser, narrowing)):
-        return _ask(request, store, photo_id, face, length=queue.length(store, narrowing), **values)
+    queue_filter = queue.QueueFilter(since, taken, source.strip(), people_meant(store, person))
+    values: dict[str, Any] = {"queue_filter": queue_filter, "skipped": sessions[browser].skipped}
+    if request.state.editor and (photo_id := sessions.next_photo(store, browser, queue_filter)):
+        return _ask(request, store, photo_id, face, length=queue.length(store, queue_filter), **values)
     return render(request, "queue", **values)
 
 

@@ -8,12 +8,12 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.templating import Jinja2Templates
 from pydantic import BeforeValidator
 
-from cutline.review import wording
-from storage import people, photos
+from cutline.review import phrases
 from storage.archive import Archive
 from storage.desk import PAGE
 from storage.desk.photos import faces_in
-from storage.faces import DRAWN_SCORE
+from storage.subjects import people, photos
+from storage.subjects.faces import DRAWN_SCORE
 from tasks.desk import directory
 from tasks.sources import files
 
@@ -29,7 +29,7 @@ Count = Annotated[int, Query(ge=0, lt=10**9)]
 Day = Annotated[date | None, BeforeValidator(lambda text: text or None)]
 
 templates = Jinja2Templates(Path(__file__).parent / "templates")
-templates.env.globals.update(PAGE=PAGE, DRAWN_SCORE=DRAWN_SCORE, words=wording)
+templates.env.globals.update(PAGE=PAGE, DRAWN_SCORE=DRAWN_SCORE, words=phrases)
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> Response:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from storage.archive import Archive
 from storage.desk import queue
-from storage.desk.queue import Narrowing
+from storage.desk.queue import QueueFilter
 
 HELD_SECONDS = 300  # after which an editor is taken to have walked away
 
@@ -26,12 +26,12 @@ class EditorSessions:
     def __getitem__(self, browser: str) -> Session:
         return self._sessions[browser]
 
-    def next_photo(self, archive: Archive, browser: str, narrowing: Narrowing) -> str | None:
+    def next_photo(self, archive: Archive, browser: str, queue_filter: QueueFilter) -> str | None:
         """An editor stays with a photo until it has no open question, or they skip it."""
         with self._choosing:
             own, now = self._sessions[browser], time.monotonic()
             others = [session for session in list(self._sessions.values()) if session is not own]
             held = [session.photo_id for session in others if now - session.since < HELD_SECONDS]
-            found = queue.next_photos(archive, 1, narrowing, first=own.photo_id, without=[*own.skipped, *held])
+            found = queue.next_photos(archive, 1, queue_filter, first=own.photo_id, without=[*own.skipped, *held])
             own.photo_id, own.since = "".join(found), now
             return own.photo_id or None

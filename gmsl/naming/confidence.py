@@ -1,7 +1,7 @@
 """From the model's chance to one that an editor can publish on (eq. 7).
 
 The model takes its cues as independent and its captions as sound, and so is too sure. A small network corrects its
-log-odds, from signs that mean the same in any archive.
+log-odds, from inputs that mean the same in any archive.
 """
 
 from dataclasses import dataclass, replace
@@ -17,9 +17,9 @@ from gmsl.naming.shards import Naming, PhotoShards, Shard
 LEAST = 0.02  # a chance below this is left as it is
 RECURRENCES = 2.5  # photos in which a face must surely recur, never with the name, to be taken for someone else's
 CLEAR_MISMATCH = -4.0  # evidence at which a face that the model takes for a stranger stays one
-MOST_IF_DENIED = 0.8  # the confidence of a name whom the caption probably does not show, so that an editor is asked
+MAX_IF_NOT_PICTURED = 0.8  # below the default threshold, so that an editor is asked
 PLAIN_READER_DOUBT = 0.7  # log-odds taken from its names, since it often misses the caption's subject
-LARGEST_CORRECTION = 2.0  # in log-odds, so that an archive unlike those that the network was fitted to is safe
+MAX_CORRECTION = 2.0  # in log-odds, so that an archive unlike those that the network was fitted to is safe
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Chances:
 
 
 @dataclass(frozen=True)
-class Elsewhere:
+class OtherPhotos:
     """What the other photos say. The first three are (slots,), and count only the other photos of the slot's person."""
 
     mentions: np.ndarray
@@ -43,7 +43,7 @@ class Elsewhere:
     sureness: np.ndarray
 
     @classmethod
-    def of(cls, photos: PhotoShards, naming: Naming, chances: Chances, neighbourhood: Neighbourhood) -> "Elsewhere":
+    def of(cls, photos: PhotoShards, naming: Naming, chances: Chances, neighbourhood: Neighbourhood) -> "OtherPhotos":
         g, person = photos.graph, naming.person
         of_slots = np.ones(len(person)), g.per_slot(chances.doubted), g.per_slot(chances.doubted * chances.expected)
         mentions, shown, as_expected = (
@@ -51,23 +51,23 @@ class Elsewhere:
         )
         best = first_best(g.face, chances.doubted)
         likeliest, sureness = neighbourhood.names_of_faces(person[g.slot[best]], chances.doubted[best])
-        return cls(mentions, shown, as_expected, _inseparable(g, photos.wording, naming)[person], likeliest, sureness)
+        return cls(mentions, shown, as_expected, _inseparable(g, photos.caption, naming)[person], likeliest, sureness)
 
 
-def _inseparable(g: Graph, wording: prior.Wording, naming: Naming) -> np.ndarray:
+def _inseparable(g: Graph, caption: prior.CaptionCues, naming: Naming) -> np.ndarray:
     """(people,) true for those who are named in just the same photos as someone else, with nothing to tell them apart."""
     person = naming.person
     photo_hashes = np.random.default_rng(0).integers(2**36, size=len(g.faces))
     company = np.unique(np.bincount(person, photo_hashes[g.slot_photo]), return_inverse=True)[1]
-    told = ~np.isnan(wording.place) | ~np.isnan(wording.row) | (g.per_slot(np.abs(naming.anchors)) > 1)
+    told = ~np.isnan(caption.place) | ~np.isnan(caption.row) | (g.per_slot(np.abs(naming.anchors)) > 1)
     untold = (np.bincount(person, told) == 0) & (np.bincount(person) > 1)
     return untold & (np.bincount(company, untold)[company] > 1)
 
 
-def confidence(shard: Shard, chances: Chances, elsewhere: Elsewhere, neighbourhood: Neighbourhood) -> np.ndarray:
+def confidence(shard: Shard, chances: Chances, other_photos: OtherPhotos, neighbourhood: Neighbourhood) -> np.ndarray:
     """(edges,) of one shard."""
     g, is_open = shard.graph, shard.settled == 0
-    own, context = local(shard, chances, elsewhere, neighbourhood)
+    own, context = local(shard, chances, other_photos, neighbourhood)
     corrected = _corrected(shard, own, context, is_open)
     if (together := context["inseparable"] & is_open).any():
         corrected = np.where(together, np.minimum(corrected, _as_one_photo(shard, together)), corrected)
@@ -76,14 +76,14 @@ def confidence(shard: Shard, chances: Chances, elsewhere: Elsewhere, neighbourho
 
 
 def local(
-    shard: Shard, chances: Chances, elsewhere: Elsewhere, neighbourhood: Neighbourhood
+    shard: Shard, chances: Chances, other_photos: OtherPhotos, neighbourhood: Neighbourhood
 ) -> tuple[Chances, dict[str, np.ndarray]]:
-    """A shard's part of the chances, and for each of its edges the signs that come from other photos."""
+    """A shard's part of the chances, and for each of its edges the inputs that come from other photos."""
     g, slots, near = shard.graph, shard.extent.slots, neighbourhood.neighbours_of(shard.extent.faces)
-    sureness = elsewhere.sureness[near.face]
+    sureness = other_photos.sureness[near.face]
     votes = (sureness * (sureness > 0.5) * near.same())[g.face]
-    is_them = elsewhere.likeliest[near.face][g.face] == shard.person[g.slot, None]
-    of_slots = elsewhere.mentions, elsewhere.shown, elsewhere.shown_as_expected, elsewhere.inseparable
+    is_them = other_photos.likeliest[near.face][g.face] == shard.person[g.slot, None]
+    of_slots = other_photos.mentions, other_photos.shown, other_photos.shown_as_expected, other_photos.inseparable
     context = _from_other_photos(*(values[slots][g.slot] for values in of_slots))
     context["neighbour is them"] = (votes * is_them).max(1, initial=0)
     context["neighbour is another"] = (votes * ~is_them).max(1, initial=0)
@@ -116,11 +116,11 @@ def _as_one_photo(shard: Shard, wanted: np.ndarray) -> np.ndarray:
 
 def _corrected(shard: Shard, chances: Chances, context: dict[str, np.ndarray], wanted: np.ndarray) -> np.ndarray:
     edges = np.flatnonzero(wanted & (chances.doubted > LEAST))
-    found, slot = signs(shard, chances, context, edges), shard.graph.slot[edges]
+    found, slot = inputs(shard, chances, context, edges), shard.graph.slot[edges]
     model_odds = found["doubted"]
-    odds = fitted.log_odds("confidence", found).clip(model_odds - LARGEST_CORRECTION, model_odds + LARGEST_CORRECTION)
+    odds = fitted.log_odds("confidence", found).clip(model_odds - MAX_CORRECTION, model_odds + MAX_CORRECTION)
     odds = np.where(np.isnan(shard.listed[edges]), odds, model_odds)  # the network has seen few line-ups
-    odds -= PLAIN_READER_DOUBT * shard.wording.plainly_read[slot]
+    odds -= PLAIN_READER_DOUBT * shard.caption.plainly_read[slot]
     corrected = chances.doubted.copy()
     corrected[edges] = expit(np.minimum(odds, _ceiling(shard, edges, found)))
     return corrected
@@ -132,11 +132,11 @@ def _ceiling(shard: Shard, edges: np.ndarray, found: dict[str, np.ndarray]) -> n
     is_someone_else = (found["neighbour is another"] > 0.9) & (surely_without > RECURRENCES) & (likely_with < 0.1)
     is_unlike_them = (found["evidence against"] < CLEAR_MISMATCH) & (found["doubted"] < 0)
     # A mural or a wax figure looks like its person, so no likeness settles what the caption denies.
-    is_denied = shard.wording.pictured[shard.graph.slot[edges]] < 0.5
-    return np.select([is_someone_else | is_unlike_them, is_denied], [-0.5, logit(MOST_IF_DENIED)], np.inf)
+    is_denied = shard.caption.pictured[shard.graph.slot[edges]] < 0.5
+    return np.select([is_someone_else | is_unlike_them, is_denied], [-0.5, logit(MAX_IF_NOT_PICTURED)], np.inf)
 
 
-def signs(shard: Shard, chances: Chances, context: dict[str, np.ndarray], edges: np.ndarray) -> dict[str, np.ndarray]:
+def inputs(shard: Shard, chances: Chances, context: dict[str, np.ndarray], edges: np.ndarray) -> dict[str, np.ndarray]:
     """The network's inputs, for some edges."""
     g, cues = shard.graph, shard.cues
     face, slot, photo = g.face[edges], g.slot[edges], g.photo[edges]
@@ -159,8 +159,8 @@ def signs(shard: Shard, chances: Chances, context: dict[str, np.ndarray], edges:
         "turn": shard.layout.turn[face],
         "faces": np.log(g.faces[photo].clip(max=10)),
         "names": np.log(g.slots[photo].clip(max=6)),
-        "caption read": ~np.isnan(shard.wording.pictured[slot]),
-        "one word": shard.wording.one_word[slot],
+        "caption read": ~np.isnan(shard.caption.pictured[slot]),
+        "one word": shard.caption.one_word[slot],
     }
 
 

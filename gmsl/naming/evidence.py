@@ -8,7 +8,7 @@ from scipy.special import expit, log_expit
 # the person's others, the same two changes for a poor face, and the slope's and offset's change for a person known
 # from one face only. Chosen on the first halves of the wire and Yahoo photos, like the pull.
 CALIBRATION = np.array([-0.3, 1.0, -6.5, -1.2, 7.0, 0.0, 0.0])
-PULL = 3.0
+REGULARISATION = 3.0
 MOST = 9.0  # no likeness is surer than the captions that it was learned from
 
 
@@ -30,6 +30,6 @@ def refitted(theta: np.ndarray, true: np.ndarray, weight: np.ndarray, false: np.
 
     def loss(theta: np.ndarray) -> float:
         fit = weight @ log_expit(ratio(theta, *true)) + balance * log_expit(-ratio(theta, *false)).sum()
-        return float(PULL / 2 * np.sum((theta - CALIBRATION) ** 2) - fit)
+        return float(REGULARISATION / 2 * np.sum((theta - CALIBRATION) ** 2) - fit)
 
     return minimize(loss, theta, method="L-BFGS-B", options={"maxiter": 15}).x

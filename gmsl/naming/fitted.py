@@ -9,10 +9,10 @@ import numpy as np
 FILE = Path(__file__).with_suffix(".npz")
 
 
-def log_odds(network: str, signs: Mapping[str, np.ndarray]) -> np.ndarray:
+def log_odds(network: str, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
     """(n,) from one hidden layer of rectified units."""
     arrays = _arrays()
-    x = np.column_stack([signs[name] for name in arrays[f"{network} signs"]]).astype(float)
+    x = np.column_stack([inputs[name] for name in arrays[f"{network} signs"]]).astype(float)
     hidden = np.maximum(x @ arrays[f"{network} inner"] + arrays[f"{network} inner bias"], 0)
     return hidden @ arrays[f"{network} outer"] + arrays[f"{network} outer bias"]
 

@@ -15,10 +15,10 @@ class Lookalikes:
 
     face: np.ndarray
     person: np.ndarray
-    signs: dict[str, np.ndarray]
+    inputs: dict[str, np.ndarray]
 
     def confidence(self) -> np.ndarray:
-        return expit(fitted.log_odds("lookalike", self.signs))
+        return expit(fitted.log_odds("lookalike", self.inputs))
 
 
 def lookalikes(
@@ -34,8 +34,8 @@ def lookalikes(
     totals = np.einsum("fij,fj->fi", named[:, :, None] == named[:, None], votes)
     first = totals.argmax(1)[:, None]  # the nearest of the likeliest person's faces
     theirs = named == np.take_along_axis(named, first, 1)
-    witness = np.take_along_axis(near, first, 1)[:, 0]
-    signs = {
+    nearest_of_theirs = np.take_along_axis(near, first, 1)[:, 0]
+    inputs = {
         "nearest": np.take_along_axis(closeness, first, 1)[:, 0].clip(max=10),
         "votes": np.log1p((votes * theirs).sum(1)),
         "sure votes": np.log1p((neighbours[face].same(SURE) * theirs).sum(1)),
@@ -45,6 +45,6 @@ def lookalikes(
         "unnamed": np.log1p((neighbours[face].same() * (named < 0)).sum(1)),
         "sureness": (sureness[near] * theirs).max(1),
         "quality": quality[face],
-        "their quality": quality[witness],
+        "their quality": quality[nearest_of_theirs],
     }
-    return Lookalikes(face, person[witness], signs)
+    return Lookalikes(face, person[nearest_of_theirs], inputs)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from gmsl.naming.graph import Graph, ranges
-from gmsl.naming.prior import Wording
+from gmsl.naming.prior import CaptionCues
 
 # A closeness is in standard deviations among strangers. On Yahoo's first half, pairs are of one person as often as
 # not at about LIKELY, and nearly always from SURE.
@@ -85,7 +85,7 @@ class Neighbourhood:
         return people, chances
 
 
-def recurrence(g: Graph, faces: slice, person: np.ndarray, wording: Wording, around: Neighbourhood) -> np.ndarray:
+def recurrence(g: Graph, faces: slice, person: np.ndarray, caption: CaptionCues, around: Neighbourhood) -> np.ndarray:
     """(edges, 4) how often an edge's face recurs without its name, surely and likely; then the same with it.
 
     A bare surname may be anyone's who has it, so a photo with one has their name, and the other way round.
@@ -102,9 +102,9 @@ def recurrence(g: Graph, faces: slice, person: np.ndarray, wording: Wording, aro
     for rank in range(NEIGHBOURS):
         edges = np.flatnonzero(likely[g.face, rank] > FAINTEST)
         face, slot = g.face[edges], g.slot[edges]
-        by_person, by_surname = (_paired(key[slot], photo_of[face, rank]) for key in (person, wording.surname))
+        by_person, by_surname = (_paired(key[slot], photo_of[face, rank]) for key in (person, caption.surname))
         has_name = _contains(of_people, by_person) | _contains(of_bare, by_surname)
-        has_name[wording.one_word[slot]] |= _contains(of_surnames, by_surname[wording.one_word[slot]])
+        has_name[caption.one_word[slot]] |= _contains(of_surnames, by_surname[caption.one_word[slot]])
         counts[edges, 2 * has_name] += sure[face, rank]
         counts[edges, 2 * has_name + 1] += likely[face, rank]
     return counts

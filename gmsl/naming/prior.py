@@ -39,12 +39,12 @@ DEFAULTS = {
     "usually pictured": 0.9,
 }
 WEIGHTS = np.array(list(DEFAULTS.values()))
-PULL = 15.0  # towards those: about fifteen photos' worth
+REGULARISATION = 15.0  # towards those: about fifteen photos' worth
 USUALLY = 3.3  # the log-odds of being pictured that "edge" stands for
 PROMINENT = 0.45  # of the largest face's height
 SHARP = -0.5  # the sharpness of a face that is in focus
 ROW_GAP = 0.3  # of a face's height: heads that differ by less in level are one row, of people of unequal height
-MOST_ROWS = 8
+MAX_ROWS = 8
 BLOCK = 2**12  # edges
 
 
@@ -62,7 +62,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Wording:
+class CaptionCues:
     """(slots,) each, in the order of mention."""
 
     pictured: np.ndarray  # nan where there is no caption to tell
@@ -76,7 +76,7 @@ class Wording:
 
 def refitted(weights: np.ndarray, terms: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """One damped Newton step, from each shard's `newton_terms`. Rounding hides the order in which they were added."""
-    hessian, gradient = PULL * np.eye(len(weights)), -PULL * (weights - WEIGHTS)
+    hessian, gradient = REGULARISATION * np.eye(len(weights)), -REGULARISATION * (weights - WEIGHTS)
     for hessian_part, gradient_part in terms:
         hessian, gradient = hessian + hessian_part, gradient + gradient_part
     return (weights + np.linalg.solve(hessian, gradient).clip(-0.5, 0.5)).round(5)
@@ -89,9 +89,9 @@ class Cues:
         self.graph, self.values = graph, values  # (cues, edges)
 
     @classmethod
-    def of(cls, graph: Graph, layout: Layout, wording: Wording) -> "Cues":
+    def of(cls, graph: Graph, layout: Layout, caption: CaptionCues) -> "Cues":
         cues = cls(graph, np.zeros((len(DEFAULTS) - 1, len(graph)), np.float32))
-        cues._describe(layout, wording)
+        cues._describe(layout, caption)
         return cues
 
     def __getitem__(self, name: str) -> np.ndarray:
@@ -122,18 +122,18 @@ class Cues:
             gradient += phi @ error[some]
         return hessian, gradient
 
-    def _describe(self, layout: Layout, wording: Wording) -> None:
+    def _describe(self, layout: Layout, caption: CaptionCues) -> None:
         g = self.graph
         relative, prominent = _prominence(g, layout)
         rank = np.arange(len(g.slot_photo)) - g.first_slot[g.slot_photo]
-        told = ~np.isnan(wording.pictured)
+        told = ~np.isnan(caption.pictured)
         for name, of_slot in {
             "edge": np.ones(len(rank)),
-            "pictured": np.where(told, logit(wording.pictured.clip(0.01, 0.99)) - USUALLY, 0),
-            "said to be absent": wording.pictured < 0.1,
+            "pictured": np.where(told, logit(caption.pictured.clip(0.01, 0.99)) - USUALLY, 0),
+            "said to be absent": caption.pictured < 0.1,
             "later mention": (rank > 0) & ~told,
             "rank of mention": np.log(np.maximum(rank, 1)) * ~told,
-            "one word": wording.one_word & ~told,
+            "one word": caption.one_word & ~told,
             "other names": np.log(g.slots[g.slot_photo]) * ~told,
         }.items():
             self[name][:] = of_slot[g.slot]
@@ -160,19 +160,19 @@ class Cues:
         )
         self["subject smaller"][:] = subject * self["smaller"]
         self["no face left"][:] = (rank[g.slot] >= crowd[g.photo]) & ~told[g.slot]
-        self._describe_places(layout, wording, prominent, rank)
+        self._describe_places(layout, caption, prominent, rank)
 
-    def _describe_places(self, layout: Layout, wording: Wording, prominent: np.ndarray, rank: np.ndarray) -> None:
+    def _describe_places(self, layout: Layout, caption: CaptionCues, prominent: np.ndarray, rank: np.ndarray) -> None:
         g = self.graph
-        placed, counted = _counted(g, layout, wording, prominent)
-        face_row, slot_row = _rows(g, layout, wording, counted)
+        placed, counted = _counted(g, layout, caption, prominent)
+        face_row, slot_row = _rows(g, layout, caption, counted)
         in_rows = ~np.isnan(slot_row)[g.slot]
         self["out of row"][:] = in_rows & (face_row[g.face] != slot_row[g.slot])
         # For each edge: how many stand to the left of its face, and in all. Of its own row, where that is stated.
         whole = _line(g.face_photo, layout.x, counted)[:, g.face]
-        own_row = _line(np.unique(g.face_photo * MOST_ROWS + face_row, return_inverse=True)[1], layout.x, counted)
+        own_row = _line(np.unique(g.face_photo * MAX_ROWS + face_row, return_inverse=True)[1], layout.x, counted)
         from_left, length = np.where(in_rows, own_row[:, g.face], whole)
-        place = np.where(in_rows, wording.place_in_row[g.slot], wording.place[g.slot])
+        place = np.where(in_rows, caption.place_in_row[g.slot], caption.place[g.slot])
         x, counted = layout.x[g.face], counted[g.face]
         wanted = np.where(place > 0, place - 1, np.where(place < 0, length + place, (length - 1) / 2))
         miss = np.abs(from_left - wanted)
@@ -185,7 +185,7 @@ class Cues:
         self["in its place"][:] = stated & fits & (length > 1)
         self["out of place"][:] = np.where(stated, np.minimum(np.sqrt(miss) + wrong_side + 0.5 * ~counted, 1.5), 0)
         no_evidence = np.zeros(len(g), np.float32)
-        for line in _lineups(g, layout, wording, face_row, slot_row):
+        for line in _lineups(g, layout, caption, face_row, slot_row):
             chances = line.chances(no_evidence)
             self["in its place"][line.edges], self["out of place"][line.edges] = chances > 0.5, chances < 0.05
         # Without stated places, names still tend to run from left to right.
@@ -202,23 +202,23 @@ def _prominence(g: Graph, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     return relative, (relative >= PROMINENT) & ((layout.quality > 0.2) | (relative == 1))
 
 
-def _counted(g: Graph, layout: Layout, wording: Wording, prominent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _counted(g: Graph, layout: Layout, caption: CaptionCues, prominent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How many people each caption places, and the faces among which places count: the prominent, or that many."""
-    placed = np.bincount(g.slot_photo, ~np.isnan(wording.place) | ~np.isnan(wording.row), len(g.faces))
+    placed = np.bincount(g.slot_photo, ~np.isnan(caption.place) | ~np.isnan(caption.row), len(g.faces))
     return placed, prominent | (_ranks(g.face_photo, -layout.height) < placed[g.face_photo])
 
 
-def lineups_in(g: Graph, layout: Layout, wording: Wording) -> Iterator[lineups.Lineup]:
-    _, counted = _counted(g, layout, wording, _prominence(g, layout)[1])
-    return _lineups(g, layout, wording, *_rows(g, layout, wording, counted))
+def lineups_in(g: Graph, layout: Layout, caption: CaptionCues) -> Iterator[lineups.Lineup]:
+    _, counted = _counted(g, layout, caption, _prominence(g, layout)[1])
+    return _lineups(g, layout, caption, *_rows(g, layout, caption, counted))
 
 
 def _lineups(
-    g: Graph, layout: Layout, wording: Wording, face_row: np.ndarray, slot_row: np.ndarray
+    g: Graph, layout: Layout, caption: CaptionCues, face_row: np.ndarray, slot_row: np.ndarray
 ) -> Iterator[lineups.Lineup]:
     """One for each row whose people the caption lists, or for the whole photo where it states no rows."""
     in_rows = ~np.isnan(slot_row)
-    place = np.nan_to_num(np.where(in_rows, wording.place_in_row, wording.place))
+    place = np.nan_to_num(np.where(in_rows, caption.place_in_row, caption.place))
     row = np.where(in_rows, slot_row, -1)
     for photo in np.flatnonzero(np.bincount(g.slot_photo, place != 0) > 1).tolist():
         all_faces = g.first_face[photo] + np.arange(g.faces[photo])
@@ -248,18 +248,18 @@ def _line(group: np.ndarray, x: np.ndarray, counted: np.ndarray) -> np.ndarray:
     return np.array([to_left, lengths[group]])
 
 
-def _rows(g: Graph, layout: Layout, wording: Wording, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _rows(g: Graph, layout: Layout, caption: CaptionCues, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each face's row and each slot's, from 0 at the front; nan for a slot whose row is not stated, or not seen.
 
     A photo's faces are parted at the widest gaps in their heights above its foot, since the front row is lowest.
     """
     face_row, slot_row = np.zeros(len(g.face_photo), int), np.full(len(g.slot_photo), np.nan)
-    for photo in np.unique(g.slot_photo[~np.isnan(wording.row)]).tolist():
+    for photo in np.unique(g.slot_photo[~np.isnan(caption.row)]).tolist():
         faces = g.first_face[photo] + np.arange(g.faces[photo])
         slots = g.first_slot[photo] + np.arange(g.slots[photo])
-        stated = wording.row[slots]
+        stated = caption.row[slots]
         behind = (0 in stated) + (0 in stated or -1 in stated)  # a middle row has one behind it
-        rows = int(np.clip(max(np.nanmax(stated), 1) + behind, 2, MOST_ROWS))
+        rows = int(np.clip(max(np.nanmax(stated), 1) + behind, 2, MAX_ROWS))
         levels = np.sort(layout.y[faces[counted[faces]]])
         gaps = np.diff(levels)
         widest = np.argsort(-gaps, kind="stable")[: rows - 1]

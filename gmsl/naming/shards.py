@@ -15,7 +15,7 @@ import numpy as np
 from gmsl.naming.appearance import Embedded
 from gmsl.naming.graph import CERTAIN, Graph
 from gmsl.naming.neighbours import elsewhere
-from gmsl.naming.prior import Cues, Layout, Wording
+from gmsl.naming.prior import CaptionCues, Cues, Layout
 
 T = TypeVar("T")
 NULL_COST = 1.5  # without priors, the cost of leaving a face unnamed. Chosen on the Yahoo photos
@@ -29,7 +29,7 @@ class Workers(Protocol):
     def map(self, step: Callable[..., T], shards: Iterable[Any], *shared: Any) -> Iterator[T]:
         """`step(shard, *shared)` for each shard, in order. A step may be run twice, and can only index `shared` arrays."""
 
-    def keeper(self) -> Callable[[np.ndarray], np.ndarray]:
+    def array_store(self) -> Callable[[np.ndarray], np.ndarray]:
         """A function that a step can call to put a large array away. The result can be indexed while it lives."""
 
 
@@ -84,7 +84,7 @@ class Shard(Naming):
     extent: Extent
     graph: Graph
     layout: Layout
-    wording: Wording
+    caption: CaptionCues
     cues: Cues
     priors: bool  # false for the method as the paper has it, in which faces alone decide
 
@@ -115,23 +115,23 @@ class _Scene:
     face_photo: np.ndarray
     slot_photo: np.ndarray
     layout: Layout
-    wording: Wording
+    caption: CaptionCues
     priors: bool
 
-    def part(self, extent: Extent) -> tuple[Graph, Layout, Wording]:
+    def part(self, extent: Extent) -> tuple[Graph, Layout, CaptionCues]:
         first = extent.photos.start
         graph = Graph(self.face_photo[extent.faces] - first, self.slot_photo[extent.slots] - first)
-        return graph, rows_of(self.layout, extent.faces), rows_of(self.wording, extent.slots)
+        return graph, rows_of(self.layout, extent.faces), rows_of(self.caption, extent.slots)
 
 
 class PhotoShards:
     """All the photos that are being named."""
 
-    def __init__(self, graph: Graph, layout: Layout, wording: Wording, priors: bool, workers: Workers) -> None:
-        self.graph, self.layout, self.wording, self.priors, self.workers = graph, layout, wording, priors, workers
-        self._scene = _Scene(graph.face_photo, graph.slot_photo, layout, wording, priors)
+    def __init__(self, graph: Graph, layout: Layout, caption: CaptionCues, priors: bool, workers: Workers) -> None:
+        self.graph, self.layout, self.caption, self.priors, self.workers = graph, layout, caption, priors, workers
+        self._scene = _Scene(graph.face_photo, graph.slot_photo, layout, caption, priors)
         extents = [self._extent(edges) for edges in cuts(graph.first_edge, len(graph), workers.shard_size)]
-        self._keep = workers.keeper()
+        self._keep = workers.array_store()
         self._shards = list(zip(extents, workers.map(_cues, extents, self._scene, self._keep), strict=True))
 
     def each(self, step: Callable[..., T], naming: Naming, *shared: Any) -> Iterator[T]:
@@ -159,13 +159,13 @@ def _on_photos(
 ) -> T:
     (extent, cue_values), rows = shard, dict.fromkeys(("person", "usual"), shard[0].slots) | {"weights": slice(None)}
     beliefs = {name: array[rows.get(name, extent.edges)] for name, array in vars(naming).items()}
-    graph, layout, wording = scene.part(extent)
+    graph, layout, caption = scene.part(extent)
     own = Shard(
         **beliefs,
         extent=extent,
         graph=graph,
         layout=layout,
-        wording=wording,
+        caption=caption,
         cues=Cues(graph, cue_values[:]),
         priors=scene.priors,
     )
@@ -190,7 +190,7 @@ class PersonShards:
         first_of_person = np.flatnonzero(np.diff(self._person, prepend=-1))
         self._rows = cuts(first_of_person, len(face), workers.shard_size)
         wanted = (face[self._order[rows]] for rows in self._rows)
-        self._keep = workers.keeper()
+        self._keep = workers.array_store()
         self._vectors = list(workers.map(_gathered, wanted, faces, prepare, self._keep))
 
     def map(self, step: Callable[..., Any], arrays: tuple[np.ndarray, ...], *shared: Any) -> np.ndarray:

@@ -9,9 +9,9 @@ from scipy.special import ndtri
 from sklearn.utils import gen_batches
 
 COHORT = 512  # faces in the sample that stands for an archive
-LEAST_SPREAD = 0.045  # SFace's strangers have 0.05, and dlib's 0.11. A few faces can show less by chance
+MIN_SPREAD = 0.045  # SFace's strangers have 0.05, and dlib's 0.11. A few faces can show less by chance
 TENTH = float(ndtri(0.9))  # how many standard deviations a face's nearest tenth of strangers is from their middle
-MOST_CROWDED = 3.5  # the same for the most crowded face, since the rest of a person's own faces are no crowd
+MAX_CROWDED = 3.5  # the same for the most crowded face, since the rest of a person's own faces are no crowd
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Strangers:
         distances = pdist(vectors) if len(vectors) > 1 else np.ones(1)
         shares = np.array([0.6, 0.9])
         (near, far), (z_near, z_far) = np.log(np.quantile(distances, shares).clip(1e-6)), ndtri(shares)
-        spread = max((far - near) / (z_far - z_near), LEAST_SPREAD)
+        spread = max((far - near) / (z_far - z_near), MIN_SPREAD)
         return cls(float(near - z_near * spread), float(spread))
 
     def distance_at(self, closeness: float) -> float:
@@ -43,7 +43,7 @@ class Strangers:
         for some in gen_batches(len(vectors), 8192) if len(vectors) else ():
             cosines = vectors[some].astype(np.float32) @ cohort.astype(np.float32).T
             crowd[some] = np.sqrt((2 + 2 * np.partition(-cosines, tenth)[:, tenth]).clip(0))
-        return np.maximum(crowd, self.distance_at(np.interp(len(cohort), (0, COHORT), (TENTH, MOST_CROWDED))))
+        return np.maximum(crowd, self.distance_at(np.interp(len(cohort), (0, COHORT), (TENTH, MAX_CROWDED))))
 
     def closeness(self, distance: np.ndarray, crowding: np.ndarray | float) -> np.ndarray:
         """By how many standard deviations two faces are closer than strangers with their crowding usually are."""

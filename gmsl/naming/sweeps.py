@@ -16,7 +16,7 @@ SAMPLE = 6000  # edges from which the evidence is calibrated: ample for its seve
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _Evidence:
     """From a face and a person's other faces to the evidence that it is them."""
 
     model: Model
@@ -131,7 +131,7 @@ class Sweeps:
     def _evidence(self, people: PersonShards, face: np.ndarray, weights: np.ndarray) -> np.ndarray:
         quality = self.photos.layout.quality
         found = people.map(
-            _Judge(self._model, self._calibration if self.photos.priors else None), (weights, quality[face])
+            _Evidence(self._model, self._calibration if self.photos.priors else None), (weights, quality[face])
         )
         # Distances are judged against the archive's strangers. Without any, no face can be called unlike its name.
         if self._refits and np.bincount(self.naming.person).max(initial=0) > ONE_PERSON * len(quality):
@@ -182,9 +182,9 @@ def _recurrence_and_lineups(shard: Shard, neighbourhood: Neighbourhood) -> tuple
     """One known face in a line-up tells where the others stand."""
     listed = np.full(len(shard.graph), np.nan, np.float32)
     known = np.select([shard.settled > 0, shard.settled < 0], [10, -10], shard.evidence.clip(-4, 4))
-    for line in prior.lineups_in(shard.graph, shard.layout, shard.wording):
+    for line in prior.lineups_in(shard.graph, shard.layout, shard.caption):
         listed[line.edges] = line.scores(known)
-    return recurrence(shard.graph, shard.extent.faces, shard.person, shard.wording, neighbourhood), listed
+    return recurrence(shard.graph, shard.extent.faces, shard.person, shard.caption, neighbourhood), listed
 
 
 def _prior_chances(shard: Shard) -> np.ndarray:

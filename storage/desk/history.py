@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from storage.archive import AMONG, Archive
-from storage.decisions import Entry
 from storage.desk import PAGE, has_word, words_in
+from storage.subjects.decisions import Entry
 
 _DAY = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")  # or a month
 

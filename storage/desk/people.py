@@ -6,7 +6,7 @@ from typing import Literal
 
 from storage.archive import Archive
 from storage.desk import PAGE
-from storage.people import Listed, Person
+from storage.subjects.people import Listed, Person
 
 FaceOrder = Literal["doubt", "quality", "date"]
 _SORT_KEYS = {

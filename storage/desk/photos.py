@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from storage.archive import Archive
-from storage.faces import Box
+from storage.subjects.faces import Box
 
-MOST_RELATIVES = 48
+MAX_RELATIVES = 48
 LIKELY = 0.5  # the confidence from which a name is offered for confirmation
 
 
 @dataclass(frozen=True)
-class Shown(Box):
+class ShownFace(Box):
     """A face, with the name that it has or else the one that is proposed for it."""
 
     face_id: str
@@ -19,7 +19,7 @@ class Shown(Box):
     person: str | None
     origin: str | None  # None unless the face has the name
     confidence: float | None
-    verdict: str | None  # the kind of an editor's last decision on it
+    decision: str | None  # the kind of an editor's last decision on it
     editor: str | None
     decided_on: str | None
     is_open: bool  # it waits for an answer
@@ -38,21 +38,21 @@ class Shown(Box):
 def relatives(archive: Archive, photo_id: str) -> list[str]:
     """The ids of its frame's other copies, and of its item's other pictures."""
     return archive.values(
-        f"""SELECT photo_id FROM _worded WHERE photo_id <> $1 AND photo_id IN (
+        f"""SELECT photo_id FROM _latest_metadata WHERE photo_id <> $1 AND photo_id IN (
             SELECT photo_id FROM _stored_copies
             WHERE frame_id IN (SELECT frame_id FROM _stored_copies WHERE photo_id = $1)
             UNION SELECT unnest(photos) FROM _stored_items WHERE list_contains(photos, $1)
-        ) ORDER BY sequence LIMIT {MOST_RELATIVES}""",
+        ) ORDER BY sequence LIMIT {MAX_RELATIVES}""",
         photo_id,
     )
 
 
-def faces_in(archive: Archive, photo_id: str) -> list[Shown]:
+def faces_in(archive: Archive, photo_id: str) -> list[ShownFace]:
     """From left to right, with those that were marked as no face."""
     return archive.records(
-        Shown,
+        ShownFace,
         """SELECT f.*, coalesce(n.person_id, p.person_id) AS person_id, coalesce(n.person, p.person) AS person, origin,
-            coalesce(n.confidence, p.confidence) AS confidence, v.kind AS verdict, editor, v.decided_on,
+            coalesce(n.confidence, p.confidence) AS confidence, v.kind AS decision, editor, v.decided_on,
             p.face_id IS NOT NULL OR f.face_id IN (SELECT unnest(face_ids) FROM _queue WHERE photo_id = $1) AS is_open,
             f.face_id IN (SELECT first_face_id FROM _queue WHERE photo_id = $1) AS is_first,
             p.face_share, misplaced, p.runner_up, p.runner_up_confidence
@@ -60,7 +60,7 @@ def faces_in(archive: Archive, photo_id: str) -> list[Shown]:
         LEFT JOIN (FROM _names WHERE photo_id = $1) n USING (face_id)
         LEFT JOIN (SELECT DISTINCT ON (face_id) * FROM _proposals WHERE photo_id = $1 ORDER BY confidence DESC) p
             ON p.face_id = f.face_id
-        LEFT JOIN _verdicts v ON v.face_id = f.face_id
+        LEFT JOIN _face_decisions v ON v.face_id = f.face_id
         LEFT JOIN (SELECT sequence, editor FROM _stored_decisions) USING (sequence) ORDER BY x""",
         photo_id,
     )

@@ -9,7 +9,7 @@ from storage.archive import AMONG, Archive
 IN_DOUBT = 0.07  # expected changes from which a photo counts as doubtful: one name at the default threshold
 RECOGNISABLE = 0.2  # the least quality of a face in a group
 
-_NARROWING = {
+_FILTERS = {
     "since": "photo_id IN (SELECT photo_id FROM _stored_pictures WHERE ingested_at::DATE >= ?)",
     "taken": "photo_id IN (SELECT photo_id FROM _photos WHERE date = ?)",
     "source": "photo_id IN (SELECT photo_id FROM _photos WHERE contains(lower(concat(path, agency)), lower(?)))",
@@ -18,14 +18,14 @@ _NARROWING = {
 
 
 @dataclass(frozen=True)
-class Narrowing:
+class QueueFilter:
     since: date | None = None  # ingested on this day or later
     taken: date | None = None
     source: str | None = None  # a part of the path, or of the agency's name
     person_ids: list[str] | None = None
 
     def conditions(self) -> dict[str, object]:
-        return {_NARROWING[name]: value for name, value in vars(self).items() if value not in (None, "")}
+        return {_FILTERS[name]: value for name, value in vars(self).items() if value not in (None, "")}
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,15 @@ class Group:
 
 
 def next_photos(
-    archive: Archive, count: int, to: Narrowing | None = None, *, first: str = "", without: Collection[str] = ()
+    archive: Archive, count: int, to: QueueFilter | None = None, *, first: str = "", without: Collection[str] = ()
 ) -> list[str]:
     """The photo `first` if it is still in the queue, then those with an undone answer, then the most doubtful."""
-    given = (to or Narrowing()).conditions() | ({f"photo_id NOT {AMONG}": list(without)} if without else {})
-    order = "photo_id = ? DESC, undo_sequence DESC NULLS LAST, doubt DESC, photo_id"
+    given = (to or QueueFilter()).conditions() | ({f"photo_id NOT {AMONG}": list(without)} if without else {})
+    order = "photo_id = ? DESC, undo_sequence DESC NULLS LAST, doubt_per_key DESC, photo_id"
     return archive.values(f"SELECT photo_id {_where(given)} ORDER BY {order} LIMIT {count}", *given.values(), first)
 
 
-def length(archive: Archive, to: Narrowing) -> Length:
+def length(archive: Archive, to: QueueFilter) -> Length:
     given = to.conditions()
     query = f"SELECT count(*) AS photos, count(*) FILTER (doubt >= {IN_DOUBT}) AS doubtful {_where(given)}"
     return archive.records(Length, query, *given.values())[0]
@@ -71,7 +71,7 @@ def groups(archive: Archive, count: int, without: Collection[str] = ()) -> list[
         FROM (
             SELECT DISTINCT ON (coalesce(twin_id, face_id)) number, face_id, quality
             FROM _current_groups JOIN _face_quality USING (face_id) SEMI JOIN _faces USING (face_id)
-            ANTI JOIN _names USING (face_id) ANTI JOIN _barred USING (face_id) LEFT JOIN _stored_twins USING (face_id)
+            ANTI JOIN _names USING (face_id) ANTI JOIN _rejections USING (face_id) LEFT JOIN _stored_twins USING (face_id)
             WHERE quality >= {RECOGNISABLE} ORDER BY quality DESC, face_id
         )
         WHERE number NOT IN (SELECT number FROM _current_groups WHERE face_id {AMONG})

@@ -26,7 +26,7 @@ _ORDER = {
 # Killed photos are in no other view of people, so their captions' names stand in.
 _WITH_PERSON = f"""photo_id IN (
     SELECT photo_id FROM _photo_people WHERE person_id {AMONG}
-    UNION ALL SELECT photo_id FROM (SELECT photo_id, unnest(mentions) AS m FROM _worded SEMI JOIN _hidden USING (photo_id))
+    UNION ALL SELECT photo_id FROM (SELECT photo_id, unnest(mentions) AS m FROM _latest_metadata SEMI JOIN _hidden USING (photo_id))
     WHERE m.name_id {AMONG}
 )"""
 # A face in the background, under half as high as the largest, is no company.
@@ -100,7 +100,7 @@ def _matching(asked: Search) -> tuple[str, list[object]]:
         parameters += [[person_id for ids in asked.people for person_id in ids]] if asked.people else []
     alone = f"NOT {_WITH_COMPANY.format(max(len(asked.people), 1))}" if asked.alone else "true"
     query = f"""WITH found AS (
-            SELECT photo_id, sequence, date, ingested_at FROM _worded JOIN _stored_pictures USING (photo_id)
+            SELECT photo_id, sequence, date, ingested_at FROM _latest_metadata JOIN _stored_pictures USING (photo_id)
             LEFT JOIN (SELECT photo_id, status FROM _use_status) USING (photo_id) WHERE {" AND ".join(conditions)}
         )
         FROM found LEFT JOIN ({best}) USING (photo_id) WHERE {alone}"""

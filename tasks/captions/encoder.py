@@ -10,7 +10,7 @@ from onnx import TensorProto, helper
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from storage.drafts import draft_of
+from storage.disk.atomic import atomic_write
 from tasks import models
 from tasks.runtime import Network, open_session
 
@@ -19,7 +19,7 @@ WIDTH, ATTENTION_HEADS = 768, 12
 OPENING, CLOSING, UNKNOWN = 101, 102, 100  # ids of [CLS], [SEP] and [UNK]
 # A long caption is read in windows, since attention costs the square of one. Each sees this much to either side.
 WINDOW, MARGIN = 192, 32
-MOST_PIECES = 12  # of one word
+MAX_PIECES = 12  # of one word
 
 
 class Encoder:
@@ -61,7 +61,7 @@ class Encoder:
         # The encoder knows few long words in capitals, and no curly quotes or long dashes.
         word = word.title() if word.isupper() and len(word) > 3 else word
         word = word.translate(str.maketrans("’‘“”„–—", '\'\'"""--'))
-        return self._tokenizer.encode(word, add_special_tokens=False).ids[:MOST_PIECES] or [UNKNOWN]
+        return self._tokenizer.encode(word, add_special_tokens=False).ids[:MAX_PIECES] or [UNKNOWN]
 
 
 def _converted() -> Path:
@@ -69,8 +69,8 @@ def _converted() -> Path:
     if found := models.find_local(name):
         return found
     path = models.cache_folder() / name
-    with draft_of(path) as draft:
-        draft.write_bytes(_Bert(models.encoder_file(models.ENCODER_WEIGHTS)).converted())
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(_Bert(models.encoder_file(models.ENCODER_WEIGHTS)).converted())
     return path
 
 

@@ -28,12 +28,12 @@ from tasks.captions.heads import (
     word_features,
 )
 from tasks.captions.labels import Label
-from tasks.captions.people import Extent, Named
+from tasks.captions.people import CaptionPerson, Extent
 from tasks.captions.reader import Encode
 from tasks.captions.words import split
 
 # How firmly each head is held to where it starts. Chosen by cross-validation, on the captions of the benchmark.
-PULL = {"extent": 25.0, "cue": 300.0, "listed": 300.0, "shown": 1000.0, "genitive": 100.0}
+REGULARISATION = {"extent": 25.0, "cue": 300.0, "listed": 300.0, "shown": 1000.0, "genitive": 100.0}
 ABSENT_WEIGHT = 6  # few named people are absent, and to name one of them is the worse mistake
 UNLABELLED = -1
 Examples = Iterator[tuple[str, np.ndarray, int]]
@@ -48,13 +48,13 @@ def encoded(caption: str, encode: Encode) -> Doc:
 def fit_heads(docs: Sequence[Doc], labels: Sequence[Sequence[Label]], cues: Cues, start: Heads | None) -> Heads:
     """`docs` have the encoder's vectors, and are used up. With a `start`, it moves only as far as they call for."""
     heads = start or _blank(docs)
-    examples: dict[str, list[tuple[np.ndarray, int]]] = {name: [] for name in PULL}
+    examples: dict[str, list[tuple[np.ndarray, int]]] = {name: [] for name in REGULARISATION}
     for doc, people in zip(docs, labels, strict=True):
         doc.tensor = heads.standardised(doc.tensor)
         for name, features, answer in _examples(doc, people, cues):
             examples[name].append((features, answer))
         doc.tensor = np.zeros((0, 0), np.float32)
-    for name in PULL:
+    for name in REGULARISATION:
         if found := examples.pop(name):
             x, y = map(np.array, zip(*found, strict=True))
             zeros = np.zeros((x.shape[1], len(TAGS) if name == "extent" else 1))
@@ -64,7 +64,7 @@ def fit_heads(docs: Sequence[Doc], labels: Sequence[Sequence[Label]], cues: Cues
 
 def _blank(docs: Sequence[Doc]) -> Heads:
     sample = np.vstack([doc.tensor for doc in docs[:: len(docs) // 300 + 1]]).astype(np.float32)
-    return Heads(sample.mean(0), sample.std(0) + 1e-3, *[np.zeros(0)] * len(PULL))
+    return Heads(sample.mean(0), sample.std(0) + 1e-3, *[np.zeros(0)] * len(REGULARISATION))
 
 
 def _logistic(x: np.ndarray, y: np.ndarray, start: np.ndarray, head: str) -> np.ndarray:
@@ -77,7 +77,7 @@ def _logistic(x: np.ndarray, y: np.ndarray, start: np.ndarray, head: str) -> np.
         chances = log_softmax(np.pad(scores, ((0, 0), (binary, 0))), axis=1)
         errors = (np.exp(chances) - np.eye(chances.shape[1])[y]) * weight[:, None]
         gradient = x.T @ errors[:, binary:].astype(np.float32)
-        penalty = PULL[head] * change
+        penalty = REGULARISATION[head] * change
         return penalty @ change / 2 - weight @ chances[np.arange(len(y)), y], gradient.ravel() + penalty
 
     change = minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options={"maxiter": 150}).x
@@ -109,7 +109,7 @@ def _examples(doc: Doc, labels: Sequence[Label], table: Cues) -> Examples:
 
 
 def _link_examples(
-    doc: Doc, names: list[Extent], people: list[tuple[Named, Label]], links: list[tuple[int, Cue]]
+    doc: Doc, names: list[Extent], people: list[tuple[CaptionPerson, Label]], links: list[tuple[int, Cue]]
 ) -> Examples:
     """Labels give places, not cues: a person's is the nearest cue that says what their label says."""
 
@@ -140,10 +140,10 @@ def _link_examples(
         yield "listed" if cue.kind == "list" else "cue", link_features(doc, names, n, cue), int(theirs)
 
 
-def _located(doc: Doc, labels: Sequence[Label]) -> tuple[list[tuple[Named, Label]], np.ndarray]:
+def _located(doc: Doc, labels: Sequence[Label]) -> tuple[list[tuple[CaptionPerson, Label]], np.ndarray]:
     """Where each person is named, in the order of first mention, and each word's tag."""
     tags = np.full(len(doc), OUTSIDE)
-    people = [(Named(label.name), label) for label in sorted(labels, key=lambda label: -len(label.name))]
+    people = [(CaptionPerson(label.name), label) for label in sorted(labels, key=lambda label: -len(label.name))]
 
     def occurrences(text: str) -> Iterator[Extent]:
         """Also with the s of a German genitive."""
@@ -152,7 +152,7 @@ def _located(doc: Doc, labels: Sequence[Label]) -> tuple[list[tuple[Named, Label
             if span and not (match[0].islower() and not text.islower()) and (tags[span.start : span.end] <= 0).all():
                 yield Extent(span.start, span.end)
 
-    def mark(person: Named, extent: Extent) -> None:
+    def mark(person: CaptionPerson, extent: Extent) -> None:
         person.extents.append(extent)
         tags[extent.start : extent.end] = CONTINUES
         tags[[extent.start, extent.end - 1]] = (BEGINS, CLOSES) if extent.end - extent.start > 1 else ALONE

@@ -14,7 +14,7 @@ from spacy.tokens import Doc
 
 from storage.errors import CutlineError
 from tasks.captions.cues import Cue
-from tasks.captions.people import Extent, Named
+from tasks.captions.people import CaptionPerson, Extent
 from tasks.captions.words import text_of
 
 # A word is outside a name; begins, continues or closes one; is one by itself; or is a first name that shares the
@@ -82,7 +82,7 @@ class Heads:
         weights = self.listed if cue.kind == "list" else self.cue
         return float(expit(link_features(doc, names, n, cue) @ weights)[0])
 
-    def chance_shown(self, doc: Doc, people: Sequence[Named], n: int, pointing: bool) -> float:
+    def chance_shown(self, doc: Doc, people: Sequence[CaptionPerson], n: int, pointing: bool) -> float:
         return float(expit(person_features(doc, people, n, pointing) @ self.shown)[0])
 
 
@@ -150,7 +150,7 @@ def link_features(doc: Doc, names: Sequence[Extent], n: int, cue: Cue) -> np.nda
     return np.concatenate([4 * FACT * sided, *vectors], dtype=np.float32)
 
 
-def person_features(doc: Doc, people: Sequence[Named], n: int, pointing: bool) -> np.ndarray:
+def person_features(doc: Doc, people: Sequence[CaptionPerson], n: int, pointing: bool) -> np.ndarray:
     """Of the n-th person being in the picture. `pointing` says that the caption places someone."""
     person, sentence = people[n], doc.user_data["sentence"]
     start, end, _ = person.extents[0]

@@ -6,26 +6,26 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from storage import people
 from storage.archive import Archive
 from storage.errors import Refused
 from storage.ids import name_id, words
-from storage.people import ErasedName, Mention
-from storage.photos import Delivery
+from storage.subjects import people
+from storage.subjects.people import ErasedName, Mention
+from storage.subjects.photos import Delivery
 from tasks import limits
 from tasks.captions.credit import credit_of
+from tasks.sources import notices
 from tasks.spelling import shortens, untitled
-from tasks.wire import notices
 
 if TYPE_CHECKING:
-    from tasks.captions.people import Named
+    from tasks.captions.people import CaptionPerson
     from tasks.captions.reader import LearnedReader, PlainReader
 
 SHOWN = 0.99  # the chance that someone is pictured, when the file's metadata says so
 
 
 @dataclass(frozen=True)
-class Briefing:
+class ReaderContext:
     """All that a reading depends on, besides its photo."""
 
     job: datetime  # when it began
@@ -34,7 +34,7 @@ class Briefing:
     erased: Sequence[ErasedName] = field(compare=False)
 
     @classmethod
-    def of(cls, archive: Archive, job: datetime | None = None) -> "Briefing":
+    def of(cls, archive: Archive, job: datetime | None = None) -> "ReaderContext":
         return cls(
             job or datetime.now(UTC), frozenset(map(words, people.roster(archive))), people.erased_names(archive)
         )
@@ -49,22 +49,22 @@ class Briefing:
         return [name for name in self.erased if name.photo_id in (None, photo_id)]
 
 
-def with_mentions(delivery: Delivery, briefing: Briefing, read: list[Mention] | None = None) -> Delivery:
+def with_mentions(delivery: Delivery, reader_context: ReaderContext, read: list[Mention] | None = None) -> Delivery:
     """Also with the caption's credit, if it has none. Raises `Refused` past the limits on names."""
     caption, boxed = delivery.caption, [region.name for region in delivery.regions]
-    read = read_caption(caption, briefing, *delivery.names, *delivery.shown) if read is None else read
+    read = read_caption(caption, reader_context, *delivery.names, *delivery.shown) if read is None else read
     check_names([] if delivery.names else [mention.mention for mention in read])
     mentions = _combined(read, delivery.names, boxed, delivery.shown)
     check_names([mention.mention for mention in mentions])
     mentions = _without_wrong(mentions, delivery)
-    mentions = _without_erased(mentions, caption, briefing.erased_from(delivery.photo_id))
+    mentions = _without_erased(mentions, caption, reader_context.erased_from(delivery.photo_id))
     kept = {mention.name_id for mention in mentions}
     return replace(
         with_date(delivery) if caption else replace(delivery, caption_date=None),
         mentions=mentions,
         regions=[region for region in delivery.regions if region.name_id in kept],
         credit=delivery.credit or credit_of(caption or ""),
-        reader=briefing.reader.id if caption else None,
+        reader=reader_context.reader.id if caption else None,
     )
 
 
@@ -76,16 +76,16 @@ def with_date(delivery: Delivery) -> Delivery:
 
 
 @lru_cache(256)  # the photos of one event often share a caption
-def read_caption(caption: str | None, briefing: Briefing, *hints: str) -> list[Mention]:
+def read_caption(caption: str | None, reader_context: ReaderContext, *hints: str) -> list[Mention]:
     """`hints` are names that the photo's manifest row or metadata gives."""
     if not caption:
         return []
-    roster = briefing.roster.union(map(words, hints)) if hints else briefing.roster
-    named = briefing.reader(notices.without_correction(caption)[1], roster)
+    roster = reader_context.roster.union(map(words, hints)) if hints else reader_context.roster
+    named = reader_context.reader(notices.without_correction(caption)[1], roster)
     return [Mention(p.name, name_id(p.name), p.pictured, p.place, p.row, p.place_in_row, _family_id(p)) for p in named]
 
 
-def _family_id(person: "Named") -> str | None:
+def _family_id(person: "CaptionPerson") -> str | None:
     return person.relative_of and name_id(person.name, f"relative of {name_id(person.relative_of)}")
 
 

@@ -22,7 +22,7 @@ class Extent(NamedTuple):
 
 
 @dataclass
-class Named:
+class CaptionPerson:
     name: str
     extents: list[Extent] = field(default_factory=list)  # of each time that they are named
     pictured: float = 0.9  # the share of named people who are, where nothing tells
@@ -34,7 +34,7 @@ class Named:
     relative_of: str | None = None  # for a bare first name, such as "his brother Tristan": whose relative it is
 
 
-def gather(doc: Doc, extents: Sequence[Extent], names: list[str]) -> list[Named]:
+def gather(doc: Doc, extents: Sequence[Extent], names: list[str]) -> list[CaptionPerson]:
     """Each person once, by their fullest name, in the order of first mention. `names` has each extent's."""
     for n in reversed(range(len(names) - 1)):
         surname = [part for part in names[n + 1].split()[1:] if not SUFFIXES.issuperset(words(part))]
@@ -42,7 +42,7 @@ def gather(doc: Doc, extents: Sequence[Extent], names: list[str]) -> list[Named]
             names[n] = " ".join([names[n], *(surname if surname[0].islower() else surname[-1:])])
     # Of two people with one surname, the bare name means the first, who is the story's subject.
     fuller = {short: n for n in reversed(range(len(names))) for short in _short_forms(names[n])}
-    people: dict[tuple[str, ...], Named] = {}
+    people: dict[tuple[str, ...], CaptionPerson] = {}
     sentence = doc.user_data["sentence"]
     for n, extent in enumerate(extents):
         full = fuller.get(words(names[n]), n)
@@ -52,11 +52,11 @@ def gather(doc: Doc, extents: Sequence[Extent], names: list[str]) -> list[Named]
         side_by_side = full == n - 1 and " " in names[n] and extent.start - extents[full].end <= 2
         apart = in_one_sentence and (full > n or side_by_side)
         name = names[n if apart else full]
-        people.setdefault(words(name), Named(name)).extents.append(extent)
+        people.setdefault(words(name), CaptionPerson(name)).extents.append(extent)
     return [person for key, person in people.items() if key]
 
 
-def find_relatives(doc: Doc, people: Sequence[Named], table: Cues) -> None:
+def find_relatives(doc: Doc, people: Sequence[CaptionPerson], table: Cues) -> None:
     """A first name soon after a word such as "daughters" is of the family of the caption's first full name."""
     full = [person for person in people if " " in person.name]
     for person in people if full else ():
@@ -76,7 +76,7 @@ def _short_forms(name: str) -> list[tuple[str, ...]]:
     return [parts[0], surname, *(sum(parts[-count:], ()) for count in (2, 3) if count < len(parts))]
 
 
-def place_people(doc: Doc, people: list[Named], links: list[tuple[float, Extent, Cue]], table: Cues) -> None:
+def place_people(doc: Doc, people: list[CaptionPerson], links: list[tuple[float, Extent, Cue]], table: Cues) -> None:
     """`links` has the chance that a cue is a name's."""
     person_at = {extent: person for person in people for extent in person.extents}
     lists: dict[Cue, list[Extent]] = defaultdict(list)
@@ -103,7 +103,7 @@ def place_people(doc: Doc, people: list[Named], links: list[tuple[float, Extent,
                 _put(person_at[name], cue.place and cue.place * count, cue.row, whole=not in_rows)
 
 
-def _put(person: Named, place: int | None, row: int | None, *, whole: bool) -> None:
+def _put(person: CaptionPerson, place: int | None, row: int | None, *, whole: bool) -> None:
     """A place in one row of several is no place in the `whole` picture."""
     person.pointed_at, person.row = True, row
     person.place = place if whole else None

@@ -14,12 +14,12 @@ from spacy.tokens import Doc
 
 from storage.ids import words
 from tasks import models
-from tasks.captions import edition
+from tasks.captions import reader_version
 from tasks.captions.credit import credit_of
 from tasks.captions.cues import Cues
 from tasks.captions.encoder import Encoder
 from tasks.captions.heads import BEGINS, CLOSES, CONTINUES, TAGS, Heads, possible_links
-from tasks.captions.people import Named, find_relatives, gather, place_people
+from tasks.captions.people import CaptionPerson, find_relatives, gather, place_people
 from tasks.captions.words import split
 
 ROSTER_ODDS = 6.0  # added to each word's log-odds: enough for a known name that is made of ordinary words
@@ -36,7 +36,7 @@ class LearnedReader:
         for component in ("encoder", "names", "places", "pictured"):
             self._nlp.add_pipe(f"cutline_{component}")
 
-    def __call__(self, caption: str, roster: Roster = frozenset()) -> list[Named]:
+    def __call__(self, caption: str, roster: Roster = frozenset()) -> list[CaptionPerson]:
         doc = split(caption)
         doc.user_data.update(reader=self, roster=roster)
         return self._nlp(doc).user_data["people"]
@@ -93,17 +93,17 @@ def _known(doc: Doc, roster: Roster) -> np.ndarray:
 class PlainReader:
     """spaCy's English entities, as they come."""
 
-    id = edition.PLAIN
+    id = reader_version.PLAIN
 
     def __init__(self) -> None:
         self._nlp = spacy.load(models.english_model(), enable=["ner"])
         self._lock = threading.Lock()  # a vocabulary is not safe to share between threads
 
-    def __call__(self, caption: str, roster: Roster = frozenset()) -> list[Named]:
+    def __call__(self, caption: str, roster: Roster = frozenset()) -> list[CaptionPerson]:
         text = re.sub(r"\S{60,}", " ", caption)  # the tokenizer's time grows with the square of such a run
         with self._lock, self._nlp.memory_zone():
             names = [" ".join(entity.text.split()) for entity in self._nlp(text).ents if entity.label_ == "PERSON"]
-        return [Named(name) for name in dict.fromkeys(names)]
+        return [CaptionPerson(name) for name in dict.fromkeys(names)]
 
 
 def load(job: datetime) -> LearnedReader | PlainReader:
@@ -119,12 +119,14 @@ def _load(job: datetime) -> LearnedReader | PlainReader:
     except models.ModelUnavailable as error:
         logging.getLogger("cutline").warning("Using spaCy's plain English entities, which miss many names. %s", error)
         return PlainReader()
-    return LearnedReader(encoder, Heads.load(edition.heads_file()), _cues(edition.learned()), edition.learned())
+    return LearnedReader(
+        encoder, Heads.load(reader_version.heads_file()), _cues(reader_version.installed()), reader_version.installed()
+    )
 
 
 @lru_cache(1)
-def _cues(edition_id: str) -> Cues:
-    return Cues(edition.places())
+def _cues(version: str) -> Cues:
+    return Cues(reader_version.places())
 
 
 _LOADING = threading.Lock()

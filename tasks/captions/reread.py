@@ -3,34 +3,34 @@
 from dataclasses import replace
 from datetime import datetime
 
-from storage import photos
 from storage.archive import Archive, Batches
 from storage.errors import Refused
 from storage.ids import words
-from storage.photos import Batch, Delivery, Respelling
-from tasks.captions import edition
-from tasks.captions.mentions import Briefing, positions, with_mentions
+from storage.subjects import photos
+from storage.subjects.photos import Batch, Delivery, Respelling
+from tasks.captions import reader_version
+from tasks.captions.mentions import ReaderContext, positions, with_mentions
 
 BATCH = 256
 
 
 def outdated(archive: Archive, reader: str, *, also_its_own: bool = False) -> Batches[Delivery]:
     """The plain reader is the worst, and reads nothing that another has read."""
-    others = set() if reader == edition.PLAIN else photos.readers(archive) - {reader}
+    others = set() if reader == reader_version.PLAIN else photos.readers(archive) - {reader}
     return photos.captioned(archive, others | ({reader} if also_its_own else set()), BATCH)
 
 
-def reread_batch(deliveries: list[Delivery], briefing: Briefing) -> Batch:
+def reread_batch(deliveries: list[Delivery], reader_context: ReaderContext) -> Batch:
     """Those whose reading or reader has changed."""
     batch = Batch()
     for old in deliveries:
         try:
-            new = with_mentions(old, briefing)
+            new = with_mentions(old, reader_context)
         except Refused as error:
-            new = replace(old, reader=briefing.reader.id, warning=f"its caption was not read again, as {error}")
+            new = replace(old, reader=reader_context.reader.id, warning=f"its caption was not read again, as {error}")
         if differs(old, new) or new.reader != old.reader:
             batch.deliveries.append(new)
-            batch.respellings += _respellings(old, new, briefing)
+            batch.respellings += _respellings(old, new, reader_context)
     return batch
 
 
@@ -40,10 +40,10 @@ def differs(old: Delivery, new: Delivery) -> bool:
     return a != b
 
 
-def _respellings(old: Delivery, new: Delivery, briefing: Briefing) -> list[Respelling]:
+def _respellings(old: Delivery, new: Delivery, reader_context: ReaderContext) -> list[Respelling]:
     """A spelling that has gone, with the one new spelling that shares its words of the caption."""
     before = {mention.name_id: mention.mention for mention in old.mentions}
-    before |= {name.name_id: name.name for name in briefing.erased_from(old.photo_id)}
+    before |= {name.name_id: name.name for name in reader_context.erased_from(old.photo_id)}
     after = {mention.name_id: mention.mention for mention in new.mentions}
     text = words(new.caption or "")
     fresh = {name_id: positions(after[name_id], text) for name_id in after.keys() - before.keys()}
@@ -58,13 +58,13 @@ def _respellings(old: Delivery, new: Delivery, briefing: Briefing) -> list[Respe
 
 def keep_better_readings(archive: Archive, deliveries: list[Delivery], job: datetime) -> list[Delivery]:
     """A caption that comes again while the encoder is missing keeps the reading that it has."""
-    plain = {delivery.photo_id for delivery in deliveries if delivery.reader == edition.PLAIN}
+    plain = {delivery.photo_id for delivery in deliveries if delivery.reader == reader_version.PLAIN}
     stored = photos.files_of(archive, plain) if plain else []
-    better = {(d.photo_id, d.caption): d for d in stored if d.reader != edition.PLAIN}
-    briefing = Briefing.of(archive, job) if better else None
+    better = {(d.photo_id, d.caption): d for d in stored if d.reader != reader_version.PLAIN}
+    reader_context = ReaderContext.of(archive, job) if better else None
     return [
-        replace(with_mentions(d, briefing, old.mentions), reader=old.reader)
-        if briefing and (old := better.get((d.photo_id, d.caption)))
+        replace(with_mentions(d, reader_context, old.mentions), reader=old.reader)
+        if reader_context and (old := better.get((d.photo_id, d.caption)))
         else d
         for d in deliveries
     ]

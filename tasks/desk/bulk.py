@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from storage import decisions, faces, people
 from storage.archive import Archive
-from storage.decisions import Alias, Decision, Dismiss, KeepApart, Nobody, NotAFace, NotAPerson, Reject
 from storage.errors import CutlineError
 from storage.ids import name_id
-from tasks.desk.entries import Entries
+from storage.subjects import decisions, faces, people
+from storage.subjects.decisions import Alias, Decision, Dismiss, KeepApart, Nobody, NotAFace, NotAPerson, Reject
+from tasks.desk.entries import DecisionBuilder
 from tasks.faces.geometry import boxes_of, same_faces
 from tasks.sources.sheet import PhotoFinder, SheetRow, read_sheet
 
@@ -24,7 +24,7 @@ def decide_from(archive: Archive, path: Path, editor: str | None) -> tuple[int, 
     if not rows:
         raise CutlineError(f"{path} has no decisions. Give it a header, such as face_id,name, and a row for each.")
     _locate(archive, path, rows)
-    entries = Entries(archive, {row["faceid"] for row in rows})
+    entries = DecisionBuilder(archive, {row["faceid"] for row in rows})
     external_ids: dict[str, set[str]] = defaultdict(set)
     for row in rows:
         external_ids[name_id(row["name"])].update(filter(None, [row["externalid"]]))
@@ -40,7 +40,7 @@ def decide_from(archive: Archive, path: Path, editor: str | None) -> tuple[int, 
     return len(made), decisions.record(archive, made, editor)
 
 
-def _consequences(entries: Entries, decision: Decision) -> list[Decision]:
+def _consequences(entries: DecisionBuilder, decision: Decision) -> list[Decision]:
     """A name that is nobody's cannot stay on the faces that were confirmed under it."""
     if not isinstance(decision, NotAPerson) or decision.photo_id or decision.context:
         return []
@@ -70,7 +70,7 @@ def _locate(archive: Archive, path: Path, rows: list[SheetRow]) -> None:
             row["faceid"] = of_photo[row["photo"]][match[0]].face_id
 
 
-def _decision(entries: Entries, row: SheetRow, *, shared: bool) -> Decision:
+def _decision(entries: DecisionBuilder, row: SheetRow, *, shared: bool) -> Decision:
     """`shared` says that several external ids go by this row's name."""
     action = "_".join(row["action"].lower().replace("-", " ").split()) or ("name" if row["faceid"] else "alias")
     action, external_id = "name" if action == "confirm" else action, row["externalid"] or None

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
-from storage import people
 from storage.archive import Archive
 from storage.errors import CutlineError
 from storage.ids import name_id
-from storage.people import KnownAs, Person
+from storage.subjects import people
+from storage.subjects.people import KnownAs, Person
 from tasks.spelling import folded
 
 NEAR = 80  # rapidfuzz's score from which a name is a near match: about one slip in five letters

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from storage import faces
 from storage.archive import Archive
 from storage.errors import CutlineError
-from storage.faces import Box, Face
-from storage.photos import Photo
+from storage.subjects import faces
+from storage.subjects.faces import Box, Face
+from storage.subjects.photos import Photo
 from tasks.desk.pixels import pixels_of
 from tasks.faces import choice, finder
 from tasks.faces.geometry import boxes_of, unmatched

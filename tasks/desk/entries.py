@@ -5,20 +5,20 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
 
-from storage import faces, people, wire
 from storage.archive import Archive
-from storage.decisions import Decision, Merge, Name, Nobody, NotAPerson, Rename, Restore
 from storage.errors import CutlineError
-from storage.faces import Face
 from storage.ids import name_id, words
-from storage.people import Person
+from storage.subjects import faces, people, wire
+from storage.subjects.decisions import Decision, Merge, Name, Nobody, NotAPerson, Rename, Restore
+from storage.subjects.faces import Face
+from storage.subjects.people import Person
 from tasks import limits
 from tasks.desk.directory import Directory
 from tasks.sources.text import clean_list
 from tasks.spelling import folded, shortens
 
 
-class Entries:
+class DecisionBuilder:
     """Makes decisions about the faces given. Each is seen by those made after it."""
 
     def __init__(self, archive: Archive, face_ids: Collection[str] = ()) -> None:

@@ -8,14 +8,14 @@ import numpy as np
 
 from gmsl.naming.neighbours import SURE
 from gmsl.naming.strangers import COHORT, Strangers, widening
-from storage import erasure, faces, upkeep
-from storage.archive import Archive
+from storage.archive import Archive, maintenance
 from storage.desk.people import Card, cards
-from storage.features import DEEP
-from storage.people import Person, everyone, kept_apart_from
+from storage.disk.features import DEEP
+from storage.subjects import erasure, faces
+from storage.subjects.people import Person, everyone, kept_apart_from
 from tasks.desk.directory import Directory
-from tasks.desk.erase import carry_out
 from tasks.spelling import related, untitled
+from tasks.wire.erase import carry_out
 
 EXAMPLES = 200  # of the person's faces, with which every other face is compared
 
@@ -65,7 +65,7 @@ class Forgetting:
 def forget(archive: Archive, names: Sequence[str], confirm: Callable[[str], None]) -> str:
     """`confirm` is shown what would go, and raises to prevent it. Gives what was done, and what remains."""
     with archive.job("forget"):
-        upkeep.sweep(archive)  # what a stopped `forget` has left
+        maintenance.delete_unused_files(archive)  # what a stopped `forget` has left
         decisions_made, planned = archive.settings().decisions_made, _plan(archive, names)
         confirm(planned.question())
         with archive.commit_lock():

@@ -1,8 +1,8 @@
 """A stored photo's pixels."""
 
-from storage import photos
 from storage.archive import Archive
-from storage.photos import Photo
+from storage.subjects import photos
+from storage.subjects.photos import Photo
 from tasks.sources.picture import WORKING_SIDE, Pixels, stored_pixels
 
 

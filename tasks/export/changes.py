@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from storage import decisions, names, photos
 from storage.archive import Archive
-from storage.photos import Whereabouts
+from storage.subjects import decisions, names, photos
+from storage.subjects.photos import PhotoState
 from tasks.export.folder import Request, opened, why_nothing
 from tasks.export.numbered import Known, Line, NumberedFiles, numbered_files
 
@@ -44,11 +44,11 @@ def export_changes(archive: Archive, path: Path, request: Request) -> Changes:
         # Kills go first, since they are the more urgent.
         photos_ledger = folder.ledger.with_stem(f"{folder.ledger.stem}-photos")
         of_photos = NumberedFiles(path / "photos", photos_ledger, "photo_id", _replay_photo)
-        photo_lines = list(_photo_lines(of_photos.known, photos.whereabouts(archive)))
+        photo_lines = list(_photo_lines(of_photos.known, photos.states(archive)))
         photos_path = of_photos.append(photo_lines)
 
-        standing = names.publishable(archive, folder.options.min_confidence)
-        name_lines = list(_name_lines(of_names.known, standing, photos.paths(archive)))
+        current = names.publishable(archive, folder.options.min_confidence)
+        name_lines = list(_name_lines(of_names.known, current, photos.paths(archive)))
         names_path = of_names.append(name_lines)
     counts = Counter(line["change"] for line in name_lines + photo_lines)
     return Changes(names_path, counts, photos_path, "" if of_names.number else why_nothing(archive, folder.options))
@@ -57,20 +57,20 @@ def export_changes(archive: Archive, path: Path, request: Request) -> Changes:
 def _has_runs_names(archive: Archive, known: Known) -> bool:
     """Whether an exported face is one that only a run has ever named."""
     decided = decisions.decided_faces(archive) if known else set()
-    unconfirmed = (face for face in (names.standing(archive, 0) if known else ()) if face.origin == "run")
+    unconfirmed = (face for face in (names.current(archive, 0) if known else ()) if face.origin == "run")
     return any(face.face_id in known and face.face_id not in decided for face in unconfirmed)
 
 
-def _name_lines(known: Known, standing: list[names.Standing], photo_at: dict[str, str]) -> Iterator[Line]:
+def _name_lines(known: Known, current: list[names.CurrentName], photo_at: dict[str, str]) -> Iterator[Line]:
     """Removals come first, and carry no name: it may be a forgotten one."""
     # Where another picture has taken a photo's path, its names leave that path, and are given again under the new one.
     displaced = {
         face_id for face_id, told in known.items() if photo_at.get(told["path"]) not in (None, told["photo_id"])
     }
-    for face_id in sorted(displaced | (known.keys() - {face.face_id for face in standing})):
+    for face_id in sorted(displaced | (known.keys() - {face.face_id for face in current})):
         where = {key: known[face_id].get(key) for key in WHERE}
         yield {"change": "unnamed"} | where | dict.fromkeys((*WHO, "confidence", "origin"))
-    for face in sorted(standing, key=lambda face: (face.path, face.x, face.face_id)):
+    for face in sorted(current, key=lambda face: (face.path, face.x, face.face_id)):
         line = {key: getattr(face, key) for key in (*WHERE, *WHO, "confidence", "origin")}
         told = None if face.face_id in displaced else known.get(face.face_id)
         if not told:
@@ -92,7 +92,7 @@ def _hashed(line: Line) -> str:
     return hashlib.sha256(json.dumps([line[key] for key in ("face_id", *WHO)]).encode()).hexdigest()[:16]
 
 
-def _photo_lines(known: Known, everything: list[Whereabouts]) -> Iterator[Line]:
+def _photo_lines(known: Known, everything: list[PhotoState]) -> Iterator[Line]:
     """A reader is taken to have every photo as usable, at the path where it was first seen. `known` gains those."""
     for photo in everything:
         if photo.status == "embargoed":

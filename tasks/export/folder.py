@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from storage import names
 from storage.archive import Archive
-from storage.commit import archive_id
-from storage.drafts import draft_of
+from storage.archive.commit import archive_id
+from storage.disk.atomic import atomic_write
 from storage.errors import CutlineError
+from storage.subjects import names
 from tasks.sources.files import is_remote, resolved
 
 RECORD = ".cutline-export.json"
@@ -57,8 +57,8 @@ class ExportFolder:
         record = _read_record(self.path)
         owner = {"archive_id": archive_id(archive), "archive": str(archive.folder)}
         if (updated := record | owner | {self.kind: asdict(self.options)}) != record:
-            with replacing(self.path / RECORD) as draft:
-                draft.write_text(json.dumps(updated), encoding="utf-8")
+            with replacing(self.path / RECORD) as temporary:
+                temporary.write_text(json.dumps(updated), encoding="utf-8")
 
 
 def target(folder: str | Path) -> Path:
@@ -98,9 +98,9 @@ def opened(archive: Archive, path: Path, kind: str, request: Request) -> Iterato
 
 def why_nothing(archive: Archive, options: Options) -> str:
     """For an export that has no name to give."""
-    if names.standing(archive, options.min_confidence):
+    if names.current(archive, options.min_confidence):
         return "Every name is in a photo that is under an embargo, or that has it in its own metadata already."
-    given = len(names.standing(archive, 0))
+    given = len(names.current(archive, 0))
     if not given:
         return "No face has a name yet. `cutline run` names them, and `cutline review` asks about the doubtful ones."
     if options.min_confidence is None:
@@ -114,8 +114,8 @@ def why_nothing(archive: Archive, options: Options) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Where to write a file, so that it appears whole or not at all."""
-    with _naming(path), draft_of(path, f".{os.getpid()}.part") as draft:
-        yield draft
+    with _naming(path), atomic_write(path, f".{os.getpid()}.part") as temporary:
+        yield temporary
 
 
 def _read_record(folder: Path) -> dict:

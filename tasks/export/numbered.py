@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage.access import private_write
+from storage.disk.access import private_write
 from storage.errors import CutlineError
 from tasks.export.folder import replacing
 
@@ -39,15 +39,15 @@ class NumberedFiles:
         """Write the next file, unless there are no lines, and bring the ledger up to date."""
         path = self._folder / f"{self.number + 1:08}.jsonl" if lines else None
         if path:
-            with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+            with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
                 for line in lines:
                     file.write(json.dumps(line, ensure_ascii=False) + "\n")
                     self._replay(line, self.known)
             self.number += 1
         columns = dict.fromkeys([self._key, *(column for row in self.known.values() for column in row)])
         table = pa.table({column: [row.get(column) for row in self.known.values()] for column in columns})
-        with private_write(self._ledger) as draft:
-            pq.write_table(table.replace_schema_metadata({"number": str(self.number)}), draft)
+        with private_write(self._ledger) as temporary:
+            pq.write_table(table.replace_schema_metadata({"number": str(self.number)}), temporary)
         return path
 
     def _read(self, path: Path) -> None:

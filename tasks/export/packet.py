@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from urllib.parse import quote
 from xml.etree import ElementTree as tree
 
-from storage.names import Standing
-from storage.photos import Photo
+from storage.subjects.names import CurrentName
+from storage.subjects.photos import Photo
 from tasks.sources.dates import day_of
 from tasks.sources.orientation import box_to_area
 from tasks.sources.own_sidecars import COPIED, checksum, sealed
@@ -17,19 +17,19 @@ _RESOURCE = {qualified("rdf:parseType"): "Resource"}
 _HUMAN = "http://cv.iptc.org/newscodes/imageregiontype/human"
 
 
-def packet(photo: Photo, faces: list[Standing]) -> bytes:
+def packet(photo: Photo, faces: list[CurrentName]) -> bytes:
     for prefix, namespace in NAMESPACES.items():
         tree.register_namespace(prefix, namespace)
     root = tree.Element(qualified("x:xmpmeta"), {qualified("x:xmptk"): "Cutline"})
     description = _add(_add(root, "rdf:RDF"), "rdf:Description", {qualified("rdf:about"): ""})
-    _words(description, photo)
+    _metadata(description, photo)
     _people(description, [face for face in faces if face.origin != "run"])
     _regions(description, photo, faces)
     tree.indent(root, " ")
     return sealed(bytes(tree.tostring(root, encoding="utf-8")))
 
 
-def _words(parent: tree.Element, photo: Photo) -> None:
+def _metadata(parent: tree.Element, photo: Photo) -> None:
     """Some programs read only the sidecar where there is one, and would else show the photo without these."""
     credit = photo.agency or photo.credit if photo.credit == photo.photographer else photo.credit
     has_its_time = photo.created and day_of(photo.created) == photo.date
@@ -65,7 +65,7 @@ def _uri(external_id: str) -> str:
     return f"urn:cutline:person:{quote(external_id, safe='')}"
 
 
-def _people(parent: tree.Element, faces: list[Standing]) -> None:
+def _people(parent: tree.Element, faces: list[CurrentName]) -> None:
     people = {face.person: face.external_id for face in faces}
     _listed(parent, "Iptc4xmpExt:PersonInImage", people)
     if any(people.values()):
@@ -76,7 +76,7 @@ def _people(parent: tree.Element, faces: list[Standing]) -> None:
             _listed(details, "Iptc4xmpExt:PersonId", [external_id and _uri(external_id)])
 
 
-def _regions(parent: tree.Element, photo: Photo, faces: list[Standing]) -> None:
+def _regions(parent: tree.Element, photo: Photo, faces: list[CurrentName]) -> None:
     """Each face twice: as MWG has it, and as IPTC does. Both are of the picture as stored."""
     size = photo.width, photo.height
     width, height = size[::-1] if photo.orientation > 4 else size

@@ -14,10 +14,10 @@ from openpyxl import Workbook
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from PIL import Image
 
-from storage import names, people, photos
 from storage.archive import Archive
 from storage.errors import CutlineError
-from storage.photos import Photo
+from storage.subjects import names, people, photos
+from storage.subjects.photos import Photo
 from tasks.export.folder import replacing
 from tasks.export.packet import packet
 from tasks.export.sidecars import without_forgotten_names
@@ -33,7 +33,7 @@ _COLUMNS |= {"Agency": 18, "Agency's id": 16, "Copyright": 30, "Usage terms": 30
 @dataclass(frozen=True)
 class Included:
     photo: Photo
-    faces: list[names.Standing]
+    faces: list[names.CurrentName]
     source: str  # the path of a file that still holds the picture
     file: str  # its name in the export
     thumbnail: str  # a JPEG, in base 64
@@ -53,7 +53,7 @@ class Selection:
         found = photos.by_ids(archive, photo_ids)
         usable = [photo.photo_id for photo in found if not photo.status]
         faces, paths, erased = defaultdict(list), defaultdict(list), people.erased_ids(archive)
-        for face in names.standing(archive, 0, usable):
+        for face in names.current(archive, 0, usable):
             faces[face.photo_id].append(face)
         for file in photos.files_of(archive, usable):
             paths[file.photo_id].append(file.path)
@@ -115,12 +115,12 @@ def export_photos(archive: Archive, target: Path, photo_ids: Sequence[str]) -> s
     if not selection.included:
         raise CutlineError(f"There is no photo to export. {selection.left_out() or 'The query found none.'}")
     if target.suffix.lower() == ".zip" and not target.is_dir():
-        with replacing(target) as draft:
-            selection.write_zip(draft)
+        with replacing(target) as temporary:
+            selection.write_zip(temporary)
     else:
         for name, content in selection.files():
-            with replacing(target / name) as draft:
-                draft.write_bytes(content)
+            with replacing(target / name) as temporary:
+                temporary.write_bytes(content)
     return f"{len(selection.included):,} photos written to {target}. {selection.left_out()}".strip()
 
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from storage import decisions, names, people, photos
-from storage.access import private_write
 from storage.archive import Archive
+from storage.disk.access import private_write
 from storage.ids import name_id, words
-from storage.photos import Photo
+from storage.subjects import decisions, names, people, photos
+from storage.subjects.photos import Photo
 from tasks.export.folder import Request, opened, replacing, why_nothing
 from tasks.export.packet import packet
 from tasks.sources.own_sidecars import is_sealed
@@ -80,7 +80,7 @@ def export_sidecars(archive: Archive, folder: Path, request: Request) -> Exporte
     return done
 
 
-def _write(sidecar: Path, photo: Photo, faces: list[names.Standing], done: Exported) -> None:
+def _write(sidecar: Path, photo: Photo, faces: list[names.CurrentName], done: Exported) -> None:
     existing = sidecar.read_bytes() if sidecar.is_file() else None
     is_news = any(face.origin != "file" for face in faces)
     if existing is not None and not is_sealed(existing):
@@ -96,7 +96,7 @@ def _write(sidecar: Path, photo: Photo, faces: list[names.Standing], done: Expor
         done.written += 1
 
 
-def _named(archive: Archive, min_confidence: float | None) -> Iterator[tuple[Photo, list[names.Standing]]]:
+def _named(archive: Archive, min_confidence: float | None) -> Iterator[tuple[Photo, list[names.CurrentName]]]:
     of_photo, erased = defaultdict(list), people.erased_ids(archive)
     for face in names.publishable(archive, min_confidence):
         of_photo[face.photo_id].append(face)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from storage.catalogue import sha256
+from storage.disk.catalogue import sha256
+from storage.disk.features import Models
 from storage.errors import CutlineError
-from storage.features import Models
 from tasks import models
 from tasks.faces.feature_sets import DLIB, EMBEDDERS, INPUTS, SFACE
 

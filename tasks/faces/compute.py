@@ -1,9 +1,9 @@
 """Computing features for the stored faces that lack them."""
 
-from storage import faces
 from storage.archive import Archive
+from storage.archive.vectors import add_vectors
 from storage.errors import CutlineError
-from storage.vectors import add_vectors
+from storage.subjects import faces
 from tasks.choices import FEATURES
 from tasks.faces.feature_sets import DESCRIPTORS
 from tasks.runner import Runner

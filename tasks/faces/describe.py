@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from storage.faces import FacesOfPhoto
-from storage.features import DEEP, Models
+from storage.disk.features import DEEP, Models
+from storage.subjects.faces import FacesOfPhoto
 from tasks.faces import descriptors, finder
 from tasks.sources.picture import Pixels, stored_pixels
 

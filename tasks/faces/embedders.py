@@ -8,9 +8,9 @@ import numpy as np
 from PIL import ImageOps
 from sklearn.preprocessing import normalize
 
-from storage.catalogue import sha256
+from storage.disk.catalogue import sha256
+from storage.disk.features import FeatureSet, Models
 from storage.errors import CutlineError
-from storage.features import FeatureSet, Models
 from tasks import models
 from tasks.faces import geometry, onnx_files, resnet
 from tasks.faces.drawings import drawn_face
@@ -19,7 +19,7 @@ from tasks.runtime import open_session
 
 USUAL_INPUTS = "rgb:0..255", "rgb:-1..1"  # SFace's and InsightFace's
 # SFace separates drawn people by 0.43, and by 0.06 to 0.16 when its input is in the wrong range.
-LEAST_SEPARATION = 0.02
+MIN_SEPARATION = 0.02
 
 
 class Embedder:
@@ -83,7 +83,7 @@ def checked(path: Path, stated_input: str | None) -> Embedder:
             "Give an ONNX model from 112 x 112 faces to vectors."
         ) from None
     chosen, best = stated_input or max(USUAL_INPUTS, key=separation.__getitem__), max(separation.values())
-    if best < LEAST_SEPARATION:
+    if best < MIN_SEPARATION:
         raise CutlineError(f"{path} gives nearly the same vector for different faces. Give a face recognition model.")
     if separation[chosen] < best / 2:
         raise CutlineError(

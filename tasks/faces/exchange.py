@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from PIL import Image
 
-from storage import faces
 from storage.archive import Archive
+from storage.disk.schema import TABLES
 from storage.errors import CutlineError
-from storage.schema import TABLES
+from storage.subjects import faces
 from tasks import limits
 from tasks.choices import FEATURES
 from tasks.faces import geometry
@@ -29,7 +29,7 @@ class Imported:
 
     def __str__(self) -> str:
         return (
-            f"{self.vectors:,} vectors of length {self.length} imported; {self.unknown:,} unknown ids passed over; "
+            f"{self.vectors:,} vectors of length {self.length} imported; {self.unknown:,} unknown ids skipped; "
             f"{self.lacking:,} faces have none, and get names from captions alone"
         )
 

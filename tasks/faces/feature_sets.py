@@ -1,6 +1,6 @@
 """The feature sets that Cutline computes itself. Each is declared here, once."""
 
-from storage.features import FeatureSet
+from storage.disk.features import FeatureSet
 from tasks import models
 
 # Embedders, of which an archive has one at a time. Its vectors are the archive's `deep` features.

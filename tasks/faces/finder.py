@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from storage import ids
+from storage.disk.features import Models
 from storage.errors import Refused
-from storage.faces import DRAWN_SCORE, Face
-from storage.features import Models
-from storage.people import Mention
+from storage.subjects.faces import DRAWN_SCORE, Face
+from storage.subjects.people import Mention
 from tasks import limits
 from tasks.faces import embedders, geometry
 from tasks.faces.detectors import DETECTORS, Detections

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from storage.faces import Box
+from storage.subjects.faces import Box
 
 # Where the five points lie, on average, in the 150 px chip that dlib's ResNet was trained on.
 DLIB_POINTS = np.array([(44.3, 44.3), (101.7, 45.4), (72.1, 75.2), (47.1, 100.7), (95.6, 101.7)])

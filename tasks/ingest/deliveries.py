@@ -5,34 +5,39 @@ import json
 from dataclasses import asdict, fields, replace
 from datetime import UTC, date, datetime
 
-from storage.arrivals import REVISION, Arrival
 from storage.errors import Refused
-from storage.photos import Delivery, Region, Wording
+from storage.jobs.ingest_plan import REVISION, FileToRead
+from storage.subjects.photos import Delivery, PhotoMetadata, Region
 from tasks import limits
 from tasks.captions.dates import date_of
 from tasks.captions.mentions import check_names
+from tasks.sources import item_fields
+from tasks.sources.embargoes import stated_end
 from tasks.sources.metadata import Description
-from tasks.wire import items
-from tasks.wire.embargoes import stated_end
 
 
 def delivery_of(
-    arrival: Arrival, photo_id: str, described: Description, regions: list[Region], warnings: list[str], now: datetime
+    arrival: FileToRead,
+    photo_id: str,
+    described: Description,
+    regions: list[Region],
+    warnings: list[str],
+    now: datetime,
 ) -> Delivery:
     # A walk of its folder does not cost a photo what a manifest said of it.
     stored = arrival.entry or (arrival.last_entry if arrival.last_photo == photo_id else None)
     entry = json.loads(stored or "{}")
-    words = items.with_notice(
+    metadata = item_fields.with_notice(
         _of_entry(entry) | (replace(described, issued_at=None) if "caption" in entry else described)
     )
-    if words.digitized and not words.date and not date_of(words.caption):
-        words = replace(words, date=words.digitized)
+    if metadata.digitized and not metadata.date and not date_of(metadata.caption):
+        metadata = replace(metadata, date=metadata.digitized)
     warnings = [*warnings, *filter(None, [entry.get("warning")])]
     if arrival.disputed:
         warnings.append("two rows of a manifest disagree about it, and the later one was taken: remove one")
     modified = None if arrival.entry else int((arrival.stamp or "").split()[0].partition(":")[2]) / 1e9
     delivery = Delivery(
-        **{field.name: getattr(words, field.name) for field in fields(Wording)},
+        **{field.name: getattr(metadata, field.name) for field in fields(PhotoMetadata)},
         path=arrival.path,
         photo_id=photo_id,
         stamp=arrival.stamp,
@@ -49,19 +54,21 @@ def delivery_of(
     if len(regions) > limits.FACES:
         raise Refused(f"it has over the limit of {limits.FACES:,} face regions: keep only those that matter")
     check_names([*delivery.names, *delivery.shown, *(region.name for region in regions)])
-    return replace(delivery, wording=_wording(delivery), worded_at=now)
+    return replace(delivery, metadata_hash=_metadata_hash(delivery), metadata_seen_at=now)
 
 
-def check_limits(words: Wording) -> None:
-    if max(len(words.caption or ""), len(words.instructions or "")) > limits.CAPTION_CHARACTERS:
+def check_limits(metadata: PhotoMetadata) -> None:
+    if max(len(metadata.caption or ""), len(metadata.instructions or "")) > limits.CAPTION_CHARACTERS:
         raise Refused(f"its caption is over the limit of {limits.CAPTION_CHARACTERS:,} characters: shorten it")
 
 
 def _of_entry(entry: dict) -> Description:
     """A manifest's ids name items only where it gives versions or statuses: two manifests may both count from 1."""
     extra = {"_".join(header.lower().split()): text for header, text in entry.get("extra", {}).items()}
-    status, version = extra.get("status") or extra.get("pubstatus"), items.version_of(extra.get("version"))
-    item_id = entry.get("id") if version is not None or items.status_notice(status) or status == "usable" else None
+    status, version = extra.get("status") or extra.get("pubstatus"), item_fields.version_of(extra.get("version"))
+    item_id = (
+        entry.get("id") if version is not None or item_fields.status_notice(status) or status == "usable" else None
+    )
     embargo = next((text for header, text in extra.items() if header.startswith("embargo") and text), "no")
     told = ("headline", "instructions", "photographer", "agency", "city", "country", "copyright", "usage_terms")
     return Description(
@@ -72,14 +79,14 @@ def _of_entry(entry: dict) -> Description:
         names=entry.get("names", []),
         **{name: extra[name] for name in told if name in extra},
         version=version,
-        notice=items.status_notice(status),
+        notice=item_fields.status_notice(status),
         embargoed_until=None if embargo.lower() in ("no", "none", "false", "0", "-") else stated_end(embargo),
         item_id=item_id,
-        item_key=item_id and items.embedded_key(extra.get("agency", ""), item_id),
+        item_key=item_id and item_fields.embedded_key(extra.get("agency", ""), item_id),
     )
 
 
-def _wording(delivery: Delivery) -> str | None:
+def _metadata_hash(delivery: Delivery) -> str | None:
     """A hash of what a file says of its photo. It is compared with stored ones, so its form must stay."""
     regions = [{"name": region.name, "name_id": region.name_id} | asdict(region) for region in delivery.regions]
     said: dict[str, object] = {"caption": delivery.caption, "names": delivery.names, "shown": delivery.shown}

@@ -8,21 +8,21 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from storage import faces, frames, photos, upkeep
-from storage.archive import Archive, Batches
-from storage.arrivals import Plan
-from storage.commit import create
+from storage.archive import Archive, Batches, maintenance
+from storage.archive.commit import create
 from storage.errors import CutlineError
-from tasks.captions import edition
-from tasks.captions.mentions import Briefing, with_date
+from storage.jobs.ingest_plan import Plan
+from storage.subjects import faces, frames, photos
+from tasks.captions import reader_version
+from tasks.captions.mentions import ReaderContext, with_date
 from tasks.captions.reread import outdated, reread_batch
 from tasks.faces import choice
 from tasks.faces.choice import EmbedderOption
 from tasks.ingest.plan import plan
-from tasks.ingest.store import Committer, Tally
+from tasks.ingest.store import Committer, IngestCounts
 from tasks.runner import Runner
 from tasks.sources import files
-from tasks.wire.follow import erase_from_copies, follow_wire
+from tasks.wire.update import erase_from_copies, update_items
 
 BATCH = 32  # photos: a few seconds' work, which is the most that a kill loses
 UPGRADE_STEP = 50_000  # photos that one ingest moves to better models: about an hour's work on two cores
@@ -36,7 +36,7 @@ def ingest_sources(
     column: Sequence[str] | None = None,
     embedder: EmbedderOption = EmbedderOption(),
     redetect: bool = False,
-) -> Tally:
+) -> IngestCounts:
     paths, began = list(map(files.resolved, sources)), datetime.now(UTC)
     with create(archive).job("ingest"), plan(archive, paths, _columns(column or [])) as todo:
         if redetect:
@@ -46,21 +46,21 @@ def ingest_sources(
         had_models = archive.settings().models is not None
         _reread(archive, began, runner)
         _read_missing_dates(archive)
-        tally = Tally.of(todo)
+        counts = IngestCounts.of(todo)
         if todo.to_read or embedder.name:
-            _read(archive, todo, tally, began, embedder, runner)
-        follow(archive, began, runner)
+            _read(archive, todo, counts, began, embedder, runner)
+        apply_consequences(archive, began, runner)
         if had_models and not redetect:
-            _upgrade_models(archive, began, runner, most=UPGRADE_STEP + tally.added)
-        upkeep.sweep(archive)
-    if tally.refused == tally.seen > tally.withdrawn:
-        raise CutlineError(f"Every file was refused, so nothing was ingested.\n{tally}")
-    return tally
+            _upgrade_models(archive, began, runner, limit=UPGRADE_STEP + counts.added)
+        maintenance.delete_unused_files(archive)
+    if counts.refused == counts.seen > counts.withdrawn:
+        raise CutlineError(f"Every file was refused, so nothing was ingested.\n{counts}")
+    return counts
 
 
-def follow(archive: Archive, began: datetime, runner: Runner) -> None:
+def apply_consequences(archive: Archive, began: datetime, runner: Runner) -> None:
     """What the new files mean for the rest. It picks up where a killed job left off."""
-    follow_wire(archive, began, runner)
+    update_items(archive, began, runner)
     if frames.any_new(archive) or frames.untwinned(archive):
         from tasks.wire.frames import find_frames
 
@@ -70,11 +70,11 @@ def follow(archive: Archive, began: datetime, runner: Runner) -> None:
 
 def _reread(archive: Archive, began: datetime, runner: Runner) -> None:
     """Before any new file, which may be an old one moved: its new reading could not be matched with the old."""
-    if not photos.readers(archive) - {edition.learned()}:
+    if not photos.readers(archive) - {reader_version.installed()}:
         return
-    briefing = Briefing.of(archive, began)
-    if (due := outdated(archive, briefing.reader.id)).total:
-        for batch in runner.in_batches(reread_batch, due, briefing, label="Reading captions again"):
+    reader_context = ReaderContext.of(archive, began)
+    if (due := outdated(archive, reader_context.reader.id)).total:
+        for batch in runner.in_batches(reread_batch, due, reader_context, label="Reading captions again"):
             photos.add(archive, batch)
 
 
@@ -84,42 +84,42 @@ def _read_missing_dates(archive: Archive) -> None:
 
 
 def _read(
-    archive: Archive, todo: Plan, tally: Tally, began: datetime, embedder: EmbedderOption, runner: Runner
+    archive: Archive, todo: Plan, counts: IngestCounts, began: datetime, embedder: EmbedderOption, runner: Runner
 ) -> None:
-    from tasks.ingest.known import Known, StoredPhoto
-    from tasks.ingest.read import PutOff, ToRead, read_batch
-    from tasks.workers import scratch_keeper
+    from tasks.ingest.context import IngestContext, StoredPhoto
+    from tasks.ingest.read import Deferred, ReadRequest, read_batch
+    from tasks.workers import scratch_store
 
-    def with_stored_photos(some: list[PutOff]) -> list[ToRead]:
+    def with_stored_photos(some: list[Deferred]) -> list[ReadRequest]:
         stored = StoredPhoto.of(archive, set().union(*(photo_ids for _, photo_ids in some)))
-        return [ToRead(arrival, {id_: stored[id_] for id_ in photo_ids}) for arrival, photo_ids in some]
+        return [ReadRequest(arrival, {id_: stored[id_] for id_ in photo_ids}) for arrival, photo_ids in some]
 
     models = choice.for_new_photos(archive.settings().models, embedder)
     if archive.settings().models not in (None, models):
         faces.record_models(archive, models)
-    committer = Committer(archive, models, began, tally)
+    committer = Committer(archive, models, began, counts)
     size = max(2, min(BATCH, todo.to_read // 8))  # small enough that a short job still fills the cores
-    batches = Batches(todo.to_read, (list(map(ToRead, some)) for some in todo.arrivals(size).each))
-    with scratch_keeper(archive) as keep:
-        known = Known.of(archive, models, began, keep)
+    batches = Batches(todo.to_read, (list(map(ReadRequest, some)) for some in todo.arrivals(size).each))
+    with scratch_store(archive) as keep:
+        context = IngestContext.of(archive, models, began, keep)
         while batches.total:
-            put_off = []
-            for batch, later in runner.in_batches(read_batch, batches, known, label="Reading photos"):
+            deferred = []
+            for batch, later in runner.in_batches(read_batch, batches, context, label="Reading photos"):
                 committer.add(batch)
-                put_off += later
-            batches = Batches(len(put_off), map(with_stored_photos, Batches.of(put_off, size).each))
+                deferred += later
+            batches = Batches(len(deferred), map(with_stored_photos, Batches.of(deferred, size).each))
     committer.finish()
 
 
-def _upgrade_models(archive: Archive, began: datetime, runner: Runner, most: int) -> None:
+def _upgrade_models(archive: Archive, began: datetime, runner: Runner, limit: int) -> None:
     """Take the next step towards better default models, if some can be had. It comes last, so that no kill waits."""
     current = archive.settings().models
     better = choice.best(current, EmbedderOption())
     if current and not choice.are_alike(current, better):
         from tasks.ingest.redetect import move
 
-        move(archive, better, runner, most)
-        follow(archive, began, runner)
+        move(archive, better, runner, limit)
+        apply_consequences(archive, began, runner)
 
 
 def _columns(settings: Sequence[str]) -> dict[str, str]:

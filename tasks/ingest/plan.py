@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager
 from itertools import chain
 from pathlib import Path
 
-from storage import arrivals, photos
 from storage.archive import Archive
-from storage.arrivals import Offered, Plan
 from storage.errors import CutlineError
+from storage.jobs import ingest_plan
+from storage.jobs.ingest_plan import ListedFile, Plan
+from storage.subjects import photos
 from tasks.sources import files
 from tasks.sources.listing import lister
 
@@ -19,13 +20,13 @@ KEEP = ".keep"
 def plan(archive: Archive, sources: Sequence[str], columns: Mapping[str, str]) -> AbstractContextManager[Plan]:
     list_source = lister(columns)
     offered = chain.from_iterable(_offered(archive, source, list_source(source)) for source in sources)
-    return arrivals.plan(archive, sources, offered)
+    return ingest_plan.plan(archive, sources, offered)
 
 
-def _offered(archive: Archive, source: str, items: Iterator[Offered]) -> Iterator[Offered]:
+def _offered(archive: Archive, source: str, items: Iterator[ListedFile]) -> Iterator[ListedFile]:
     inode = Path(source).stat().st_ino if Path(source).is_dir() else None
     if first := next(items, None):
-        arrivals.note_folder(archive, source, inode)
+        ingest_plan.note_folder(archive, source, inode)
         return chain([first], items)
     known = photos.any_from(archive, source)
     if files.is_remote(source) and not known:

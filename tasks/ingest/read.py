@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
-from storage import frames, photos
-from storage.arrivals import MISSING, REVISION, WITHDRAWN, Arrival
 from storage.errors import CutlineError, Refused, is_interruption
-from storage.faces import DRAWN_SCORE, Face
-from storage.photos import Batch, Bulletin, Delivery, Reject, Wording
+from storage.jobs.ingest_plan import MISSING, REVISION, WITHDRAWN, FileToRead
+from storage.subjects import frames, photos
+from storage.subjects.faces import DRAWN_SCORE, Face
+from storage.subjects.photos import Batch, Delivery, FeedItem, PhotoMetadata, Reject
 from tasks import limits
 from tasks.captions.mentions import with_mentions
 from tasks.faces import finder, geometry
 from tasks.ingest import deliveries
-from tasks.ingest.known import Known, NeedsStoredPhoto, StoredPhoto
+from tasks.ingest.context import IngestContext, NeedsStoredPhoto, StoredPhoto
 from tasks.ingest.regions import fitted_regions, in_pixels
 from tasks.sources import files
 from tasks.sources.feeds.read import read_feed
@@ -33,8 +33,8 @@ Fetched = tuple[bytes, dict[str, bytes]]  # a file, and its sidecars
 
 
 @dataclass(frozen=True)
-class ToRead:
-    arrival: Arrival
+class ReadRequest:
+    arrival: FileToRead
     stored: Mapping[str, StoredPhoto] = field(default_factory=dict)  # those that an earlier reading asked for
 
     def stored_photo(self, photo_id: str) -> StoredPhoto:
@@ -43,36 +43,36 @@ class ToRead:
         return self.stored[photo_id]
 
 
-PutOff = tuple[Arrival, set[str]]  # a file, and the photos of which its reading needs to know more
+Deferred = tuple[FileToRead, set[str]]  # a file, and the photos of which its reading needs to know more
 
 
-def read_batch(files_to_read: list[ToRead], known: Known) -> tuple[Batch, list[PutOff]]:
-    batch, put_off, chips = Batch(), [], dict[str, np.ndarray]()
+def read_batch(files_to_read: list[ReadRequest], context: IngestContext) -> tuple[Batch, list[Deferred]]:
+    batch, deferred, chips = Batch(), [], dict[str, np.ndarray]()
     for file, fetching in zip(files_to_read, _fetched_ahead([file.arrival for file in files_to_read]), strict=True):
         arrival = file.arrival
         try:
             if arrival.fault == MISSING and arrival.entry and arrival.last_photo:
-                batch.deliveries.append(with_mentions(_corrected_in_absence(file, known), known.briefing))
+                batch.deliveries.append(with_mentions(_corrected_in_absence(file, context), context.reader_context))
             elif arrival.fault:
                 raise Refused(arrival.fault)
             elif arrival.is_feed:
-                batch.bulletins += _bulletins(arrival, fetching.result()[0], known)
+                batch.feed_items += _feed_items(arrival, fetching.result()[0], context)
             else:
-                chips |= _read_photo(file, *fetching.result(), known, batch)
+                chips |= _read_photo(file, *fetching.result(), context, batch)
         except NeedsStoredPhoto as needed:
-            put_off.append((arrival, {*file.stored, needed.photo_id}))
+            deferred.append((arrival, {*file.stored, needed.photo_id}))
         except Exception as error:  # one file must not end the ingest, whatever its fault is
             if is_interruption(error) or (isinstance(error, CutlineError) and not isinstance(error, Refused)):
                 raise
             stamp, reason = (arrival.stamp, str(error)) if isinstance(error, Refused) else (None, unreadable(error))
-            batch.rejects.append(Reject(arrival.path, arrival.source, stamp, arrival.entry, reason, known.started))
+            batch.rejects.append(Reject(arrival.path, arrival.source, stamp, arrival.entry, reason, context.started))
         if chips and (len(chips) >= CHIPS or file is files_to_read[-1]):
-            batch.deep |= zip(chips, finder.load(known.models).embedder(list(chips.values())), strict=True)
+            batch.deep |= zip(chips, finder.load(context.models).embedder(list(chips.values())), strict=True)
             chips = {}
-    return batch, put_off
+    return batch, deferred
 
 
-def _fetched_ahead(arrivals: list[Arrival]) -> Iterator[Future[Fetched]]:
+def _fetched_ahead(arrivals: list[FileToRead]) -> Iterator[Future[Fetched]]:
     with ThreadPoolExecutor(AHEAD) as pool:
         waiting: deque[Future[Fetched]] = deque()
         for arrival in arrivals:
@@ -83,7 +83,7 @@ def _fetched_ahead(arrivals: list[Arrival]) -> Iterator[Future[Fetched]]:
         yield from waiting
 
 
-def _fetch(arrival: Arrival) -> Fetched:
+def _fetch(arrival: FileToRead) -> Fetched:
     if arrival.fault:
         return b"", {}
     if arrival.is_feed:
@@ -94,66 +94,66 @@ def _fetch(arrival: Arrival) -> Fetched:
     return read_photo(arrival.path), {path: data for path, data in sidecars.items() if data}
 
 
-def _bulletins(arrival: Arrival, data: bytes, known: Known) -> list[Bulletin]:
+def _feed_items(arrival: FileToRead, data: bytes, context: IngestContext) -> list[FeedItem]:
     """A file without items gives an empty one, so that it is not opened again."""
     found = read_feed(data, arrival.path)
-    for bulletin in found:
-        deliveries.check_limits(bulletin)
+    for feed_item in found:
+        deliveries.check_limits(feed_item)
     return [
-        replace(bulletin, stamp=arrival.stamp, revision=REVISION, arrived_at=known.started)
-        for bulletin in found or [Bulletin(path=arrival.path)]
+        replace(feed_item, stamp=arrival.stamp, revision=REVISION, arrived_at=context.started)
+        for feed_item in found or [FeedItem(path=arrival.path)]
     ]
 
 
-def _corrected_in_absence(file: ToRead, known: Known) -> Delivery:
+def _corrected_in_absence(file: ReadRequest, context: IngestContext) -> Delivery:
     """A manifest's row for a file that its folder has since purged."""
     arrival = file.arrival
     *_, last = (one for one in file.stored_photo(arrival.last_photo or "").files if one.path == arrival.path)
-    said = Description(**{one.name: getattr(last, one.name) for one in fields(Wording)})
+    said = Description(**{one.name: getattr(last, one.name) for one in fields(PhotoMetadata)})
     said = replace(said, names=[], notice=None, version=None, embargoed_until=None)
-    delivery = deliveries.delivery_of(arrival, last.photo_id, said, last.regions, [], known.started)
+    delivery = deliveries.delivery_of(arrival, last.photo_id, said, last.regions, [], context.started)
     return replace(delivery, stamp=last.stamp)
 
 
 def _read_photo(
-    file: ToRead, data: bytes, sidecars: dict[str, bytes], known: Known, batch: Batch
+    file: ReadRequest, data: bytes, sidecars: dict[str, bytes], context: IngestContext, batch: Batch
 ) -> dict[str, np.ndarray]:
     """Add it to the batch, whole or not at all, and give its new faces' chips."""
     with open_picture(data) as picture:
         photo_id = picture.photo_id()
         described, warnings = read_metadata(picture.image, without_outdated(sidecars, photo_id))
-        described = deliveries.without_echoes(described, known.signatures)
-        if described.orientation not in (None, picture.orientation) and _may_be_turned(file, photo_id, known):
+        described = deliveries.without_echoes(described, context.signatures)
+        if described.orientation not in (None, picture.orientation) and _may_be_turned(file, photo_id, context):
             picture.turn(described.orientation or 1)
             photo_id = picture.photo_id()
-        if photo_id in known.withdrawn:
+        if photo_id in context.withdrawn:
             raise Refused(WITHDRAWN)
         regions = in_pixels(described.regions, picture)
-        delivery = deliveries.delivery_of(file.arrival, photo_id, described, regions, warnings, known.started)
-        delivery, found = _with_faces(file, picture, delivery, described, known)
-        delivery = with_mentions(delivery, known.briefing)
-        if photo_id not in known.sketched:
+        delivery = deliveries.delivery_of(file.arrival, photo_id, described, regions, warnings, context.started)
+        delivery, found = _with_faces(file, picture, delivery, described, context)
+        delivery = with_mentions(delivery, context.reader_context)
+        if photo_id not in context.sketched:
             batch.sketches.append(frames.Sketch(photo_id, picture.width, *sketched(picture.pixels.rgb)))
-    batch.pictures.append(photos.Picture(photo_id, picture.width, picture.height, picture.orientation, known.started))
+    batch.pictures.append(photos.Picture(photo_id, picture.width, picture.height, picture.orientation, context.started))
     batch.deliveries.append(delivery)
     batch.faces += [face for face, _ in found]
     return {face.face_id: chip for face, chip in found}
 
 
-def _may_be_turned(file: ToRead, photo_id: str, known: Known) -> bool:
+def _may_be_turned(file: ReadRequest, photo_id: str, context: IngestContext) -> bool:
     """A sidecar's orientation makes it another photo. One on which editors have decided stays as it is."""
-    has_decisions = photo_id in known.searched and file.stored_photo(photo_id).has_decisions
-    return photo_id not in known.withdrawn and not has_decisions
+    has_decisions = photo_id in context.searched and file.stored_photo(photo_id).has_decisions
+    return photo_id not in context.withdrawn and not has_decisions
 
 
 def _with_faces(
-    file: ToRead, picture: Picture, delivery: Delivery, described: Description, known: Known
+    file: ReadRequest, picture: Picture, delivery: Delivery, described: Description, context: IngestContext
 ) -> tuple[Delivery, list[tuple[Face, np.ndarray]]]:
     """New faces, with their chips. A named region becomes a face where none is found, whichever file came first."""
     photo_id, found = delivery.photo_id, []
-    if photo_id not in known.searched:
-        mentions = with_mentions(delivery, known.briefing).mentions
-        found = finder.load(known.models).find(picture.pixels, photo_id, mentions)
+    if photo_id not in context.searched:
+        mentions = with_mentions(delivery, context.reader_context).mentions
+        found = finder.load(context.models).find(picture.pixels, photo_id, mentions)
         stored = StoredPhoto([], [face for face, _ in found], [], False)
     elif delivery.regions:
         stored = file.stored_photo(photo_id)
@@ -162,4 +162,4 @@ def _with_faces(
     detected = [face for face in stored.faces if face.score > DRAWN_SCORE]
     delivery = fitted_regions(delivery, described.regions, picture, [*detected, *stored.erased])
     missed = geometry.unmatched(geometry.boxes_of(delivery.regions), geometry.boxes_of([*stored.faces, *stored.erased]))
-    return delivery, found + (finder.load(known.models).cut(picture.pixels, photo_id, missed) if len(missed) else [])
+    return delivery, found + (finder.load(context.models).cut(picture.pixels, photo_id, missed) if len(missed) else [])

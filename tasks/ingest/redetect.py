@@ -4,11 +4,11 @@ import logging
 from dataclasses import replace
 
 from storage.archive import Archive
+from storage.disk.features import Models
 from storage.errors import CutlineError, Refused
-from storage.faces import Face
-from storage.features import Models
-from storage.photos import Batch
-from storage.redetection import Redetection, Searched
+from storage.jobs.redetection import Redetection, Searched
+from storage.subjects.faces import Face
+from storage.subjects.photos import Batch
 from tasks.faces import finder
 from tasks.faces.feature_sets import DESCRIPTORS
 from tasks.faces.geometry import SAME_FACE_OVERLAP, boxes_of, overlaps, same_faces
@@ -29,13 +29,13 @@ def move_at_once(archive: Archive, models: Models, runner: Runner) -> None:
         )
     if missing:
         log.warning("%d photos have no file. They keep their faces and names.", missing)
-    move(archive, models, runner, most=None)
+    move(archive, models, runner, limit=None)
 
 
-def move(archive: Archive, models: Models, runner: Runner, most: int | None) -> None:
+def move(archive: Archive, models: Models, runner: Runner, limit: int | None) -> None:
     """Search up to `most` photos again, and switch the archive to the new models if those were the last."""
     redetection = Redetection(archive, models)
-    for batch in runner.in_batches(redetect_batch, redetection.pending(most), models, label="Detecting again"):
+    for batch in runner.in_batches(redetect_batch, redetection.pending(limit), models, label="Detecting again"):
         redetection.stage(batch)
     target = f"the detector {models.detector} and the embedder {models.embedder_file or models.embedder.name}"
     if left := redetection.pending_count():

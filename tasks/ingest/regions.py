@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from storage.faces import Box
 from storage.ids import name_id
-from storage.photos import Delivery, Region
+from storage.subjects.faces import Box
+from storage.subjects.photos import Delivery, Region
 from tasks.faces.geometry import SAME_FACE_OVERLAP, boxes_of, overlaps, same_faces
 from tasks.sources import regions as in_files
 from tasks.sources.orientation import area_to_box
 from tasks.sources.picture import Picture
 
 SHAPE = 0.03  # by which a picture's shape may differ from that which its regions were drawn on
-STALE = "its face regions were drawn before it was cropped, mirrored or turned, and were passed over"
+STALE = "its face regions were drawn before it was cropped, mirrored or turned, and were skipped"
 
 
 def in_pixels(drawn: Sequence[in_files.Region], picture: Picture, *, as_displayed: bool = False) -> list[Region]:
@@ -44,7 +44,7 @@ def fitted_regions(
     if sorted(drawn_on) == sorted((picture.width, picture.height)) if drawn_on else len(faces) == len(hits):
         outcome = "was taken for one that the detector missed: check it"
     else:
-        outcome, regions = "was passed over: draw it again", [region for region in regions if region not in missed]
+        outcome, regions = "was skipped: draw it again", [region for region in regions if region not in missed]
     warnings = [f"the region of {region.name[:60]} is on no face, and {outcome}" for region in missed]
     return _warned(replace(delivery, regions=regions), warnings)
 

@@ -1,13 +1,13 @@
-"""The single committer of an ingest, and its tally."""
+"""The single committer of an ingest, and its counts."""
 
 import logging
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from storage import photos
 from storage.archive import Archive
-from storage.arrivals import WITHDRAWN, Plan
-from storage.features import Models
+from storage.disk.features import Models
+from storage.jobs.ingest_plan import WITHDRAWN, Plan
+from storage.subjects import photos
 from tasks.captions.reread import keep_better_readings
 from tasks.sources import files
 from tasks.sources.listing import FEEDS
@@ -17,7 +17,7 @@ SHOWN_MESSAGES = 20
 
 
 @dataclass
-class Tally:
+class IngestCounts:
     """Of files: seen = added + known + refused."""
 
     seen: int
@@ -28,7 +28,7 @@ class Tally:
     faces: int = 0
 
     @classmethod
-    def of(cls, plan: Plan) -> "Tally":
+    def of(cls, plan: Plan) -> "IngestCounts":
         return cls(plan.seen, refused=plan.still_refused, withdrawn=plan.still_withdrawn)
 
     @property
@@ -46,24 +46,24 @@ class Tally:
 
 
 class Committer:
-    def __init__(self, archive: Archive, models: Models, started: datetime, tally: Tally) -> None:
-        self._archive, self._models, self._started, self._tally = archive, models, started, tally
+    def __init__(self, archive: Archive, models: Models, started: datetime, counts: IngestCounts) -> None:
+        self._archive, self._models, self._started, self._counts = archive, models, started, counts
         self._said = 0
         self._began_after = photos.last_delivery(archive)
 
     def add(self, batch: photos.Batch) -> None:
         batch = replace(batch, deliveries=keep_better_readings(self._archive, batch.deliveries, self._started))
         added, faces = photos.add(self._archive, batch, self._models)
-        tally = self._tally
-        tally.added, tally.faces = tally.added + added, tally.faces + faces
+        counts = self._counts
+        counts.added, counts.faces = counts.added + added, counts.faces + faces
         for reject in batch.rejects:
-            tally.refused += 1
-            tally.seen += reject.path.lower().endswith(FEEDS) and not reject.entry  # sound feeds are not counted
-            tally.withdrawn += reject.reason == WITHDRAWN
+            counts.refused += 1
+            counts.seen += reject.path.lower().endswith(FEEDS) and not reject.entry  # sound feeds are not counted
+            counts.withdrawn += reject.reason == WITHDRAWN
             self._warn(f"Refused {reject.path}", reject.reason)
         for delivery in batch.deliveries:
             if delivery.warning:
-                tally.warnings += 1
+                counts.warnings += 1
                 self._warn(delivery.path, delivery.warning)
 
     def finish(self) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from storage import keywords, photos
 from storage.archive import Archive
 from storage.errors import CutlineError
+from storage.subjects import keywords, photos
 from tasks.keywords import descriptors
 from tasks.keywords.descriptors import Vocabulary
 from tasks.sources.picture import stored_pixels

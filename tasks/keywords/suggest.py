@@ -8,13 +8,13 @@ from scipy.special import expit, logit
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import gmsl
-from storage import keywords as stored
 from storage.archive import Archive
-from storage.vectors import read_vectors
+from storage.archive.vectors import read_vectors
+from storage.subjects import keywords as stored
 from tasks.keywords import descriptors, scenes
 
 ENOUGH_PHOTOS = 20
-MOST_PHOTOS, MOST_KEYWORDS = 20_000, 1_000  # learned from
+MAX_PHOTOS, MAX_KEYWORDS = 20_000, 1_000  # learned from
 SUGGESTIONS = 5
 
 
@@ -29,7 +29,7 @@ def shortage(archive: Archive) -> str | None:
 
 
 def suggest(archive: Archive) -> None:
-    known = stored.described(archive, keyworded=True, most=MOST_PHOTOS)
+    known = stored.described(archive, keyworded=True, limit=MAX_PHOTOS)
     wanted = stored.described(archive, keyworded=False)["photo_id"]
     if len(known) < 2:
         return
@@ -58,6 +58,6 @@ def _word_matrix(keywords: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
     spellings = Counter(word for words in keywords for word in words)
     usual = {word.casefold(): word for word, _ in reversed(spellings.most_common())}
     folded = [{usual[word.casefold()] for word in words} for words in keywords]
-    kept = {word for word, _ in Counter(w for words in folded for w in sorted(words)).most_common(MOST_KEYWORDS)}
+    kept = {word for word, _ in Counter(w for words in folded for w in sorted(words)).most_common(MAX_KEYWORDS)}
     binarizer = MultiLabelBinarizer(classes=sorted(kept))
     return np.array(sorted(kept)), binarizer.fit_transform([words & kept for words in folded]).astype(bool)

@@ -7,10 +7,10 @@ import numpy as np
 
 from gmsl.base import Pairs, best_threshold
 from gmsl.euclidean import principal_axes
-from storage import metrics
 from storage.archive import Archive
+from storage.subjects import metrics
 
-MOST_AXES = 512
+MAX_AXES = 512
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ class Metric:
         z, own = self.apply(x)
         return 2 * (z if self.signs is None else z * self.signs) @ z.T - own[:, None] - own
 
-    def on_principal_axes(self, x: np.ndarray, most: int = MOST_AXES) -> Self:
+    def on_principal_axes(self, x: np.ndarray, limit: int = MAX_AXES) -> Self:
         """A distance, turned so that its axes are uncorrelated on `x`, as `em` needs."""
         z = self.apply(x)[0]
-        axes = principal_axes(z, min(most, z.shape[1]))
+        axes = principal_axes(z, min(limit, z.shape[1]))
         # dlib's 128 features span only some 75 dimensions, and `em` would take the rounding in the rest for evidence.
         variance = (z @ axes.T).var(0)
         axes = axes[variance >= variance.mean() / 100]

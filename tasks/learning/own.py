@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from storage.errors import CutlineError
-from tasks.learning.lesson import Lesson
 from tasks.learning.metric import Metric
+from tasks.learning.training_data import TrainingData
 
 PAIR_BYTES = 2**29  # it gets pairs as (n, 2, d) features, and no more than this
 Transform = Callable[[np.ndarray], np.ndarray]
@@ -37,9 +37,9 @@ def imported(name: str) -> type:
     return found
 
 
-def learn_own(lesson: Lesson, estimator: Any) -> tuple[Metric, Transform | None]:
+def learn_own(data: TrainingData, estimator: Any) -> tuple[Metric, Transform | None]:
     """The metric, and if the estimator is not linear, what must be done to each face's features before it."""
-    name, pairs = type(estimator).__name__, lesson.pairs(least=1)
+    name, pairs = type(estimator).__name__, data.pairs(minimum=1)
     if not all(hasattr(estimator, method) for method in ("fit", "transform")):
         raise CutlineError(f"{name} is no metric that Cutline can use. Give it fit(pairs, y) and transform(X).")
     estimator = copy.deepcopy(estimator)

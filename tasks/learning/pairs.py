@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 import gmsl
-from storage import bags, decisions, faces
 from storage.archive import Archive
-from storage.features import DEEP
+from storage.disk.features import DEEP
+from storage.jobs import bags
+from storage.subjects import decisions, faces
 from tasks.spelling import untitled
 
-PHOTOS = 8000  # learned from, at most, which keeps learning within seconds at any size
+PHOTOS = 8000  # learned from, at limit, which keeps learning within seconds at any size
 PER_PERSON = 100  # photos, so that the most photographed do not define the metric
 PARTNERS = 8  # of each photo, among that person's others
 
@@ -53,7 +54,7 @@ class TrainingPairs:
 def training_pairs(
     archive: Archive, features: str = DEEP, *, ambiguous: bool = False, sure: pa.Table | None = None
 ) -> TrainingPairs:
-    rules = bags.Rules(ambiguous, PER_PERSON, most=PHOTOS, largest_bag=4, prominent=0.6, pictured=0.5)
+    rules = bags.Rules(ambiguous, PER_PERSON, limit=PHOTOS, largest_bag=4, prominent=0.6, pictured=0.5)
     found = bags.read(archive, sure, rules)
     same, different = _pairs_of_bags(archive, found)
     rows = [
@@ -92,6 +93,6 @@ def _pairs_of_bags(archive: Archive, found: list[bags.Bag]) -> tuple[_Pairs, _Pa
     # Two photos that share a surname may share a person.
     drawn = ((found[a], found[b]) for a, b in rng.integers(len(found) or 1, size=(2 * len(same), 2)))
     different = [(a.faces, b.faces) for a, b in drawn if not surnames[a.photo_id] & surnames[b.photo_id]]
-    for barred in decisions.barred(archive)[:PHOTOS]:
-        different += [([barred.face_id], bag.faces) for bag in of_person[barred.person_id][:PARTNERS]]
+    for rejection in decisions.rejections(archive)[:PHOTOS]:
+        different += [([rejection.face_id], bag.faces) for bag in of_person[rejection.person_id][:PARTNERS]]
     return same, different

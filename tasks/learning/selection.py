@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from gmsl.base import accepted_share
-from tasks.learning.lesson import Lesson, TooLittle
 from tasks.learning.metric import Metric
+from tasks.learning.training_data import NotEnoughData, TrainingData
 
 COSINE = "euclidean"  # which is the cosine, on deep features
 CANDIDATES: dict[str, dict[str, str]] = {COSINE: {}, "ldml": {"n_components": "128"}, "gmsl": {}}
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.3, 1500  # of the faces whose person is known
-LEAST_TEST_PAIRS = 200  # of one person, and of two
-LEAST_FACES = 97  # fewer cannot give that many test pairs, so they are not named in order to try
-LEAST_GAIN = 0.01  # over the cosine, which needs no learning and so wins a tie
+HELD_OUT_SHARE, MAX_HELD_OUT = 0.3, 1500  # of the faces whose person is known
+MIN_TEST_PAIRS = 200  # of one person, and of two
+MIN_FACES = 97  # fewer cannot give that many test pairs, so they are not named in order to try
+MIN_GAIN = 0.01  # over the cosine, which needs no learning and so wins a tie
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ class Selection:
     note: str  # why
 
 
-def select_kind(lesson: Lesson, learn: Callable[[Lesson, str, Mapping[str, str]], Metric]) -> Selection:
+def select_kind(data: TrainingData, learn: Callable[[TrainingData, str, Mapping[str, str]], Metric]) -> Selection:
     try:
-        accepted, false_rate = _trial(lesson, learn)
-    except TooLittle as shortage:
+        accepted, false_rate = _trial(data, learn)
+    except NotEnoughData as shortage:
         return Selection(COSINE, f"Faces are compared by their cosine: it is too early to learn a metric ({shortage}).")
-    winner = max(accepted, key=lambda kind: accepted[kind] + LEAST_GAIN * (kind == COSINE))
+    winner = max(accepted, key=lambda kind: accepted[kind] + MIN_GAIN * (kind == COSINE))
     label = {kind: "the cosine" if kind == COSINE else kind.upper() for kind in accepted}
     others = " and ".join(f"{share:.1%} for {label[kind]}" for kind, share in accepted.items() if kind != winner)
     return Selection(
@@ -38,21 +38,23 @@ def select_kind(lesson: Lesson, learn: Callable[[Lesson, str, Mapping[str, str]]
     )
 
 
-def _trial(lesson: Lesson, learn: Callable[[Lesson, str, Mapping[str, str]], Metric]) -> tuple[dict[str, float], float]:
+def _trial(
+    data: TrainingData, learn: Callable[[TrainingData, str, Mapping[str, str]], Metric]
+) -> tuple[dict[str, float], float]:
     """Each candidate's share of the held-out same-person pairs, and the rate of false pairs at which that is."""
-    if (faces := len(lesson.sample())) < LEAST_FACES:
-        raise TooLittle(f"{faces} faces, and it needs {LEAST_FACES}")
-    pairs = lesson.pairs()
+    if (faces := len(data.sample())) < MIN_FACES:
+        raise NotEnoughData(f"{faces} faces, and it needs {MIN_FACES}")
+    pairs = data.pairs()
     known = np.random.default_rng(0).permutation(np.flatnonzero(pairs.person >= 0))
-    held_out = known[: min(int(HELD_OUT_SHARE * len(known)), MOST_HELD_OUT)]
+    held_out = known[: min(int(HELD_OUT_SHARE * len(known)), MAX_HELD_OUT)]
     a, b = np.triu_indices(len(held_out), 1)
     person, surname = pairs.person[held_out], pairs.surname[held_out]
     same, different = person[a] == person[b], surname[a] != surname[b]
-    if min(same.sum(), different.sum()) < LEAST_TEST_PAIRS:
-        raise TooLittle(f"fewer than {LEAST_TEST_PAIRS} pairs to test it on")
+    if min(same.sum(), different.sum()) < MIN_TEST_PAIRS:
+        raise NotEnoughData(f"fewer than {MIN_TEST_PAIRS} pairs to test it on")
     # One person under two unlike names looks like a false pair, and a few of those must not set the threshold.
     false_rate = max(0.001, 30 / different.sum())
-    training, accepted = lesson.without([pairs.face_ids[row] for row in held_out]), {}
+    training, accepted = data.without([pairs.face_ids[row] for row in held_out]), {}
     for kind, settings in CANDIDATES.items():
         scores = learn(training, kind, settings).pair_scores(pairs.x[held_out])[a, b]
         accepted[kind] = accepted_share(scores[same], scores[different], false_rate)

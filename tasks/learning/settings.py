@@ -20,7 +20,7 @@ def read_settings(given: Sequence[str] | Mapping[str, Any] | None) -> dict[str, 
 
 def arguments(kind: str, learner: Callable[..., Any], settings: Mapping[str, str]) -> dict[str, Any]:
     parameters = inspect.signature(learner).parameters.values()
-    known = {p.name: p for p in parameters if p.name != "lesson" and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    known = {p.name: p for p in parameters if p.name != "data" and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     if not any(p.kind is p.VAR_KEYWORD for p in parameters) and (unknown := set(settings) - set(known)):
         choices = f"Choose from {', '.join(known)}." if known else "It has none."
         raise CutlineError(f"{kind} has no setting {min(unknown)}. {choices}")

@@ -12,12 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from storage import decisions, index, last_run, metrics, runs
-from storage.archive import Archive
+from storage.archive import Archive, index
+from storage.archive.snapshot import Snapshot
+from storage.disk.features import DEEP
 from storage.errors import CutlineError
-from storage.features import DEEP
-from storage.snapshot import Snapshot
-from tasks.learning import register
+from storage.jobs import last_run
+from storage.subjects import decisions, metrics, runs
+from tasks.learning import registry
 from tasks.learning.metric import Metric, features_for
 from tasks.naming import scope
 from tasks.naming.problem import Problem, load
@@ -50,38 +51,38 @@ def compare(archive: Archive, run_ids: list[str] | None = None) -> list[Ranked]:
         problem = load(snapshot, everything, index.of_faces(snapshot), workers, decided=False)
         if not chosen or len(problem.people) < 20:
             raise CutlineError("To compare, it takes a run and at least 20 named people. Ingest more, and name them.")
-        verdicts = {verdict.face_id: verdict.person_id for verdict in decisions.verdicts(archive)}
-        verdicts = verdicts if len(verdicts) >= ENOUGH_DECISIONS else {}
-        trial = _Trial(archive, problem, workers, verdicts)
+        answers = {answer.face_id: answer.person_id for answer in decisions.on_faces(archive)}
+        answers = answers if len(answers) >= ENOUGH_DECISIONS else {}
+        trial = _Trial(archive, problem, workers, answers)
         counts = {run.run_id: trial.counts(run) for run in chosen}
     # Photos are drawn again, the same for every run, to see which differences are more than luck.
     rng, photos = np.random.default_rng(0), len(problem.graph.faces)
     blocks = rng.integers(500, size=photos)
     sums = {run_id: np.array([np.bincount(blocks, row, 500) for row in rows]) for run_id, rows in counts.items()}
     weights = np.column_stack([np.ones(500), rng.poisson(size=(500, DRAWS))])
-    figures = {run_id: _figures(rows @ weights, len(verdicts)) for run_id, rows in sums.items()}
+    figures = {run_id: _figures(rows @ weights, len(answers)) for run_id, rows in sums.items()}
     ranked = []
     for run_id, (score, *_) in figures.items():
         gaps = {other: score - theirs[0] for other, theirs in figures.items() if other != run_id}
         close = [other for other, gap in gaps.items() if abs(gap[0]) <= 2 * gap[1:].std()]
         whole = figures[run_id][:, 0].round(4).tolist()
-        ranked.append(Ranked(run_id, whole[0], whole[1], whole[2], whole[3] if verdicts else None, close))
+        ranked.append(Ranked(run_id, whole[0], whole[1], whole[2], whole[3] if answers else None, close))
     return sorted(ranked, key=lambda run: -run.score)
 
 
 def _usable(archive: Archive) -> list[runs.Run]:
-    usable = {metric.metric_id for metric in metrics.listing(archive) if register.applies(archive, metric)}
+    usable = {metric.metric_id for metric in metrics.listing(archive) if registry.applies(archive, metric)}
     return [run for run in runs.listing(archive) if run.metric_id in usable]
 
 
 class _Trial:
-    def __init__(self, archive: Archive, problem: Problem, workers: Workers, verdicts: dict[str, str | None]) -> None:
+    def __init__(self, archive: Archive, problem: Problem, workers: Workers, answers: dict[str, str | None]) -> None:
         g, rng = problem.graph, np.random.default_rng(0)
         face_ids = problem.faces["face_id"]
-        verdict = pc.index_in(face_ids, pa.array(verdicts, pa.string())).fill_null(-1).to_numpy()
-        said = pc.index_in(pa.array([*verdicts.values(), None], pa.string()), problem.people["person_id"])
-        self._decided, self._said = verdict >= 0, said.fill_null(-1).to_numpy()[verdict]
-        self._true_names = np.array([bool(person) for person in [*verdicts.values(), None]])[verdict]
+        answer = pc.index_in(face_ids, pa.array(answers, pa.string())).fill_null(-1).to_numpy()
+        said = pc.index_in(pa.array([*answers.values(), None], pa.string()), problem.people["person_id"])
+        self._decided, self._said = answer >= 0, said.fill_null(-1).to_numpy()[answer]
+        self._true_names = np.array([bool(person) for person in [*answers.values(), None]])[answer]
         # One name of a photo gives way to that of some other slot, so decoys are as famous as real names are.
         free = (rng.random(len(g.faces)) < SWAPPED) & (np.bincount(g.face_photo, self._decided) == 0)
         slots = (g.first_slot + rng.integers(g.slots))[free]
@@ -89,18 +90,18 @@ class _Trial:
         fresh = ~g.has_slot_for(problem.person, g.slot_photo[slots], problem.person[others])
         source = np.arange(len(problem.person))
         source[slots[fresh]] = others[fresh]
-        wording = replace(
-            problem.wording, one_word=problem.wording.one_word[source], surname=problem.wording.surname[source]
+        caption = replace(
+            problem.caption, one_word=problem.caption.one_word[source], surname=problem.caption.surname[source]
         )
-        around = replace(problem.neighbourhood, one_word=wording.one_word, surname=wording.surname)
-        self._problem = replace(problem, person=problem.person[source], wording=wording, neighbourhood=around)
+        around = replace(problem.neighbourhood, one_word=caption.one_word, surname=caption.surname)
+        self._problem = replace(problem, person=problem.person[source], caption=caption, neighbourhood=around)
         self._decoy, self._untouched = source != np.arange(len(source)), ~free[g.slot_photo]
         self._archive, self._workers = archive, workers
 
     def counts(self, run: runs.Run) -> np.ndarray:
         """(6, photos) real names and those given, decoys and those given, and the two halves of the editors' F1."""
         problem, g = self._problem, self._problem.graph
-        register.by_id(self._archive, run.metric_id, None)
+        registry.by_id(self._archive, run.metric_id, None)
         metric, features = Metric.load(self._archive, run.metric_id), features_for(self._archive, run.metric_id)
         faces = problem.embedded(self._archive, metric, features)
         solution = solve(problem, faces, run.method, run.priors, self._workers)

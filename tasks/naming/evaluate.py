@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from storage import decisions, runs
 from storage.archive import Archive
 from storage.errors import CutlineError
-from storage.faces import Box
 from storage.ids import name_id
-from storage.names import NamedFace
+from storage.subjects import decisions, runs
+from storage.subjects.faces import Box
+from storage.subjects.names import NamedFace
 from tasks.faces.geometry import boxes_of, same_faces
 from tasks.sources.sheet import PhotoFinder, read_sheet
 
@@ -98,14 +98,14 @@ def against_truth(archive: Archive, run_id: str, truth: Truth) -> Score:
 def against_decisions(archive: Archive, run_id: str, *, known: bool) -> tuple[int, Score]:
     """How many decisions were, or were not, known to the run when it was made, and its score on those."""
     last = runs.by_id(archive, run_id).last_decision
-    verdicts = {v.face_id: v.person_id for v in decisions.verdicts(archive) if (v.sequence <= last) == known}
-    rejected = {(b.face_id, b.person_id) for b in decisions.barred(archive) if (b.sequence <= last) == known}
+    decided = {v.face_id: v.person_id for v in decisions.on_faces(archive) if (v.sequence <= last) == known}
+    rejected = {(b.face_id, b.person_id) for b in decisions.rejections(archive) if (b.sequence <= last) == known}
     judged = [
-        (name.confidence, verdicts.get(name.face_id) == name.person_id)
+        (name.confidence, decided.get(name.face_id) == name.person_id)
         for name in runs.names(archive, run_id, decided=True)
-        if name.face_id in verdicts or (name.face_id, name.person_id) in rejected
+        if name.face_id in decided or (name.face_id, name.person_id) in rejected
     ]
-    return len(verdicts) + len(rejected), Score.of(judged, sum(map(bool, verdicts.values())))
+    return len(decided) + len(rejected), Score.of(judged, sum(map(bool, decided.values())))
 
 
 def draw_curves(scores: dict[str, Score], path: Path) -> None:

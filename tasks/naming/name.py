@@ -4,15 +4,16 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from storage import index, last_run, naming_input, runs
-from storage.archive import Archive
-from storage.features import DEEP
-from storage.index import Searcher
-from storage.snapshot import Snapshot
+from storage.archive import Archive, index
+from storage.archive.index import Searcher
+from storage.archive.snapshot import Snapshot
+from storage.disk.features import DEEP
+from storage.jobs import last_run, naming_input
+from storage.subjects import runs
 from tasks.choices import METHOD, MIN_CONFIDENCE
 from tasks.learning.kinds.plain import euclidean
-from tasks.learning.lesson import Lesson
 from tasks.learning.metric import Metric, features_for
+from tasks.learning.training_data import TrainingData
 from tasks.naming import proposals, questions, scope, unnamed
 from tasks.naming.problem import Problem, load
 from tasks.naming.scope import Scope
@@ -22,7 +23,7 @@ from tasks.workers import Workers, workers_for
 
 def name_archive(
     archive: Archive,
-    recipe: runs.Recipe,
+    naming: runs.NamingSettings,
     metric_id: str,
     *,
     nightly: bool = False,
@@ -33,19 +34,19 @@ def name_archive(
     """Make a run and give its id. With the `last` run, it builds on that one where this saves work."""
     runs.keep_earlier_ids(archive)
     snapshot, features = Snapshot(archive), features_for(archive, metric_id)
-    searcher, digests = index.of_faces(snapshot, in_one_part=not last), last_run.digests(snapshot, recipe.features)
+    searcher, digests = index.of_faces(snapshot, in_one_part=not last), last_run.digests(snapshot, naming.features)
     with workers_for(archive, dask) as workers:
         selected = scope.since(snapshot, last, digests, searcher, workers) if last else scope.everything(digests)
         problem = load(snapshot, selected, searcher, workers)
         searcher.release()
         faces = problem.embedded(snapshot, Metric.load(snapshot, metric_id), features)
         fitted = runs.fitted(snapshot, selected.builds_on.run_id) if selected.builds_on else None
-        solution = solve(problem, faces, recipe.method, recipe.priors, workers, fitted)
-        results = _results(snapshot, selected, problem, solution, recipe.min_confidence, searcher, workers)
+        solution = solve(problem, faces, naming.method, naming.priors, workers, fitted)
+        results = _results(snapshot, selected, problem, solution, naming.min_confidence, searcher, workers)
         results["digests"] = [digests]
         stored = {table: map(selected.kept_rows, parts) for table, parts in results.items()}
         origin = runs.origin(snapshot, metric_id, nightly, selected.builds_on)
-        return runs.add(archive, snapshot, recipe, origin, stored, selected.stored, solution.fitted, trial=trial)
+        return runs.add(archive, snapshot, naming, origin, stored, selected.stored, solution.fitted, trial=trial)
 
 
 def _results(
@@ -76,7 +77,7 @@ def _results(
 
 def names_by_cosine(archive: Archive, dask: str | None = None) -> pa.Table:
     """face_id, person_id and person of the names that a run by the cosine would give. Nothing is stored."""
-    snapshot, cosine = Snapshot(archive), euclidean(Lesson(archive, DEEP))
+    snapshot, cosine = Snapshot(archive), euclidean(TrainingData(archive, DEEP))
     searcher, everything = (
         index.of_faces(snapshot, in_one_part=True),
         scope.everything(last_run.digests(snapshot, DEEP)),

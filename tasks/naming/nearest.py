@@ -9,9 +9,9 @@ from gmsl.naming.groups import groups, independent_parts
 from gmsl.naming.neighbours import LIKELY, NEIGHBOURS, Neighbours
 from gmsl.naming.shards import joined
 from gmsl.naming.strangers import COHORT, Strangers, widening
-from storage import index, naming_input
-from storage.archive import Archive
-from storage.index import Searcher, face_ids_of, keys_of, places_of
+from storage.archive import Archive, index
+from storage.archive.index import Searcher, face_ids_of, keys_of, places_of
+from storage.jobs import naming_input
 from tasks.workers import Workers
 
 BLOCK = 2**14  # faces that are searched for at once. It is fixed, since the rounding of a distance depends on it

@@ -11,37 +11,37 @@ from gmsl.naming.anchors import APART
 from gmsl.naming.appearance import Embedded
 from gmsl.naming.graph import Graph
 from gmsl.naming.neighbours import Neighbourhood
-from gmsl.naming.prior import Layout, Wording
-from storage import last_run, naming_input
+from gmsl.naming.prior import CaptionCues, Layout
 from storage.archive import Archive
-from storage.index import Searcher, face_ids_of
-from storage.vectors import read_vectors
+from storage.archive.index import Searcher, face_ids_of
+from storage.archive.vectors import read_vectors
+from storage.jobs import last_run, naming_input
 from tasks.learning.metric import Metric
 from tasks.naming.nearest import NearestFaces
 from tasks.naming.scope import Scope, is_among
-from tasks.workers import Keeper, Workers
+from tasks.workers import ArrayStore, Workers
 
 
 @dataclass(frozen=True)
 class Problem(naming_input.Numbered):
     graph: Graph
     layout: Layout
-    wording: Wording
+    caption: CaptionCues
     person: np.ndarray  # (slots,) a row of `people`
     fixed: np.ndarray  # (slots,) true where an editor has said who the mention is
     nearest: NearestFaces
     neighbourhood: Neighbourhood
     last_results: pa.Table  # the last run's, for the nearest faces whose photos this run does not store
-    keeper: Keeper  # of the tables' files
+    array_store: ArrayStore  # of the tables' files
 
     def settled(self, person: np.ndarray) -> np.ndarray:
         """(edges,) +1 where an edge must hold and below 0 where it must not, given who each slot is."""
         g, (pinned_face, pinned_slot) = self.graph, self.pins.T
         rejected = np.isin(g.face, self.nobody)
-        suspects = np.flatnonzero(np.isin(g.face, self.barred[:, 0]))
+        suspects = np.flatnonzero(np.isin(g.face, self.rejected[:, 0]))
         for identity in (person, self.person):
             pairs = np.column_stack([g.face[suspects], identity[g.slot[suspects]]])
-            rejected[suspects] |= np.isin(pairs @ (len(self.people), 1), self.barred @ (len(self.people), 1))
+            rejected[suspects] |= np.isin(pairs @ (len(self.people), 1), self.rejected @ (len(self.people), 1))
         # That a face has one name says nothing against its lookalikes having another, which may be the same person's.
         taken = np.isin(g.face, pinned_face) | np.isin(g.slot, pinned_slot)
         settled = np.select([np.isin(g.face, self.split), rejected, taken], np.array([APART, -1, APART], np.int8))
@@ -61,7 +61,7 @@ class Problem(naming_input.Numbered):
                 yield z.astype(np.float32, copy=False)
             yield from [np.zeros((1, 1), np.float32)] * (count == 1)
 
-        z = self.keeper.stacked(blocks())
+        z = self.array_store.stacked(blocks())
         signs = np.ones(z.shape[1], np.float32) if metric.signs is None or not row.any() else metric.signs
         return Embedded(_Rearranged(z, row), signs, own, float(metric.threshold), row > 0)  # type: ignore[arg-type]
 
@@ -77,8 +77,8 @@ class _Rearranged:
 
 def load(archive: Archive, scope: Scope, searcher: Searcher, workers: Workers, *, decided: bool = True) -> Problem:
     """Unless `decided`, what editors have said of faces is left out."""
-    nearest, keeper = NearestFaces.of(archive, scope.solved, searcher, workers), workers.keeper()
-    numbered = naming_input.read(archive, scope.solved, keeper.table, decided=decided)
+    nearest, array_store = NearestFaces.of(archive, scope.solved, searcher, workers), workers.array_store()
+    numbered = naming_input.read(archive, scope.solved, array_store.table, decided=decided)
 
     def of_faces(*columns: str) -> list[np.ndarray]:
         return [numbered.faces[column].to_numpy() for column in columns]
@@ -98,13 +98,13 @@ def load(archive: Archive, scope: Scope, searcher: Searcher, workers: Workers, *
         **vars(numbered),
         graph=graph,
         layout=Layout(*of_faces("x", "y", "height", "turn", "reliability", "sharpness", "frame")),
-        wording=Wording(*said),
+        caption=CaptionCues(*said),
         person=person,
         fixed=fixed,
         nearest=nearest,
         neighbourhood=around,
         last_results=last_results,
-        keeper=keeper,
+        array_store=array_store,
     )
 
 

@@ -14,7 +14,7 @@ from tasks import limits
 from tasks.naming.problem import Problem
 from tasks.naming.solve import Solution
 
-STATUSES = ("settled", "given", "doubtful", "fallback")  # as `storage/schema.py` explains them
+STATUSES = ("settled", "given", "doubtful", "fallback")  # as `storage/disk/schema.py` explains them
 SETTLED, GIVEN, DOUBTFUL, FALLBACK = range(4)
 ROWS_AT_ONCE = 2**17
 
@@ -52,7 +52,7 @@ def propose(problem: Problem, solution: Solution, threshold: float) -> Proposals
     final = _Final(
         solution.chances,
         solution.confidence,
-        solution.elsewhere.inseparable,
+        solution.other_photos.inseparable,
         solution.resolution.repeat,
         problem.slots["name_id"].is_valid().to_numpy(),
         _is_decided(problem),
@@ -126,8 +126,8 @@ def _misplaced(shard: Shard) -> np.ndarray:
     sure = (by_faces > 0.9) & ((shard.evidence > 2) | (shard.settled > 0))
     # A bystander can push anyone from their place. So the order of the named people themselves must be wrong.
     known = np.flatnonzero((by_faces > 0.9) | (shard.posterior > 0.9))
-    x, place, known_photo = shard.layout.x[g.face], shard.wording.place[g.slot], g.photo[known]
-    pictured = np.bincount(g.slot_photo, shard.wording.pictured >= 0.5)
+    x, place, known_photo = shard.layout.x[g.face], shard.caption.place[g.slot], g.photo[known]
+    pictured = np.bincount(g.slot_photo, shard.caption.pictured >= 0.5)
     for edge in np.flatnonzero(sure & (shard.cues["out of place"] >= 1)):
         others = known[slice(*np.searchsorted(known_photo, g.photo[edge] + np.arange(2, dtype=np.int32)))]
         others = others[(g.slot[others] != g.slot[edge]) & (g.face[others] != g.face[edge])]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmsl.naming.neighbours import LIKELY, Neighbours
-from storage.index import Searcher
+from storage.archive.index import Searcher
 from tasks.naming.nearest import NearestFaces
 from tasks.naming.problem import Problem
 from tasks.naming.similar_names import CANDIDATES, Name, Spellings, keys_of, similar_pairs

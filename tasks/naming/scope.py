@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from storage import last_run, naming_input, runs
 from storage.archive import Archive
+from storage.archive.index import Searcher
 from storage.ids import words
-from storage.index import Searcher
+from storage.jobs import last_run, naming_input
+from storage.subjects import runs
 from tasks.naming.nearest import likely_the_same
 from tasks.workers import Workers
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gmsl.naming.appearance import Embedded
-from gmsl.naming.confidence import Chances, Elsewhere, confidence
+from gmsl.naming.confidence import Chances, OtherPhotos, confidence
 from gmsl.naming.doubt import doubted
 from gmsl.naming.shards import Naming, PhotoShards, Shard
 from gmsl.naming.sweeps import Sweeps
@@ -24,7 +24,7 @@ class Solution:
     resolution: Resolution
     fitted: dict[str, np.ndarray]  # the model's parameters
     chances: Chances
-    elsewhere: Elsewhere
+    other_photos: OtherPhotos
     confidence: np.ndarray  # (edges,)
 
 
@@ -38,7 +38,7 @@ def solve(
 ) -> Solution:
     """`fitted` is given where the problem is only a part of the archive, and too small to fit the model to."""
     g, around = problem.graph, problem.neighbourhood
-    photos = PhotoShards(g, problem.layout, problem.wording, priors, workers)
+    photos = PhotoShards(g, problem.layout, problem.caption, priors, workers)
     sweeps = Sweeps(photos, faces, around, method, fitted)
     sweeps.run(problem.person, problem.settled(problem.person), ROUNDS[0])
     resolution = resolve(problem, sweeps, workers) if priors else Resolution.as_written(problem)
@@ -48,10 +48,10 @@ def solve(
     naming = sweeps.naming
     expected, swept = photos.map(_without_and_with_faces, naming)
     chances = Chances(expected, swept, doubted(g, problem.layout.frame, naming, expected, swept) if priors else swept)
-    elsewhere = Elsewhere.of(photos, naming, chances, around)
-    final = photos.map(confidence, naming, chances, elsewhere, around) if priors else swept
+    other_photos = OtherPhotos.of(photos, naming, chances, around)
+    final = photos.map(confidence, naming, chances, other_photos, around) if priors else swept
     final = _with_kept_names(problem, faces.known, naming.settled, final)
-    return Solution(photos, naming, resolution, sweeps.fitted(), chances, elsewhere, final)
+    return Solution(photos, naming, resolution, sweeps.fitted(), chances, other_photos, final)
 
 
 def _without_and_with_faces(shard: Shard) -> tuple[np.ndarray, np.ndarray]:

@@ -8,15 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmsl.naming.lookalikes import Lookalikes, lookalikes
-from storage.index import Searcher
+from storage.archive.index import Searcher
 from tasks.naming.problem import Problem
 from tasks.naming.proposals import Proposals
 from tasks.naming.scope import Scope
 from tasks.naming.solve import Solution
 from tasks.workers import Workers
 
-LEAST_LIKENESS = 0.3  # of a lookalike that is stored
-LEAST_QUALITY = 0.45  # of a face in a group: poor faces resemble each other more than they do their owners
+MIN_LIKENESS = 0.3  # of a lookalike that is stored
+MIN_QUALITY = 0.45  # of a face in a group: poor faces resemble each other more than they do their owners
 FACES_AT_ONCE = 2**16
 
 
@@ -57,7 +57,7 @@ def lookalike_rows(
 ) -> Iterator[pa.Table]:
     """`instead_of` is the name that the caption alone would give the face, if no other face took that."""
     g = problem.graph
-    is_free = (g.per_slot(solution.confidence) < 0.5) & ~problem.wording.one_word
+    is_free = (g.per_slot(solution.confidence) < 0.5) & ~problem.caption.one_word
     edges = np.flatnonzero(by_caption & is_free[g.slot])
     name_ids, displaced = problem.slots["name_id"].take(g.slot[edges]), np.full(len(names.person), -1)
     displaced[problem.neighbourhood.row[g.face[edges]]] = np.arange(len(edges))
@@ -66,13 +66,13 @@ def lookalike_rows(
         rows = problem.nearest.table(found.face).append_column("person_id", names.person_ids.take(found.person))
         instead_of = name_ids.take(pa.array(displaced[found.face], mask=displaced[found.face] < 0))
         rows = rows.append_column("confidence", pa.array(confidence)).append_column("instead_of", instead_of)
-        yield rows.filter(confidence >= LEAST_LIKENESS)
+        yield rows.filter(confidence >= MIN_LIKENESS)
 
 
 def group_rows(problem: Problem, scope: Scope, names: FaceNames, searcher: Searcher, workers: Workers) -> pa.Table:
     """A group keeps a number that one of its faces has from the last run, and so joins those that were not looked at."""
     nearest, last = problem.nearest, problem.last_results.select(["face_id", "group"]).drop_null()
-    rows = np.flatnonzero((nearest.quality >= LEAST_QUALITY) & ~names.is_given[:-1])
+    rows = np.flatnonzero((nearest.quality >= MIN_QUALITY) & ~names.is_given[:-1])
     label = nearest.grouped(rows, nearest.neighbours.among(rows), searcher, workers)
     has_company = np.bincount(label)[label] > 1
     rows, group = rows[has_company], np.unique(label[has_company], return_inverse=True)[1]

@@ -59,17 +59,17 @@ def exists(path: str) -> bool:
     return True
 
 
-def read(path: str, most: int) -> bytes | None:
+def read(path: str, limit: int) -> bytes | None:
     """All of it, at one moment, so that overwriting it meanwhile harms nothing. None if it is too large."""
     if is_remote(path):
         if "//" in path[len(REMOTE) :]:
             raise Refused("its key has // in it, which the S3 client cannot open: rename it")
         with _s3().open_input_file(path[len(REMOTE) :]) as remote:
-            return None if remote.size() > most else remote.read()
+            return None if remote.size() > limit else remote.read()
     if (size := look_at(path).size) < 0:
         raise IsADirectoryError(errno.EISDIR, "it is not a file", path)
     with open(path, "rb") as file:
-        return None if size > most else file.read()
+        return None if size > limit else file.read()
 
 
 def objects(prefix: str, *, deep: bool = True) -> Iterator[Entry]:

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
-from storage.arrivals import MISSING, Offered
 from storage.errors import CutlineError, Refused
+from storage.jobs.ingest_plan import MISSING, ListedFile
 from tasks.sources import files
 from tasks.sources.files import Entry
 from tasks.sources.manifest import Manifest
@@ -24,7 +24,7 @@ FEEDS = (".xml", ".json", ".ninjs", ".newsml")
 _SIDECARS = (".xmp", ".txt")
 _WANTED = SUFFIXES + FEEDS + _SIDECARS
 # What storage servers and systems keep beside one's files: waste, snapshots and thumbnails.
-_PASSED_OVER = re.compile(
+_SKIPPED = re.compile(
     r"(?i)\..*|[#@$~]_*(recycle|snapshot|recently-snapshot|eadir|thumb|tmp|sharebin|transcode).*"
     r"|__MACOSX|System Volume Information|lost\+found|Network Trash Folder|RECYCLER"
 )
@@ -41,12 +41,12 @@ def check_source(source: str) -> str:
     return source
 
 
-def lister(columns: Mapping[str, str]) -> Callable[[str], Iterator[Offered]]:
+def lister(columns: Mapping[str, str]) -> Callable[[str], Iterator[ListedFile]]:
     """For one ingest's sources. Thousands of single photos may share a folder, whose sidecars are listed only once."""
     return partial(_list_source, columns=columns, sidecars_in=lru_cache(64)(_sidecars_in))
 
 
-def _list_source(source: str, columns: Mapping[str, str], sidecars_in: Callable[[str], Folder]) -> Iterator[Offered]:
+def _list_source(source: str, columns: Mapping[str, str], sidecars_in: Callable[[str], Folder]) -> Iterator[ListedFile]:
     """`source` is a resolved folder, prefix, manifest or photo."""
     check_source(source)
     try:
@@ -62,27 +62,27 @@ def _list_source(source: str, columns: Mapping[str, str], sidecars_in: Callable[
         raise CutlineError(f"{source} cannot be read ({error.strerror or error}). Check {remedy}.") from None
 
 
-def _offers(folder: list[Entry | Offered], source: str) -> Iterator[Offered]:
+def _offers(folder: list[Entry | ListedFile], source: str) -> Iterator[ListedFile]:
     sidecars = _sidecars([entry for entry in folder if isinstance(entry, Entry)])
     for entry in folder:
-        if isinstance(entry, Offered):
+        if isinstance(entry, ListedFile):
             yield entry
         elif not entry.path.lower().endswith(_SIDECARS):
             is_feed = entry.path.lower().endswith(FEEDS)
             yield _offered(entry, source, {})._replace(is_feed=True) if is_feed else _offered(entry, source, sidecars)
 
 
-def _prefixes(source: str) -> Iterator[list[Entry | Offered]]:
-    folders: dict[str, list[Entry | Offered]] = defaultdict(list)
+def _prefixes(source: str) -> Iterator[list[Entry | ListedFile]]:
+    folders: dict[str, list[Entry | ListedFile]] = defaultdict(list)
     for entry in files.objects(source):
         if entry.path.lower().endswith(_WANTED) and not any(
-            map(_PASSED_OVER.fullmatch, entry.path[len(source) + 1 :].split("/"))
+            map(_SKIPPED.fullmatch, entry.path[len(source) + 1 :].split("/"))
         ):
             folders[os.path.dirname(entry.path)].append(entry)
     return iter(folders.values())
 
 
-def _walk(source: str) -> Iterator[list[Entry | Offered]]:
+def _walk(source: str) -> Iterator[list[Entry | ListedFile]]:
     """Each folder's files, and a fault in place of one that cannot be looked at."""
     folders, seen = [source], set()
     while folders:
@@ -93,19 +93,19 @@ def _walk(source: str) -> Iterator[list[Entry | Offered]]:
                 continue  # a loop of links
             seen.add(identity)
             with os.scandir(folder) as listed:
-                entries = [entry for entry in listed if not _PASSED_OVER.fullmatch(entry.name)]
+                entries = [entry for entry in listed if not _SKIPPED.fullmatch(entry.name)]
         except OSError as error:
             if folder == source:
                 raise
             yield [
-                Offered(
+                ListedFile(
                     _printable(folder),
                     source,
                     fault=f"the folder cannot be read ({error.strerror}): check its permissions",
                 )
             ]
             continue
-        found: list[Entry | Offered] = []
+        found: list[Entry | ListedFile] = []
         for entry in entries:
             linked = entry.is_symlink()
             if os.path.isdir(entry) if linked else entry.is_dir():
@@ -114,16 +114,16 @@ def _walk(source: str) -> Iterator[list[Entry | Offered]]:
                 try:
                     found.append(files.look_at(entry.path))
                 except OSError as error:
-                    found.append(Offered(_printable(entry.path), source, fault=unreadable(error)))
+                    found.append(ListedFile(_printable(entry.path), source, fault=unreadable(error)))
         yield found
 
 
-def _manifest_items(source: str, columns: Mapping[str, str]) -> Iterator[Offered]:
+def _manifest_items(source: str, columns: Mapping[str, str]) -> Iterator[ListedFile]:
     home, sidecars_in, names_in = os.path.dirname(source), cache(_sidecars_in), lru_cache(64)(_names_in)
     listed = lru_cache(64)(lambda prefix: {entry.path: entry for entry in files.objects(prefix, deep=False)})
     for number, image, entry in Manifest(Path(source), columns):
         if image is None or isinstance(entry, Refused):
-            yield Offered(f"{source}#row={number}", source, fault=f"row {number} was not read, as {entry}")
+            yield ListedFile(f"{source}#row={number}", source, fault=f"row {number} was not read, as {entry}")
             continue
         path = os.path.normpath(os.path.join(home, image.replace("\\", "/")))
         if files.is_remote(image):  # one listing of a prefix costs less than a request for each row
@@ -131,10 +131,10 @@ def _manifest_items(source: str, columns: Mapping[str, str]) -> Iterator[Offered
             item = (
                 _offered(beside[image], source, sidecars_in(os.path.dirname(image)))
                 if image in beside
-                else Offered(image, source, fault=MISSING)
+                else ListedFile(image, source, fault=MISSING)
             )
         elif not os.path.exists(path) and re.match(r"[A-Za-z]:[\\/]|\\\\|\w+://", image):
-            yield Offered(
+            yield ListedFile(
                 f"{source}#row={number}",
                 source,
                 fault=f"{image} is not on this machine: give a path from the manifest's folder",
@@ -155,23 +155,23 @@ def _as_on_disk(path: str, names_in: Callable[[str], dict[str, str | None]]) -> 
     return found
 
 
-def _looked_at(path: str, source: str, sidecars: Folder) -> Offered:
+def _looked_at(path: str, source: str, sidecars: Folder) -> ListedFile:
     try:
         return _offered(files.look_at(path), source, sidecars)
     except OSError as error:
-        return Offered(_printable(path), source, fault=unreadable(error))
+        return ListedFile(_printable(path), source, fault=unreadable(error))
 
 
-def _offered(entry: Entry, source: str, sidecars: Folder) -> Offered:
+def _offered(entry: Entry, source: str, sidecars: Folder) -> ListedFile:
     if not entry.path.isascii() and entry.path != _printable(entry.path):
-        return Offered(_printable(entry.path), source, fault="its name is not UTF-8: rename it")
+        return ListedFile(_printable(entry.path), source, fault="its name is not UTF-8: rename it")
     stamp, beside = f"{entry.size}:{entry.modified}", []
     if sidecars:
         name = _folded(os.path.basename(entry.path))
         wanted = (stem + suffix for suffix in _SIDECARS for stem in (name, name.rpartition(".")[0]))
         beside = [sidecars[name] for name in wanted if name in sidecars]
         stamp += "".join(f" {sidecar.size}:{sidecar.modified}" for sidecar in beside)
-    return Offered(entry.path, source, stamp, tuple(sidecar.path for sidecar in beside))
+    return ListedFile(entry.path, source, stamp, tuple(sidecar.path for sidecar in beside))
 
 
 def unreadable(error: Exception) -> str:

@@ -13,18 +13,18 @@ from PIL import ExifTags, Image
 
 from storage.errors import Refused
 from storage.ids import words
-from storage.photos import Wording
+from storage.subjects.photos import PhotoMetadata
 from tasks import limits
 from tasks.sources import xmp
 from tasks.sources.dates import day_of, time_of
+from tasks.sources.embargoes import NO_END
 from tasks.sources.exif import read_exif
 from tasks.sources.iim import read_iim
+from tasks.sources.item_fields import embedded_key
+from tasks.sources.notices import KILL
 from tasks.sources.own_sidecars import COPIED, checksum
 from tasks.sources.regions import Region, people_in, read_regions
 from tasks.sources.text import clean, clean_list, decode
-from tasks.wire.embargoes import NO_END
-from tasks.wire.items import embedded_key
-from tasks.wire.notices import KILL
 
 IIM_CAPTION = 1800  # characters: about where its limit cuts a caption
 _OBJECT_KILL = "01"  # in IIM's Action Advised
@@ -41,7 +41,7 @@ _STAMP = re.compile(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Description(Wording):
+class Description(PhotoMetadata):
     regions: list[Region] = field(default_factory=list)
     orientation: int | None = None  # a sidecar's
     device: str | None = None  # the camera's and the program's names, which some write as the caption too
@@ -64,7 +64,7 @@ def read_metadata(image: Image.Image, sidecars: Mapping[str, bytes]) -> tuple[De
         except Refused:
             raise
         except Exception as error:  # parsers raise every kind on damaged data
-            warnings.append(f"{name} is broken and was passed over ({error}): save it again")
+            warnings.append(f"{name} is broken and was skipped ({error}): save it again")
     description = Description()
     parts = [
         replace(part, late=True) if _is_poorer_copy(part, parts[n + 1 :]) else part for n, part in enumerate(parts)

@@ -49,7 +49,7 @@ def read_regions(xmp: Node, size: tuple[int, int], warnings: list[str]) -> list[
                     regions.append(region)
                 except ValueError:
                     warnings.append(
-                        f"the region of {name[:60]} is not within the picture, and was passed over: draw it again"
+                        f"the region of {name[:60]} is not within the picture, and was skipped: draw it again"
                     )
         if regions:
             return [region for region in dict.fromkeys(regions) if not region.description.startswith(SUGGESTION)]

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from storage import photos
 from storage.archive import Archive
 from storage.errors import CutlineError, Refused
-from storage.faces import Box
+from storage.subjects import photos
+from storage.subjects.faces import Box
 from tasks.sources.manifest import bare_header, cell_text
 from tasks.sources.tables import read_records
 from tasks.sources.text import unguarded

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from storage import faces, frames, ids, photos
+from storage import ids
 from storage.archive import Archive
-from storage.faces import Face
-from storage.features import DEEP
-from storage.frames import Twin
+from storage.disk.features import DEEP
+from storage.subjects import faces, frames, photos
+from storage.subjects.faces import Face
+from storage.subjects.frames import Twin
 from tasks.faces.geometry import boxes_of, same_faces
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from storage import faces, frames, index
-from storage.archive import Archive, Batches
-from storage.frames import Copy, Placement, Twin
+from storage.archive import Archive, Batches, index
+from storage.subjects import faces, frames
+from storage.subjects.frames import Copy, Placement, Twin
 from tasks.faces.geometry import boxes_of, same_faces
 from tasks.runner import Runner
 from tasks.wire import sketch
@@ -31,7 +31,9 @@ Pair = tuple[str, str]
 @dataclass(frozen=True)
 class Comparison:
     photo_id: str  # of a new photo
-    pairs: list[tuple[frames.Drawn, frames.Drawn]]  # it and a possible copy, in order of id, whichever came first
+    pairs: list[
+        tuple[frames.SketchWithFaces, frames.SketchWithFaces]
+    ]  # it and a possible copy, in order of id, whichever came first
 
 
 def find_frames(archive: Archive, runner: Runner) -> None:

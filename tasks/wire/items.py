@@ -1,63 +1,35 @@
 """An item's versions: which of them stands, and whether it may be used.
 
-Arrival decides only where versions carry no numbers or times.
+FileToRead decides only where versions carry no numbers or times.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from storage.photos import Bulletin, Wording
-from tasks.wire.embargoes import written_end
-from tasks.wire.notices import CORRECTION, DOUBTFUL_KILL, KILL, WITHHELD, notice_in
+from storage.subjects.photos import FeedItem, PhotoMetadata
+from tasks.sources.notices import CORRECTION, DOUBTFUL_KILL, KILL, WITHHELD
 
-W = TypeVar("W", bound=Wording)
-_STATUSES = dict.fromkeys(("canceled", "cancelled", "killed", "kill"), KILL) | {
-    "withheld": WITHHELD,
-    "correction": CORRECTION,
-}
+W = TypeVar("W", bound=PhotoMetadata)
 _NEVER, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
 class Version:
-    words: Wording
-    arrived: tuple[datetime, ...]  # when these words were first seen, which no move or second delivery changes
+    metadata: PhotoMetadata
+    arrived: tuple[datetime, ...]  # when these metadata were first seen, which no move or second delivery changes
     path: str
 
     @property
     def is_official(self) -> bool:
         """A feed's, or a manifest's with a number."""
-        return isinstance(self.words, Bulletin) or self.words.version is not None
+        return isinstance(self.metadata, FeedItem) or self.metadata.version is not None
 
     def came_before(self, other: "Version") -> bool:
-        if self.words.issued_at and other.words.issued_at:
-            return self.words.issued_at <= other.words.issued_at
+        if self.metadata.issued_at and other.metadata.issued_at:
+            return self.metadata.issued_at <= other.metadata.issued_at
         return self.arrived[0] < other.arrived[0]
-
-
-def embedded_key(agency: str, item_id: str) -> str:
-    return f"{agency.casefold()}:{re.sub(r'[ -]', '', item_id.casefold())}"
-
-
-def status_notice(*statuses: str | None) -> str | None:
-    return next(filter(None, (_STATUSES.get((status or "").strip().lower()) for status in statuses)), None)
-
-
-def version_of(text: str | None) -> int | None:
-    return int(match[1]) if (match := re.fullmatch(r"[vV]?(\d{1,18})(?:\.0)?", text or "")) else None
-
-
-def with_notice(words: W) -> W:
-    """A kill in words outweighs any status, and a status any other words. A stated embargo outweighs one in words."""
-    written = notice_in(words.caption, words.instructions)
-    return replace(
-        words,
-        notice=written if written == KILL else words.notice or written,
-        embargoed_until=words.embargoed_until or written_end(words.caption, words.instructions, words.date),
-    )
 
 
 def in_order(versions: Sequence[Version]) -> list[Version]:
@@ -67,12 +39,12 @@ def in_order(versions: Sequence[Version]) -> list[Version]:
     """
     official = [version for version in versions if version.is_official]
     # A version is a free string, so numbers decide only where each has one.
-    numbered = all(version.words.version is not None for version in official)
-    official.sort(key=lambda version: (version.words.version if numbered else 0, _age(version)))
+    numbered = all(version.metadata.version is not None for version in official)
+    official.sort(key=lambda version: (version.metadata.version if numbered else 0, _age(version)))
     own = sorted((version for version in versions if not version.is_official), key=_age)
 
     def place(version: Version) -> int:
-        if version.words.notice != CORRECTION:
+        if version.metadata.notice != CORRECTION:
             return -1
         return max((n for n, other in enumerate(official) if other.came_before(version)), default=0)
 
@@ -82,34 +54,34 @@ def in_order(versions: Sequence[Version]) -> list[Version]:
 
 def _age(version: Version) -> tuple[Any, ...]:
     """By its own time stamp, then a correction, and only then arrival. A correction without a time is the latest."""
-    words, corrects = version.words, version.words.notice == CORRECTION
-    return words.issued_at or (_LATEST if corrects else _NEVER), corrects, version.arrived, words.digest()
+    metadata, corrects = version.metadata, version.metadata.notice == CORRECTION
+    return metadata.issued_at or (_LATEST if corrects else _NEVER), corrects, version.arrived, metadata.digest()
 
 
-def standing(versions: Sequence[Version]) -> Version:
+def current_version(versions: Sequence[Version]) -> Version:
     """The latest that describes the picture, which a kill notice does not. A later one may still set an embargo."""
     ordered = in_order(versions)
-    describing = [v for v in ordered if v.words.caption and v.words.notice not in (KILL, DOUBTFUL_KILL)]
+    describing = [v for v in ordered if v.metadata.caption and v.metadata.notice not in (KILL, DOUBTFUL_KILL)]
     latest = (describing or ordered)[-1]
-    embargo = _latest_official(ordered).words.embargoed_until or latest.words.embargoed_until
-    return replace(latest, words=replace(latest.words, embargoed_until=embargo))
+    embargo = _latest_official(ordered).metadata.embargoed_until or latest.metadata.embargoed_until
+    return replace(latest, metadata=replace(latest.metadata, embargoed_until=embargo))
 
 
 def stopped_by(versions: Sequence[Version]) -> Version | None:
     """The kill that came last, since a restore lifts only earlier ones. A withholding lasts until a later version."""
-    if kills := [version for version in versions if version.words.notice == KILL]:
+    if kills := [version for version in versions if version.metadata.notice == KILL]:
         return max(kills, key=lambda version: version.arrived)
     latest = _latest_official(in_order(versions))
-    return latest if latest.words.notice == WITHHELD else None
+    return latest if latest.metadata.notice == WITHHELD else None
 
 
 def _latest_official(ordered: Sequence[Version]) -> Version:
     return next((version for version in reversed(ordered) if version.is_official), ordered[-1])
 
 
-def over(newer: Wording, own: W) -> W:
-    """A file's own words, under those of a newer version. The people that it listed go with its caption."""
-    said = {field.name: getattr(newer, field.name) for field in fields(Wording)}
+def over(newer: PhotoMetadata, own: W) -> W:
+    """A file's own metadata, under those of a newer version. The people that it listed go with its caption."""
+    said = {field.name: getattr(newer, field.name) for field in fields(PhotoMetadata)}
     given = {name: value for name, value in said.items() if value is not None and value != []}
     people: dict[str, Any] = {"shown": newer.shown, "names": newer.names} if newer.notice == CORRECTION else {}
     return replace(replace(own, **given | people), notice=newer.notice, instructions=newer.instructions)

@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from storage.photos import Bulletin, Delivery
-from tasks.wire.notices import KILL
+from storage.subjects.photos import Delivery, FeedItem
+from tasks.sources.notices import KILL
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
@@ -24,24 +24,24 @@ class Matches:
     ambiguous: set[str] = field(default_factory=set)  # items whose picture's name several files have
 
 
-def arrival_of(record: Bulletin | Delivery) -> datetime:
+def arrival_of(record: FeedItem | Delivery) -> datetime:
     """When the ingest that brought it began."""
-    time = record.arrived_at if isinstance(record, Bulletin) else record.delivered_at or record.worded_at
+    time = record.arrived_at if isinstance(record, FeedItem) else record.delivered_at or record.metadata_seen_at
     return time or _LONG_AGO
 
 
-def match(bulletins: list[Bulletin], deliveries: list[Delivery]) -> Matches:
+def match(feed_items: list[FeedItem], deliveries: list[Delivery]) -> Matches:
     """`deliveries` are in order of arrival, and have only their own words."""
     files, matches = _Files(deliveries), Matches()
-    bulletins = sorted(bulletins, key=lambda bulletin: (arrival_of(bulletin), bulletin.issued_at or _LONG_AGO))
-    _match_in_own_folder(bulletins, files, matches)
-    for bulletin in bulletins:
-        beside = files.beside(bulletin)
+    feed_items = sorted(feed_items, key=lambda feed_item: (arrival_of(feed_item), feed_item.issued_at or _LONG_AGO))
+    _match_in_own_folder(feed_items, files, matches)
+    for feed_item in feed_items:
+        beside = files.beside(feed_item)
         # A kill keeps the photo that it found when it arrived, whichever files come later.
-        was_alone = not any(arrival_of(file) <= arrival_of(bulletin) for path in beside for file in files.at[path])
-        if not beside or (bulletin.notice == KILL and was_alone):
-            _match_in_other_folders(bulletin, files, matches)
-    _match_by_id(bulletins, deliveries, matches)
+        was_alone = not any(arrival_of(file) <= arrival_of(feed_item) for path in beside for file in files.at[path])
+        if not beside or (feed_item.notice == KILL and was_alone):
+            _match_in_other_folders(feed_item, files, matches)
+    _match_by_id(feed_items, deliveries, matches)
     for photo_id, key in matches.item_of.items():
         matches.photos_of[key].add(photo_id)
     return matches
@@ -61,19 +61,19 @@ class _Files:
                 self._paths[lower].add(delivery.path)
                 self._paths_by_stem[os.path.splitext(lower)[0]].add(delivery.path)
 
-    def beside(self, bulletin: Bulletin) -> list[str]:
+    def beside(self, feed_item: FeedItem) -> list[str]:
         """The paths in its own folder that its renditions name, or else those with its own file's stem."""
-        folder = os.path.dirname(bulletin.path)
-        named = {path for name in bulletin.files for path in self._paths.get(f"{folder}/{name}".lower(), ())}
-        stem = re.sub(r"(\.(jpe?g|tiff?|png))?\.\w+$", "", bulletin.path.lower())
+        folder = os.path.dirname(feed_item.path)
+        named = {path for name in feed_item.files for path in self._paths.get(f"{folder}/{name}".lower(), ())}
+        stem = re.sub(r"(\.(jpe?g|tiff?|png))?\.\w+$", "", feed_item.path.lower())
         return sorted(named or self._paths_by_stem.get(stem, set()))
 
 
-def _match_in_own_folder(bulletins: list[Bulletin], files: _Files, matches: Matches) -> None:
+def _match_in_own_folder(feed_items: list[FeedItem], files: _Files, matches: Matches) -> None:
     naming = defaultdict(list)
-    for bulletin in bulletins:
-        for path in files.beside(bulletin):
-            naming[path].append(bulletin)
+    for feed_item in feed_items:
+        for path in files.beside(feed_item):
+            naming[path].append(feed_item)
     for path in sorted(naming):
         # Each item keeps its first photo. A later item takes that one's words only while it has no other photo.
         firsts = set()
@@ -84,11 +84,11 @@ def _match_in_own_folder(bulletins: list[Bulletin], files: _Files, matches: Matc
             matches.item_of |= dict.fromkeys(own, key)
 
 
-def _coinciding(files: Iterable[Delivery], bulletins: Iterable[Bulletin]) -> dict[str, list[str]]:
+def _coinciding(files: Iterable[Delivery], feed_items: Iterable[FeedItem]) -> dict[str, list[str]]:
     """For each item that names one path, the oldest first: the photo that was there, and those that came next."""
     found: dict[str, list[str]] = {}
     photo_id = key = None
-    records: list[Bulletin | Delivery] = [*files, *bulletins]
+    records: list[FeedItem | Delivery] = [*files, *feed_items]
     for record in sorted(records, key=arrival_of):  # stable, so an ingest's photos come before its items
         if isinstance(record, Delivery):
             photo_id = record.photo_id
@@ -99,10 +99,10 @@ def _coinciding(files: Iterable[Delivery], bulletins: Iterable[Bulletin]) -> dic
     return found
 
 
-def _match_in_other_folders(bulletin: Bulletin, files: _Files, matches: Matches) -> None:
+def _match_in_other_folders(feed_item: FeedItem, files: _Files, matches: Matches) -> None:
     """A file elsewhere may only share a common name. So it must belong to no other item, and be the only candidate."""
-    key, arrived = bulletin.item_key or "", arrival_of(bulletin)
-    for name in bulletin.files:
+    key, arrived = feed_item.item_key or "", arrival_of(feed_item)
+    for name in feed_item.files:
         free = [file for file in files.by_name.get(name.lower(), ()) if matches.item_of.get(file.photo_id, key) == key]
         by_then = [file for file in free if arrival_of(file) <= arrived]
         in_question = by_then or [file for file in free if arrival_of(file) == arrival_of(free[0])]
@@ -116,14 +116,14 @@ def _match_in_other_folders(bulletin: Bulletin, files: _Files, matches: Matches)
             matches.ambiguous.add(key)
 
 
-def _match_by_id(bulletins: list[Bulletin], deliveries: list[Delivery], matches: Matches) -> None:
+def _match_by_id(feed_items: list[FeedItem], deliveries: list[Delivery], matches: Matches) -> None:
     """A picture's own id and the feed's item that the picture belongs to are one item, under the feed's key."""
     own_key: dict[str, str] = {}
     for delivery in sorted(deliveries, key=lambda delivery: delivery.item_key or ""):
         if delivery.item_key or delivery.notice or delivery.version is not None:
             own_key[delivery.photo_id] = delivery.item_key or delivery.photo_id
     feed_key = {key: matches.item_of[photo_id] for photo_id, key in own_key.items() if photo_id in matches.item_of}
-    stated = {alias: bulletin.item_key or "" for bulletin in bulletins for alias in bulletin.aliases}
+    stated = {alias: feed_item.item_key or "" for feed_item in feed_items for alias in feed_item.aliases}
     for photo_id in dict.fromkeys(delivery.photo_id for delivery in deliveries):
         key = own_key.get(photo_id, "")
         if photo_id in stated:  # a kill that an earlier release matched

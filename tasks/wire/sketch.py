@@ -9,7 +9,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from storage.frames import Placement
+from storage.subjects.frames import Placement
 
 AREA = 30_000  # pixels, which makes about 5 KB
 LAYOUT = 24  # pixels a side, of the picture's light and shade

@@ -5,38 +5,38 @@ from dataclasses import replace
 import numpy as np
 
 from gmsl.naming.strangers import COHORT, Strangers
-from storage.features import DEEP
-from tasks.learning.lesson import RANK, Lesson, TooLittle
+from storage.disk.features import DEEP
 from tasks.learning.metric import Metric
+from tasks.learning.training_data import RANK, NotEnoughData, TrainingData
 
 SAME_PERSON = 3.5  # standard deviations closer than two strangers. That is about dlib's and SFace's own thresholds
 
 
-def euclidean(lesson: Lesson) -> Metric:
-    x = lesson.sample()
+def euclidean(data: TrainingData) -> Metric:
+    x = data.sample()
     # Where it is cheap, even this is turned to the principal axes: `em` needs uncorrelated ones.
     cheap = 0 < x.shape[1] <= min(512, len(x) // 2)
-    return _with_threshold(lesson, _plain(lesson, x).on_principal_axes(x) if cheap else _plain(lesson, x), x)
+    return _with_threshold(data, _plain(data, x).on_principal_axes(x) if cheap else _plain(data, x), x)
 
 
-def pca(lesson: Lesson, *, n_components: int = RANK) -> Metric:
-    x = lesson.sample()
+def pca(data: TrainingData, *, n_components: int = RANK) -> Metric:
+    x = data.sample()
     if len(x) < 4 * n_components:
-        raise TooLittle(f"{len(x)} faces, and {n_components} axes need {4 * n_components}")
-    return _with_threshold(lesson, _plain(lesson, x).on_principal_axes(x, n_components), x)
+        raise NotEnoughData(f"{len(x)} faces, and {n_components} axes need {4 * n_components}")
+    return _with_threshold(data, _plain(data, x).on_principal_axes(x, n_components), x)
 
 
-def _plain(lesson: Lesson, x: np.ndarray) -> Metric:
+def _plain(data: TrainingData, x: np.ndarray) -> Metric:
     """Deep features are compared by their cosine, which is the distance once they have unit length."""
-    if lesson.features == DEEP and x.size:
+    if data.features == DEEP and x.size:
         return Metric.cosine(x.shape[1])
     return Metric(np.array(-1.0), mean=x.mean(0) if x.size else None)
 
 
-def _with_threshold(lesson: Lesson, metric: Metric, x: np.ndarray) -> Metric:
+def _with_threshold(data: TrainingData, metric: Metric, x: np.ndarray) -> Metric:
     try:
-        pairs = lesson.pairs(taught=False)
+        pairs = data.pairs(with_confident_names=False)
         return metric.calibrated(pairs.x, pairs.index, pairs.y)
-    except TooLittle:
+    except NotEnoughData:
         strangers = Strangers.among(metric.apply(x[:COHORT])[0])
         return replace(metric, threshold=np.array(-(strangers.distance_at(SAME_PERSON) ** 2)))

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 import gmsl
-from tasks.learning.lesson import Lesson
 from tasks.learning.metric import Metric
+from tasks.learning.training_data import TrainingData
 
 GAMMA = 3000.0  # a firm pull towards the start, since some pairs from captions are wrong. Chosen on the Yahoo photos
 
 
-def swarm(lesson: Lesson, *, gamma: float = GAMMA) -> Metric:
-    pairs = lesson.pairs()
-    normalisation = lesson.normalisation(pairs)
+def swarm(data: TrainingData, *, gamma: float = GAMMA) -> Metric:
+    pairs = data.pairs()
+    normalisation = data.normalisation(pairs)
     u = normalisation.apply(pairs.x)[0]
     learner = gmsl.GMSL(gamma=gamma, svm=False, preprocessor=u).fit(pairs.index, pairs.y)
     D, S = learner.joint_form()

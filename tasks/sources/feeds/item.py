@@ -7,16 +7,18 @@ from urllib.parse import unquote
 
 from bs4 import BeautifulSoup
 
-from storage.photos import Bulletin, Wording
+from storage.subjects.photos import FeedItem, PhotoMetadata
 from tasks.sources.text import clean, clean_list
 
 _MARKUP = re.compile(r"</\w+>|<br\b|&#?\w+;", re.IGNORECASE)
 _BLOCKS = ["p", "br", "div", "li", "tr", "td", "h1", "h2", "h3", "h4", "figcaption", "blockquote"]
 
 
-def bulletin(item_id: str, key: str, files: Iterable[str | None], aliases: list[str], words: Wording) -> Bulletin:
+def feed_item(
+    item_id: str, key: str, files: Iterable[str | None], aliases: list[str], metadata: PhotoMetadata
+) -> FeedItem:
     names = [unquote(re.split(r"[/\\]", file.partition("?")[0])[-1]).strip() for file in files if file]
-    return Bulletin(**vars(replace(words, item_id=item_id, item_key=key)), files=clean_list(names), aliases=aliases)
+    return FeedItem(**vars(replace(metadata, item_id=item_id, item_key=key)), files=clean_list(names), aliases=aliases)
 
 
 def without_html(text: str | None) -> str | None:

@@ -7,24 +7,24 @@ from xml.etree.ElementTree import Element
 from defusedxml import ElementTree
 
 from storage.ids import item_key
-from storage.photos import Bulletin, Wording
+from storage.subjects.photos import FeedItem, PhotoMetadata
 from tasks.sources.dates import day_of, time_of
-from tasks.sources.feeds.item import bulletin, without_html
+from tasks.sources.embargoes import stated_end
+from tasks.sources.feeds.item import feed_item, without_html
+from tasks.sources.item_fields import embedded_key, status_notice, version_of
 from tasks.sources.text import clean, clean_list
-from tasks.wire.embargoes import stated_end
-from tasks.wire.items import embedded_key, status_notice, version_of
 
 _G2 = {"": "http://iptc.org/std/nar/2006-10-01/"}
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
-def items(data: bytes) -> Iterator[Bulletin]:
+def items(data: bytes) -> Iterator[FeedItem]:
     for item in ElementTree.fromstring(data.lstrip(), forbid_dtd=True).iter(f"{{{_G2['']}}}newsItem"):
         if item.get("guid") and (_code(item.find("itemMeta/itemClass", _G2)) or "picture").lower() in (
             "picture",
             "photo",
         ):
-            yield _Item(item).bulletin()
+            yield _Item(item).feed_item()
 
 
 class _Item:
@@ -35,20 +35,20 @@ class _Item:
             for link in parent.findall("link", _G2):
                 parent.remove(link)
 
-    def bulletin(self) -> Bulletin:
+    def feed_item(self) -> FeedItem:
         contents = self._all("remoteContent")
         files = [self._first("fileName"), *(content.get("href") for content in contents)]
         files += [_text(other) for content in contents for other in content.iter() if "file" in other.get("type", "")]
         masters = [_text(element) for element in self._element.iter() if element.get("type") == "gyiid:masterID"]
         aliases = [embedded_key("Getty Images", master) for master in masters if master]
         guid = self._element.get("guid", "")
-        return bulletin(guid, item_key(guid, None, is_newsml=True), files, aliases, self._words())
+        return feed_item(guid, item_key(guid, None, is_newsml=True), files, aliases, self._metadata())
 
-    def _words(self) -> Wording:
+    def _metadata(self) -> PhotoMetadata:
         captions = sorted(self._all("description"), key=lambda element: "caption" not in _kind(element, "role"))
         places = [place for name in ("located", "subject", "broader", "related") for place in self._all(name)]
         codes = map(_code, [*self._all("pubStatus"), *self._all("signal")])
-        return Wording(
+        return PhotoMetadata(
             caption=without_html(next(filter(None, map(_text, captions)), None)),
             headline=self._first("headline"),
             instructions=clean(" ".join(filter(None, map(_text, self._all("edNote"))))),

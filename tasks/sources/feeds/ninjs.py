@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from storage.ids import item_key
-from storage.photos import Bulletin, Wording
+from storage.subjects.photos import FeedItem, PhotoMetadata
 from tasks.sources.dates import day_of, time_of
-from tasks.sources.feeds.item import bulletin, without_html
+from tasks.sources.embargoes import stated_end
+from tasks.sources.feeds.item import feed_item, without_html
+from tasks.sources.item_fields import embedded_key, status_notice, version_of
 from tasks.sources.text import clean, clean_list
-from tasks.wire.embargoes import stated_end
-from tasks.wire.items import embedded_key, status_notice, version_of
 
 _NOT_CAPTIONS = ("writer", "creditline", "credit", "byline", "copyright")
 
 
-def items(content: Any) -> Iterator[Bulletin]:
+def items(content: Any) -> Iterator[FeedItem]:
     """An API's answer has its items in an envelope, and a story has its pictures among its associations."""
     if isinstance(content, list):
         yield from (item for inner in content for item in items(inner))
@@ -25,22 +25,22 @@ def items(content: Any) -> Iterator[Bulletin]:
             return
         kind = (_text(item.get("type")) or "").lower()
         if kind == "picture" or (not kind and item.keys() & {"pubstatus", "renditions"}):
-            yield _bulletin(item)
+            yield _feed_item(item)
         # An association without a caption or a notice only points to its picture.
         yield from (one for one in items(_entries(item.get("associations"))) if one.caption or one.notice)
 
 
-def _bulletin(item: dict[str, Any]) -> Bulletin:
+def _feed_item(item: dict[str, Any]) -> FeedItem:
     renditions = _entries(item.get("renditions"))
     files = [_text(rendition.get(name)) for rendition in renditions for name in ("originalfilename", "href")]
     ap_id = _text(item["altids"].get("itemid")) if isinstance(item.get("altids"), dict) else None
     aliases = [embedded_key("AP", ap_id)] if ap_id else []
     item_id = _first(item, "uri", "guid") or ""
     key = item_key(item_id, _first(item, "provider", "source"), is_newsml=False)
-    return bulletin(item_id, key, files, aliases, _words(item))
+    return feed_item(item_id, key, files, aliases, _metadata(item))
 
 
-def _words(item: dict[str, Any]) -> Wording:
+def _metadata(item: dict[str, Any]) -> PhotoMetadata:
     descriptions = _by_role(item, "description", "descriptions")
     roles = sorted(descriptions.keys() - set(_NOT_CAPTIONS), key=lambda role: (role != "caption", role != "text", role))
     captions = [*map(descriptions.get, roles), *_by_role(item, "body", "bodies").values()]
@@ -48,7 +48,7 @@ def _words(item: dict[str, Any]) -> Wording:
     place = next(iter(_entries([item.get("datelinelocation")])), {})
     keywords = item["keywords"] if isinstance(item.get("keywords"), list) else []
     embargo = _first(item, "embargoed", "embargoeduntil")
-    return Wording(
+    return PhotoMetadata(
         caption=without_html(next(filter(None, captions), None)),
         headline=_first(item, "headline") or next(iter(_by_role(item, "headline", "headlines").values()), None),
         instructions=_first(item, "ednote"),

@@ -5,15 +5,15 @@ import re
 from dataclasses import replace
 
 from storage.errors import Refused
-from storage.photos import Bulletin
+from storage.subjects.photos import FeedItem
 from tasks.sources.feeds import newsml, ninjs
+from tasks.sources.item_fields import with_notice
 from tasks.sources.text import decode
-from tasks.wire.items import with_notice
 
 _SIGNS = re.compile(r'iptc\.org/std/nar/|"(?:uri|guid)"\s*:')
 
 
-def read_feed(data: bytes, path: str) -> list[Bulletin]:
+def read_feed(data: bytes, path: str) -> list[FeedItem]:
     """Nothing for a text item, a package, or any other XML or JSON."""
     text = decode(data).strip()
     if not _SIGNS.search(text.replace("\x00", "")):

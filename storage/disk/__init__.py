@@ -1,0 +1,1 @@
+"""The archive's format: its tables, its catalogue, and how its files are written and protected."""

@@ -1,0 +1,386 @@
+"""Photos, and the files that deliver them."""
+
+import datetime as dt
+import hashlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+
+import numpy as np
+
+from storage.archive import AMONG, Archive, Batches, maintenance
+from storage.archive.commit import commit
+from storage.archive.vectors import vector_table
+from storage.disk.features import DEEP, Models
+from storage.errors import CutlineError
+from storage.subjects.faces import Box, Face
+from storage.subjects.frames import Sketch
+from storage.subjects.people import Mention
+
+
+@dataclass(frozen=True)
+class Region(Box):
+    """A face that a file's metadata names."""
+
+    name: str
+    name_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhotoMetadata:
+    """What a file or a feed says of a picture. `schema.py` explains the fields of this and the next two."""
+
+    caption: str | None = None
+    credit: str | None = None
+    headline: str | None = None
+    instructions: str | None = None
+    photographer: str | None = None
+    agency: str | None = None
+    city: str | None = None
+    country: str | None = None
+    copyright: str | None = None
+    usage_terms: str | None = None
+    creators: list[str] | None = None
+    date: dt.date | None = None
+    created: str | None = None
+    keywords: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    shown: list[str] = field(default_factory=list)
+    item_id: str | None = None
+    item_key: str | None = None
+    version: int | None = None
+    issued_at: dt.datetime | None = None
+    notice: str | None = None
+    embargoed_until: dt.datetime | None = None
+
+    def digest(self) -> str:
+        said = {field.name: getattr(self, field.name) for field in fields(PhotoMetadata)}
+        said |= {name: value.timestamp() for name, value in said.items() if isinstance(value, dt.datetime)}
+        return hashlib.sha256(repr(said).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery(PhotoMetadata):
+    """What was found at a path."""
+
+    path: str
+    photo_id: str
+    sequence: int = 0  # given as it is stored
+    stamp: str | None = None
+    delivered_at: dt.datetime | None = None
+    revision: int | None = None
+    entry: str | None = None
+    source_id: str | None = None
+    extra: dict[str, str] = field(default_factory=dict)
+    regions: list[Region] = field(default_factory=list)
+    mentions: list[Mention] = field(default_factory=list)
+    reader: str | None = None
+    caption_date: dt.date | None = None
+    date_read: bool | None = None
+    follows: str | None = None
+    metadata_hash: str | None = None
+    metadata_seen_at: dt.datetime | None = None
+    modified_at: dt.datetime | None = None
+    warning: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedItem(PhotoMetadata):
+    """One version of a feed's item."""
+
+    path: str = ""
+    sequence: int = 0
+    stamp: str | None = None
+    revision: int | None = None
+    arrived_at: dt.datetime | None = None
+    files: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Picture:
+    photo_id: str
+    width: int
+    height: int
+    orientation: int
+    ingested_at: dt.datetime
+
+
+@dataclass(frozen=True)
+class Photo(Picture):
+    path: str
+    caption: str | None
+    credit: str | None
+    date: dt.date | None
+    keywords: list[str]
+    source_id: str | None
+    headline: str | None
+    instructions: str | None
+    photographer: str | None
+    agency: str | None
+    item_id: str | None
+    city: str | None
+    country: str | None
+    copyright: str | None
+    usage_terms: str | None
+    creators: list[str] | None
+    created: str | None
+    status: str | None  # killed, withheld or embargoed; None if it may be used
+    until: dt.datetime | None  # the end of its embargo, if that has one
+
+
+@dataclass(frozen=True)
+class PhotoState:
+    """Where a photo is, and whether it may be used. Withdrawn photos have one too."""
+
+    photo_id: str
+    source_id: str | None
+    agency: str | None
+    agency_id: str | None
+    path: str | None
+    paths: list[str]  # of all its files
+    status: str | None
+
+
+@dataclass(frozen=True)
+class Reject:
+    path: str
+    source: str
+    stamp: str | None
+    entry: str | None
+    reason: str
+    rejected_at: dt.datetime
+
+
+@dataclass(frozen=True)
+class Respelling:
+    photo_id: str
+    name_id: str
+    former_id: str
+
+
+@dataclass
+class Batch:
+    deliveries: list[Delivery] = field(default_factory=list)
+    rejects: list[Reject] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    faces: list[Face] = field(default_factory=list)
+    deep: dict[str, np.ndarray] = field(default_factory=dict)  # by face_id
+    respellings: list[Respelling] = field(default_factory=list)
+    sketches: list[Sketch] = field(default_factory=list)
+    feed_items: list[FeedItem] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    """One of several files of a photo."""
+
+    path: str
+    fresh: bool
+    overruled: bool  # a fresh file that words the photo differently was taken instead
+
+
+@dataclass(frozen=True)
+class _Said:
+    photo_id: str
+    metadata_hash: str
+    notice_text: str | None
+    metadata_seen_at: dt.datetime
+    modified_at: dt.datetime | None
+
+
+@dataclass(frozen=True)
+class _Stored:
+    pictures: set[str]
+    faces: set[str]
+    sketches: set[str]
+    said: list[_Said]
+
+
+# Killed and withheld photos are included.
+PHOTOS = """FROM _latest_metadata JOIN _stored_pictures USING (photo_id)
+    LEFT JOIN (SELECT photo_id, status, until FROM _use_status) USING (photo_id)"""
+
+
+def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[int, int]:
+    """Store a batch, and give how many pictures and faces were new: batches in flight together may share some."""
+    stored, last = _already(archive, batch), last_delivery(archive)
+    pictures = {p.photo_id: p for p in batch.pictures if p.photo_id not in stored.pictures}
+    faces = {face.face_id: face for face in batch.faces if face.face_id not in stored.faces}
+    # Words that a photo has had before keep their time, so that no move or second delivery makes them the newest.
+    newest_first = sorted(stored.said, key=lambda said: said.metadata_seen_at, reverse=True)
+    first = {(said.photo_id, said.metadata_hash, said.notice_text): said for said in newest_first}
+    deliveries = [
+        replace(d, metadata_seen_at=said.metadata_seen_at, modified_at=said.modified_at)
+        if (said := first.get((d.photo_id, d.metadata_hash or "", _notice_text(d))))
+        else d
+        for d in batch.deliveries
+    ]
+    with commit(archive) as change:
+        change.add("pictures", list(pictures.values()))
+        change.add("faces", list(faces.values()))
+        change.add(DEEP, vector_table("face_id", {face_id: batch.deep[face_id] for face_id in faces}))
+        change.add(
+            "sketches", list({s.photo_id: s for s in batch.sketches if s.photo_id not in stored.sketches}.values())
+        )
+        change.add("deliveries", [replace(d, sequence=n) for n, d in enumerate(deliveries, last + 1)])
+        last += len(deliveries)
+        change.add("feed_items", [replace(b, sequence=n) for n, b in enumerate(batch.feed_items, last + 1)])
+        change.set(deliveries_made=last + len(batch.feed_items))
+        change.add("rejects", batch.rejects)
+        change.add("respellings", _with_earlier(archive, batch.respellings))
+        if pictures:
+            change.set(models=models)
+    maintenance.compact(archive)
+    return len(pictures), len(faces)
+
+
+def _notice_text(delivery: Delivery) -> str | None:
+    """A second kill or embargo is a new one even if it differs from the first only in its instructions."""
+    restricts = (delivery.notice or "").endswith("kill") or delivery.embargoed_until
+    return delivery.instructions if restricts else None
+
+
+def _already(archive: Archive, batch: Batch) -> _Stored:
+    def listed(what: str, table: str) -> str:
+        return f"(SELECT coalesce(list({what}), []) FROM {table} t WHERE photo_id IN (SELECT unnest($1::VARCHAR[])))"
+
+    said = """(SELECT photo_id, metadata_hash, metadata_seen_at, modified_at,
+            if(notice LIKE '%kill' OR embargoed_until NOT NULL, instructions, NULL) AS notice_text
+        FROM _stored_deliveries WHERE photo_id IN (SELECT unnest($1::VARCHAR[])) AND metadata_hash NOT NULL
+        AND follows IS NULL)"""
+    query = f"""SELECT {listed("photo_id", "_stored_pictures")} AS pictures,
+        {listed("face_id", "_stored_faces")} AS faces,
+        {listed("photo_id", "_stored_sketches")} AS sketches, {listed("t", said)} AS said"""
+    photo_ids = [delivery.photo_id for delivery in batch.deliveries] + [face.photo_id for face in batch.faces]
+    return archive.records(_Stored, query, photo_ids)[0] if batch.pictures else _Stored(set(), set(), set(), [])
+
+
+def _with_earlier(archive: Archive, new: list[Respelling]) -> list[Respelling]:
+    """A spelling that follows another also follows those that came before that."""
+    query = f"FROM _stored_respellings WHERE photo_id {AMONG}"
+    old = archive.records(Respelling, query, [r.photo_id for r in new]) if new else []
+    chained = [(a, b) for a in old for b in new if (a.photo_id, a.name_id) == (b.photo_id, b.former_id)]
+    return list({*new, *(replace(b, former_id=a.former_id) for a, b in chained)} - set(old))
+
+
+def last_delivery(archive: Archive) -> int:
+    counted = archive.settings().deliveries_made
+    return counted or int(archive.values("SELECT coalesce(max(sequence), 0) FROM _stored_deliveries")[0])
+
+
+def duplicates_since(archive: Archive, sequence: int) -> Batches[Duplicate]:
+    """The files of the photos that have several, one of them delivered after `sequence`."""
+    return archive.batches(
+        Duplicate,
+        8192,
+        """SELECT path, sequence > $1 AS fresh,
+            fresh AND count(DISTINCT metadata_hash) FILTER (sequence > $1) OVER (PARTITION BY photo_id) > 1
+                AND path NOT IN (SELECT path FROM _latest_metadata) AS overruled
+        FROM _files
+        QUALIFY count(*) OVER (PARTITION BY photo_id) > 1 AND max(sequence) OVER (PARTITION BY photo_id) > $1""",
+        sequence,
+    )
+
+
+def drop_paths(archive: Archive, paths: Sequence[str]) -> None:
+    """Record that their files have moved away."""
+    with commit(archive) as change:
+        last = last_delivery(archive)
+        change.add("deliveries", [{"path": path, "sequence": n} for n, path in enumerate(paths, last + 1)])
+        change.set(deliveries_made=last + len(paths))
+
+
+def captioned(archive: Archive, readers: Collection[str | None], size: int) -> Batches[Delivery]:
+    """The files whose captions these readers read. In order, so that to store them again changes no precedence."""
+    query = f"FROM _files WHERE caption IS NOT NULL AND coalesce(reader, '') {AMONG} ORDER BY sequence"
+    return archive.batches(Delivery, size, query, [reader or "" for reader in readers])
+
+
+def undated(archive: Archive, size: int) -> Batches[Delivery]:
+    """The files whose captions an earlier release did not search for a date, in the same order."""
+    return archive.batches(
+        Delivery, size, "FROM _files WHERE caption IS NOT NULL AND date_read IS NULL ORDER BY sequence"
+    )
+
+
+def readers(archive: Archive) -> set[str | None]:
+    return set(archive.values("SELECT DISTINCT reader FROM _files WHERE caption IS NOT NULL"))
+
+
+def files_of(archive: Archive, photo_ids: Collection[str]) -> list[Delivery]:
+    return archive.records(Delivery, f"FROM _files WHERE photo_id {AMONG} ORDER BY sequence", list(photo_ids))
+
+
+def ids(archive: Archive, table: str) -> np.ndarray:
+    """Those in a table, sorted and as bytes, which take a tenth of the memory of Python's strings."""
+    column = archive.table(f"SELECT photo_id FROM _stored_{table} ORDER BY 1").column(0)
+    return np.concatenate([np.empty(0, "S20"), *(np.array(chunk.to_pylist(), "S20") for chunk in column.chunks)])
+
+
+def paths(archive: Archive) -> dict[str, str]:
+    """Each file's photo_id."""
+    return dict(zip(*archive.table("SELECT path, photo_id FROM files").to_pydict().values(), strict=True))
+
+
+def any_from(archive: Archive, folder: object, *, elsewhere: bool = False) -> bool:
+    return bool(archive.values("SELECT 1 FROM _files WHERE starts_with(path, ?) <> ? LIMIT 1", f"{folder}/", elsewhere))
+
+
+def states(archive: Archive) -> list[PhotoState]:
+    return archive.records(
+        PhotoState,
+        """SELECT photo_id, source_id, agency, item_id AS agency_id, path, coalesce(paths, []) AS paths, status
+        FROM (
+            SELECT photo_id, source_id, agency, item_id, path FROM _latest_metadata
+            UNION ALL
+            (SELECT DISTINCT ON (photo_id) photo_id, source_id, agency, item_id, path
+            FROM _withdrawn LEFT JOIN _stored_deliveries USING (photo_id) ORDER BY sequence DESC)
+        )
+        LEFT JOIN (SELECT photo_id, list(path) AS paths FROM _files GROUP BY 1) USING (photo_id)
+        LEFT JOIN _use_status USING (photo_id) ORDER BY path, photo_id""",
+    )
+
+
+def usable(archive: Archive) -> list[Photo]:
+    return archive.records(Photo, f"{PHOTOS} WHERE status IS NULL ORDER BY photo_id")
+
+
+def first(archive: Archive, count: int | None = None) -> list[Photo]:
+    return archive.records(Photo, f"{PHOTOS} SEMI JOIN _photos USING (photo_id) ORDER BY photo_id LIMIT ?", count)
+
+
+def by_id(archive: Archive, photo_id: str) -> Photo | None:
+    return archive.record(Photo, f"{PHOTOS} WHERE photo_id = ?", photo_id)
+
+
+def by_ids(archive: Archive, photo_ids: Sequence[str]) -> list[Photo]:
+    """In the order given, each once. An id that the archive lacks is left out."""
+    found = {photo.photo_id: photo for photo in archive.records(Photo, f"{PHOTOS} WHERE photo_id {AMONG}", photo_ids)}
+    return [found[photo_id] for photo_id in dict.fromkeys(photo_ids) if photo_id in found]
+
+
+def find(archive: Archive, photo: str) -> Photo:
+    """By its photo_id, a path of it, or its id in a manifest or at its agency."""
+    path = Path(photo).expanduser()
+    found = archive.records(
+        Photo,
+        f"""{PHOTOS}
+        WHERE photo_id IN (SELECT photo_id FROM _files
+            WHERE $1 IN (photo_id, source_id, item_id, path) OR path IN ($2, $3))""",
+        photo,
+        str(path.resolve()),
+        str(path.absolute().parent.resolve() / path.name),
+    )
+    if len(found) != 1:
+        how_many = f"{len(found)} photos have the id {photo}" if found else f"There is no photo {photo} in the archive"
+        raise CutlineError(f"{how_many}. Give a photo_id or a path from the view `photos`.")
+    return found[0]
+
+
+def latest_rejects(archive: Archive, count: int) -> list[Reject]:
+    return archive.records(Reject, "FROM _stored_rejects ORDER BY rejected_at DESC, path LIMIT ?", count)
+
+
+def withdrawn(archive: Archive) -> set[str]:
+    return set(archive.values("SELECT photo_id FROM _stored_suppressions WHERE kind = 'photo'"))
