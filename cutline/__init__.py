@@ -10,7 +10,7 @@ __all__ = ["open_archive"]
 
 
 def open_archive(path: str | Path | None = None) -> "OpenArchive":
-    """An archive to query and experiment on: at `path`, else at CUTLINE_ARCHIVE, else at ./archive."""
+    """Open an archive to query and experiment on. The default path is CUTLINE_ARCHIVE, or else ./archive."""
     from cutline.notebook import OpenArchive  # every command imports this package, and few need scikit-learn
 
     return OpenArchive(path)

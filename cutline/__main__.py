@@ -34,7 +34,7 @@ def main() -> None:
 
 @contextlib.contextmanager
 def _stopping_at_ctrl_c() -> Iterator[None]:
-    """Python drops an interrupt that lands in a finaliser, and libraries may turn it into an error of their own."""
+    """Make Ctrl-C exit quietly, also when Python drops it in a finaliser or a library turns it into an error."""
 
     def interrupt_again(dropped: Any) -> None:
         if dropped.exc_type is KeyboardInterrupt:

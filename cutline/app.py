@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 
 
 class _Commands(TyperGroup):
-    """Typer shows `<bool>` beside each flag, as if it took a value."""
+    """Hides the `<bool>` that Typer's help shows beside each flag, as if the flag took a value."""
 
     def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
         _hide_types_of_flags(self, context)
@@ -66,6 +66,6 @@ def root(
 
 
 def _for_each_command(command: object, defaults: dict[str, object]) -> dict[str, object]:
-    """An option that is given before a command is that command's default."""
+    """Make the options that were given before a command the defaults of every command and subcommand."""
     inner = getattr(command, "commands", {})
     return {name: _for_each_command(each, defaults) for name, each in inner.items()} or defaults

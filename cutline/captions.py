@@ -48,7 +48,7 @@ def parse(archive: ArchiveOption = None) -> None:
 
 @app.command(rich_help_panel=PANEL)
 def reparse(archive: ArchiveOption = None) -> None:
-    """Read the stored captions again, as after a new roster. Faces are not touched.
+    """Read the stored captions again, for example after adding a list of known names. Faces are not touched.
 
     Example: `cutline reparse && cutline name`
     """

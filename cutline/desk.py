@@ -102,7 +102,7 @@ def withdraw(
     editor: Editor = None,
     archive: ArchiveOption = None,
 ) -> None:
-    """Take a killed photo out of the archive. It stays out if it is delivered again.
+    """Erase a photo from the archive for good, with its copies. It stays out if it is delivered again.
 
     Example: `cutline withdraw wire/0412.jpg`
     """

@@ -1,4 +1,4 @@
-"""The commands that give names to other programs."""
+"""The commands that hand names and photos to other programs."""
 
 from pathlib import Path
 from typing import Annotated

@@ -25,12 +25,12 @@ READING = "tasks.ingest.read"
 Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders, s3:// prefixes, or manifests.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of the metric.")]
 Wait = Annotated[float, typer.Option(min=0, metavar="MINUTES", help="How long to wait for another job to end.")]
-MAX_SCHEDULED_SOURCES = 1000  # Prefect stores them all with the schedule
+MAX_SCHEDULED_SOURCES = 1000  # since Prefect stores them all with the schedule
 
 
 @contextlib.contextmanager
 def flows_ready(verbose: bool, *imports: str, port: int | None = None) -> Iterator[str]:
-    """A Prefect server to run flows on. `imports` are loaded while it starts."""
+    """Provide a Prefect server to run flows on. The modules in `imports` are loaded while it starts."""
     from flows.server import prefect_server
 
     output.note("Starting Prefect…")
@@ -47,12 +47,12 @@ def flows_ready(verbose: bool, *imports: str, port: int | None = None) -> Iterat
 
 
 def _prefect_log(level: str) -> None:
-    """Prefect takes this from its environment, and so do the processes that it starts."""
+    """Set Prefect's log level in the environment, so that the processes that it starts have it too."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", level)
 
 
 def _checked(sources: Sequence[Path], archive: Archive) -> list[str | Path]:
-    """What can be refused at a glance is refused before a server starts."""
+    """Resolve the sources, and refuse plainly wrong ones before spending seconds on starting Prefect."""
     from tasks.sources.files import resolved
     from tasks.sources.listing import check_source
 
@@ -103,9 +103,9 @@ def run(
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
-    """The main job: ingest what is new, learn a metric if one is due, and name.
+    """Do one night's work now: ingest new photos, learn a metric if needed, and name the faces.
 
-    It is one night's work, done now. Example: `cutline run photos/manifest.csv`
+    Example: `cutline run photos/manifest.csv`
     """
     _run_night(sources, Archive(archive), night, verbose=verbose, full=full, wait=wait)
 
@@ -172,7 +172,7 @@ def learn(
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
-    """Learn a metric from the archive's captions, store it, and print its id.
+    """Learn a metric (a way to compare faces) from the archive's captions, store it, and print its id.
 
     Example: `cutline learn --metric gmsl`
     """
@@ -262,7 +262,7 @@ def schedule(
     archive: ArchiveOption = None,
     verbose: Verbose = False,
 ) -> None:
-    """Run the main job on a schedule, until stopped.
+    """Do the work of `cutline run` on a schedule, until stopped.
 
     Example: `cutline schedule /mnt/wire --cron "30 1 * * *"`
     """

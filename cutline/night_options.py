@@ -45,7 +45,7 @@ class NightOptions:
     lightroom: Lightroom = None
 
     def parameters(self, archive: Archive) -> dict[str, Any]:
-        """For the flow, with absolute paths, since a scheduled night runs in another folder."""
+        """Return the flow's parameters. Paths become absolute, since a scheduled night runs in another folder."""
         from tasks.export.folder import check_owner, target
         from tasks.faces.feature_sets import EMBEDDERS
 

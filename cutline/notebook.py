@@ -24,22 +24,25 @@ class OpenArchive:
         self._archive = Archive(path).require()
 
     def sql(self, query: str, *parameters: Any) -> duckdb.DuckDBPyRelation:
-        """On the latest snapshot's views."""
+        """Run a DuckDB query on the archive's views, as they are now."""
         return self._archive.connect(memory=None).sql(query, params=parameters)
 
     def features(self, features: str = DEEP) -> tuple[list[str], np.ndarray]:
-        """Face ids, and their (faces, d) vectors."""
+        """Return the face ids, and a (faces, d) matrix of their vectors."""
         face_ids = faces.sample(self._archive, self._described(features), None)
         return face_ids, faces.vectors(self._archive, features, face_ids)[0]
 
     def pairs(self, features: str = DEEP) -> tuple[np.ndarray, np.ndarray]:
-        """What an estimator learns from: (n, 2, d) pairs, and y, which is +1 for one person and -1 for two."""
+        """Return the training data: (n, 2, d) pairs of features, and y, which is +1 for one person and -1 for two."""
         with self._archive.job("pairs"):
             pairs = training_data_of(self._archive, self._described(features)).pairs(minimum=0)
         return pairs.x[pairs.index], pairs.y
 
     def learn(self, metric: Any = "ldml", features: str = DEEP, **settings: Any) -> str:
-        """Learn and store a kind, with these settings, or a copy of an estimator. Gives the metric's id."""
+        """Learn and store a metric, and return its id.
+
+        `metric` is a built-in kind, or an estimator, which is copied.
+        """
         if isinstance(metric, str):
             registry.check_kind(metric)
         elif settings:
@@ -59,7 +62,7 @@ class OpenArchive:
         trial: bool = True,
         **settings: Any,
     ) -> str:
-        """Make a run, with a stored metric's id, a kind or an estimator, and give its id.
+        """Name the faces in a new run, and return its id. `metric` is a stored metric's id, a kind or an estimator.
 
         An argument that is left out keeps the current run's value, or with `defaults` takes Cutline's own.
         """
@@ -72,7 +75,7 @@ class OpenArchive:
             return make_run(self._archive, naming, Runner(), relearn=registry.is_kind(metric or ""), trial=trial)
 
     def compare(self, *runs: str) -> list[dict[str, Any]]:
-        """These runs, or all, as `cutline compare --json` gives them: the best first."""
+        """Rank these runs, or all runs, the best first. The rows are those of `cutline compare --json`."""
         return list(map(asdict, compare(self._archive, list(runs))))
 
     def _described(self, features: str) -> str:

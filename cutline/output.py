@@ -12,12 +12,13 @@ from typing import Any
 import duckdb
 
 TABLE_ROWS = 1000
-_NOT_JSON = re.compile(r'("(?:[^"\\]+|\\.)*+")|NaN|-?Infinity')  # outside strings
+# Matches whole strings too, so that a NaN inside one is left alone.
+_NOT_JSON = re.compile(r'("(?:[^"\\]+|\\.)*+")|NaN|-?Infinity')
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    """A caption or a file's name must not be able to steer the terminal."""
+    """Escape control characters, so that a caption or a file's name cannot send commands to the terminal."""
     return _CONTROL.sub(lambda match: " " if match[0] == "\t" else repr(match[0])[1:-1], text)
 
 
@@ -91,7 +92,7 @@ def result_as_json(result: duckdb.DuckDBPyRelation) -> None:
 
 
 def _as_text(result: duckdb.DuckDBPyRelation) -> Iterable[Sequence[Any]]:
-    """The query has begun by the time this returns, so a failing one prints nothing."""
+    """Return the rows as text. The first is fetched at once, so a failing query fails before anything is printed."""
     text = result.select(", ".join(f"#{n}::VARCHAR" for n in range(1, len(result.columns) + 1)))
     rows = text.iter_rows()
     return chain(list(islice(rows, 1)), rows)

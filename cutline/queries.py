@@ -39,7 +39,7 @@ def sql(
 
 
 def run_query(store: Archive, query: str, use: Callable[[duckdb.DuckDBPyRelation], T]) -> T | None:
-    """What `use` makes of the result of a user's query. None for a statement that has no result."""
+    """Run a user's query, and return `use(result)`. A statement that has no result returns None."""
 
     def attempt() -> T | None:
         # A statement that names no view may be asking which there are.

@@ -1,4 +1,4 @@
-"""What every flow shares: how it is declared, and how it takes its turn at the archive."""
+"""What every flow shares: how it is declared, and how it takes the archive's job lock."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ RECORDED_SOURCES = 100
 
 class _Flow(Flow[P, R]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Prefect refuses to record thousands of paths, as `cutline ingest *.jpg` gives. The flow still gets all."""
+        """Record only the first sources, since Prefect refuses thousands of paths. The flow still receives them all."""
         if len(sources := parameters.get("sources", ())) > RECORDED_SOURCES:
             more = f"and {len(sources) - RECORDED_SOURCES:,} more"
             parameters = parameters | {"sources": [*sources[:RECORDED_SOURCES], more]}
@@ -28,13 +28,13 @@ class _Flow(Flow[P, R]):
 
 
 def flow(name: str) -> Callable[[Callable[P, R]], Flow[P, R]]:
-    """Prefect stores no results, since they may hold people's names."""
+    """Declare a flow whose results Prefect does not store, since they may hold people's names."""
     return lambda function: _Flow(function, name=name, persist_result=False)
 
 
 @contextlib.contextmanager
 def job(archive: Archive, name: str, wait: float | None = None) -> Iterator[None]:
-    """Hold the job lock. By default only a deployment's run waits for it, since nobody is there to try again."""
+    """Hold the job lock. By default only a scheduled run waits for it, since nobody is there to try again."""
     with archive.job(name, WAIT_MINUTES * bool(deployment.id) if wait is None else wait):
         if killed := archive.job_record().flow_run_id:
             _report_crash(killed)
@@ -48,7 +48,8 @@ def job(archive: Archive, name: str, wait: float | None = None) -> Iterator[None
 
 
 def _report_crash(run_id: str) -> None:
-    with get_client(sync_client=True) as client, contextlib.suppress(ObjectNotFound):  # it may be another server's
+    # The killed run may have been on another server.
+    with get_client(sync_client=True) as client, contextlib.suppress(ObjectNotFound):
         if (state := client.read_flow_run(UUID(run_id)).state) and not state.is_final():
             message = "Its process was killed. The archive is whole as of its last commit."
             client.set_flow_run_state(run_id, Crashed(message=message), force=True)

@@ -13,7 +13,7 @@ from storage.subjects import keywords as stored
 
 @flow("keywords")
 def keywords(archive: str | Path | None = None) -> int:
-    """Suggest keywords for the photos that have none, from those that have some. Gives how many photos."""
+    """Suggest keywords for the photos that have none, and return how many photos have suggestions."""
     store = Archive(archive).require()
     with job(store, "keywords"):
         return suggest_keywords(store, required=True)

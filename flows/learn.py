@@ -15,7 +15,7 @@ from tasks.naming.job import learn_kind
 def learn(
     metric: str = "ldml", features: str = DEEP, archive: str | Path | None = None, set: list[str] | None = None
 ) -> str:
-    """Learn a metric from the archive's captions and decisions, store it, and give its id."""
+    """Learn a metric from the archive's captions and decisions, store it, and return its id."""
     store = Archive(archive).require()
     with job(store, "learn"):
         return learn_kind(

@@ -41,7 +41,7 @@ def nightly(
     wait: float | None = None,
     embedder_input: str | None = None,
 ) -> Night:
-    """Ingest what is new, relearn the metric if that is due, name as the current run did, compact and export."""
+    """Ingest what is new, relearn the metric if needed, name with the current run's settings, and export."""
     store, began = Archive(archive), datetime.now(UTC)
     with nights.noting_failure(store), job(_created(store, export_xmp, export_changes), "nightly", wait):
         nights.begin(store)
@@ -64,7 +64,7 @@ def nightly(
 
 
 def _created(archive: Archive, *export_folders: str | Path | None) -> Archive:
-    """A mistyped archive is refused by its export folders before it is made."""
+    """Create the archive, unless an export folder belongs to another archive, which points to a mistyped path."""
     for folder in filter(None, export_folders):
         check_owner(archive, target(folder))
     return create(archive)

@@ -1,4 +1,4 @@
-"""The artifact that a flow run leaves in Prefect. It has no name and no caption, since `forget` cannot reach it."""
+"""The report that a flow run leaves in Prefect. It holds no names or captions, since `forget` cannot erase it."""
 
 import re
 from collections.abc import Sequence

@@ -19,14 +19,14 @@ T = TypeVar("T")
 
 
 class PrefectRunner(Runner):
-    """Each step and each batch is a task, which is tried again after a fault that may pass."""
+    """Runs each step and each batch as a Prefect task, which is retried after an error that may be temporary."""
 
     def step(self, function: Callable[..., T], *arguments: Any, **options: Any) -> T:
         result: T = _run.with_options(name=function.__name__)(partial(function, *arguments, **options)).pop()
         return result
 
     def in_batches(self, function: Callable[..., T], batches: Batches[Any], *arguments: Any, label: str) -> Iterator[T]:
-        """A task runs here and only waits for its Dask worker, so the workers need no Prefect server."""
+        """With Dask, each task runs here and waits for a worker, so the workers need no access to Prefect's server."""
         run = _run.with_options(name=function.__name__)
         with open_pool(self.dask) as pool, progress(label, batches.total) as advance:
             threads: ThreadPoolTaskRunner[Any] = ThreadPoolTaskRunner(max_workers=pool.size * (1 + pool.is_remote))
@@ -52,5 +52,5 @@ def _may_pass(task: Any, run: Any, state: Any) -> bool:
 
 @task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_delay_seconds=2, retry_condition_fn=_may_pass)
 def _run(call: Callable[[], Any]) -> list[Any]:
-    """The result comes in a list that the caller empties, since Prefect holds on to what a task returns."""
+    """Run `call`. Prefect keeps whatever a task returns, so the result comes in a list that the caller empties."""
     return [call()]

@@ -34,7 +34,7 @@ def read_cron(cron: str) -> Schedule:
 
 
 def _local_zone() -> str:
-    """Prefect needs a zone's name, but TZ may hold a rule, such as JST-9. A fixed offset of whole hours has a name."""
+    """Find the name of this machine's time zone, which Prefect needs. TZ may hold only a rule, such as JST-9."""
     names = [f"Etc/GMT{time.timezone // 3600:+}"]
     with contextlib.suppress(LookupError, ValueError), warnings.catch_warnings(action="ignore"):
         names.insert(0, get_localzone_name() or "UTC")
@@ -66,7 +66,7 @@ def serve_nightly(archive: Archive, when: Schedule, parameters: dict[str, Any]) 
 
 
 def require_paths(variables: list[str]) -> None:
-    """A step of prefect.yaml, which would take an unset variable as blank."""
+    """Stop `prefect deploy` unless these variables hold absolute paths. Prefect would take an unset one as blank."""
     for variable in variables:
         if not os.environ.get(variable, "").startswith(("/", "s3://")):
             raise SystemExit(

@@ -22,7 +22,7 @@ from storage.errors import CutlineError
 from tasks.secret import secret_for
 
 START_SECONDS = 300
-# What only a lasting server needs, and is slow to start.
+# Settings that turn off the slow parts, which a temporary server does not need.
 _TEMPORARY = {
     "PREFECT_SERVER_UI_ENABLED": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
@@ -33,9 +33,10 @@ _TEMPORARY = {
 
 @contextlib.contextmanager
 def prefect_server(port: int | None = None) -> Iterator[str]:
-    """Make sure of a server, and give its API's address. With a `port`, a new one schedules and has a UI."""
+    """Yield the API address of the configured server, or of a new one. With a `port`, a new one has a UI too."""
     with contextlib.ExitStack() as stack:
-        # Prefect takes seconds to import, and only then tells whether a profile names a server.
+        # Only Prefect can tell whether a profile names a server, and it takes seconds to import. So a server that will
+        # probably be needed is started first.
         likely = port is None and not os.environ.get("PREFECT_API_URL")
         url = stack.enter_context(_own_server(None)) if likely else None
         from prefect import settings

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 
 class OwnOriginsOnly:
-    """CORS only keeps a page from reading an answer. This refuses its request, and any under another host's name."""
+    """Refuses requests from other sites' pages and for other host names. CORS alone would only hide the answers."""
 
     def __init__(self, app: Any, origins: list[str]) -> None:
         self._app, self._origins, self._hosts = app, origins, [urlsplit(origin).netloc for origin in origins]
@@ -62,7 +62,7 @@ def serve(listener: socket.socket, *, temporary: bool) -> None:
 
 def _end_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
-    os._exit(0)  # its state is in SQLite, which needs no farewell
+    os._exit(0)  # its state is in SQLite, which survives a sudden exit
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What every metric shares: reading pairs, scoring them, and a threshold."""
+"""The base classes of every metric. They read pairs, score them, and hold the threshold between same and different."""
 
 import warnings
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 @dataclass(frozen=True)
 class Pairs:
-    """Pairs as row numbers into one matrix, so that a point in many pairs is held once."""
+    """Pairs stored as row numbers into one matrix, so that a point that is in many pairs is held only once."""
 
     points: np.ndarray  # (m, d)
     index: np.ndarray  # (n, 2)
@@ -25,7 +25,7 @@ class Pairs:
         return len(self.index)
 
     def blocks(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """Some rows at a time, with their first and their second points."""
+        """Yield blocks of rows, each with the first points and the second points of its pairs."""
         for rows in gen_batches(len(self), 2048):
             yield rows, self.points[self.index[rows, 0]], self.points[self.index[rows, 1]]
 
@@ -69,7 +69,7 @@ def read_labels(y: ArrayLike, count: int) -> np.ndarray:
 
 
 class PairClassifier(PairEstimator):
-    """A score for each pair, higher for more alike, and a threshold above which they are the same."""
+    """Gives each pair a score, which is higher for more similar points. Pairs above a threshold are called the same."""
 
     threshold_: float
 
@@ -78,7 +78,7 @@ class PairClassifier(PairEstimator):
         return self._score(self._read_pairs(pairs))
 
     def decision_function(self, pairs: ArrayLike) -> np.ndarray:
-        """(n,) margins, positive where `predict` says the same."""
+        """Return (n,) margins, which are positive where `predict` says that the pair is the same."""
         return self.pair_score(pairs) - self.threshold_
 
     def predict(self, pairs: ArrayLike) -> np.ndarray:
@@ -99,7 +99,7 @@ class PairClassifier(PairEstimator):
         raise NotImplementedError
 
     def _calibrate_on_identities(self, X: np.ndarray, labels: np.ndarray) -> None:
-        """Fit the threshold on as many pairs of one identity as of two."""
+        """Fit the threshold on an equal number of same-identity and different-identity pairs."""
         order = np.argsort(labels, kind="stable")
         neighbours = np.column_stack([order[:-1], order[1:]])
         index = np.vstack([neighbours, np.random.default_rng(0).integers(len(X), size=(len(X), 2))])

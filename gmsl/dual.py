@@ -40,7 +40,7 @@ def solve(
 
 
 def _largest_eigenvalue(kernel: Operator, size: int, *, centred: bool) -> float:
-    """By power iteration, with a margin. Where alpha'y = 0, only vectors that sum to zero count."""
+    """Estimate it by power iteration, with a safety margin. Where alpha'y = 0, only vectors that sum to zero count."""
     vector, value = np.random.default_rng(0).normal(size=size), 0.0
     for _ in range(30):
         vector = kernel(vector / (np.linalg.norm(vector) or 1))
@@ -52,15 +52,15 @@ def _largest_eigenvalue(kernel: Operator, size: int, *, centred: bool) -> float:
 
 
 def _project(point: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The nearest alpha in the box with alpha'y = 0."""
+    """Return the nearest alpha in the box that has alpha'y = 0."""
     reach = np.abs(point).max() + 1
     return (point - y * brentq(lambda shift: (point - shift * y).clip(0, 1) @ y, -reach, reach)).clip(0, 1)
 
 
 def best_offsets(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The least and the greatest b that minimise the hinge.
+    """Return the least and the greatest b that minimise the hinge loss.
 
-    Its slope in b starts at minus the count of positives, and rises by one at each kink.
+    The loss's slope in b starts at minus the number of positive pairs, and rises by one at each kink.
     """
     positives = int(np.sum(y > 0))
     return np.sort(y - scores)[positives - 1 : positives + 1]

@@ -25,7 +25,7 @@ class Euclidean(Mahalanobis):
 
 
 def principal_axes(X: np.ndarray, count: int | None) -> np.ndarray:
-    """At most `count` orthonormal rows; the identity for None."""
+    """Return at most `count` orthonormal rows, or the identity if `count` is None."""
     if count is None:
         return np.eye(X.shape[1], dtype=X.dtype)
     return PCA(min(count, *X.shape), random_state=0).fit(X).components_

@@ -10,9 +10,9 @@ from gmsl.base import Mahalanobis
 
 
 class FisherLDA(Mahalanobis):
-    """Projects on the directions where people differ most for how much each of them varies.
+    """Projects on the directions in which people differ most, relative to how much each person varies.
 
-    There are fewer such directions than people, so `n_components` is an upper limit.
+    There are fewer such directions than there are people, so `n_components` is only an upper limit.
     """
 
     def __init__(self, n_components: int | None = None, *, preprocessor: ArrayLike | None = None) -> None:

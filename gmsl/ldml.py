@@ -73,7 +73,7 @@ class LDML(Mahalanobis):
         return self
 
     def _start(self, X: np.ndarray) -> np.ndarray:
-        """L's diagonal blocks, (blocks, rows, columns)."""
+        """Return the first value of L, as diagonal blocks of shape (blocks, rows, columns)."""
         if self.structure == "full":
             return principal_axes(X, self.n_components)[None]
         if self.structure not in ("diagonal", "block") or self.n_components is not None:
@@ -114,7 +114,10 @@ class Likelihood:
         self.start = np.zeros(start.size + 2)
 
     def solution(self, parameters: np.ndarray) -> tuple[np.ndarray, float]:
-        """L's blocks and b. b moves with the scale, or the two would form a narrow valley."""
+        """Return L's blocks and b.
+
+        The offset b moves with the scale, or the loss would have a narrow valley between the two.
+        """
         scale = np.exp(parameters[0])
         L = scale * self._unit * (self._L0 + parameters[2:].reshape(self._L0.shape))
         return L, float(parameters[1] + self._middle * scale**2)
@@ -135,7 +138,7 @@ class Likelihood:
         return loss / len(margins), gradient / len(margins)
 
     def _closest(self, L: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The projected points, and each group's closest pair with its d_M."""
+        """Return the projected points, and each group's closest pair with its d_M."""
         Z = (self._X @ L.astype(self._X.dtype).transpose(0, 2, 1)).transpose(1, 0, 2)
         Z = Z.reshape(len(Z), -1)
         distances = Pairs(Z, self._index).squared_distances().astype(float)

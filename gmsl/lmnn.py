@@ -55,7 +55,7 @@ class LMNN(Mahalanobis):
 
 
 def target_neighbours(X: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """(t, 2) rows of a point and one of its targets."""
+    """Return (t, 2) rows, each of a point and one of its target neighbours."""
     targets = []
     for label in np.flatnonzero(np.bincount(labels) > 1):
         own = np.flatnonzero(labels == label)
@@ -78,7 +78,7 @@ def loss(
         own = np.arange(len(i)), j
         hinge = (1 + distances[own][:, None] - distances) * (labels[i, None] != labels)
         total += (1 - push) * distances[own].sum() + push * hinge[hinge > 0].sum()
-        weight = np.where(hinge > 0, -push, 0).astype(Z.dtype)  # of each distance in the loss
+        weight = np.where(hinge > 0, -push, 0).astype(Z.dtype)  # each distance's weight in the loss
         weight[own] = 1 - push - weight.sum(1)
         np.add.at(dZ, i, weight.sum(1)[:, None] * Z[i] - weight @ Z)
         dZ += weight.sum(0)[:, None] * Z - weight.T @ Z[i]

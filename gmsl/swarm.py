@@ -97,7 +97,7 @@ class GMSL(PairClassifier):
         return self
 
     def swarm(self, pairs: ArrayLike) -> np.ndarray:
-        """(n, G): each pair in the metric-swarm space (eq. 21)."""
+        """Return (n, G): each pair's coordinates in the metric-swarm space (eq. 21)."""
         read = self._whitened(self._read_pairs(pairs))
         members = zip(self.sub_metrics, self.matrices_, strict=True)
         return np.column_stack([_scores(read, *_merged([g], [M])) for g, M in members])
@@ -115,15 +115,18 @@ class GMSL(PairClassifier):
         return super().calibrate_threshold(pairs, y)
 
     def joint_form(self) -> tuple[np.ndarray, np.ndarray]:
-        """D and S of the joint score, x'S x' - (x - x')'D (x - x'), on whitened points."""
+        """Return D and S of the joint score, x'S x' - (x - x')'D (x - x'), on whitened points."""
         return _merged(self.sub_metrics, self.matrices_)
 
     def _for_inner_folds(self, pairs: Pairs, y: np.ndarray) -> Self:
-        """Itself, set so that an inner fold's scores are on the scale of those that it will give to new pairs."""
+        """Return a copy for an inner fold, set so that its scores are on the same scale as this model's scores for new
+        pairs.
+        """
         # Eq. 17 sums over the pairs, and an inner fold has fewer.
         inner = copy.copy(self).set_params(svm=False, gamma=self.gamma * (1 - 1 / max(self.inner_folds, 2)))
         if self.whitening is None and is_whitened_by(pairs, y):
-            # Such a whitening flatters the held-out pairs too. One that has not seen them takes its place.
+            # A whitening that was fitted on these pairs would make the held-out ones look too easy. So it is fitted
+            # again without them.
             inner.set_params(whitening=Whitening(pairs.points.shape[1]))
         return inner
 
@@ -160,7 +163,7 @@ class GMSL(PairClassifier):
             self.threshold_ = -float(np.clip(-self.threshold_, *dual.best_offsets(scores, y)))
 
     def _changes(self, pairs: Pairs, signed: np.ndarray) -> np.ndarray:
-        """Each M_g - delta I = h / (gamma theta_g^q) sum of alpha y u v' (eq. 17), given alpha y."""
+        """Return each M_g - delta I = h / (gamma theta_g^q) sum of alpha y u v' (eq. 17), given alpha y."""
         distance, bilinear = np.zeros((2, pairs.points.shape[1], pairs.points.shape[1]))
         for rows, a, b in pairs.blocks():
             weight = signed[rows, None].astype(a.dtype)

@@ -71,7 +71,10 @@ class TagProp(BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """(n, words) chances. As in the paper, they take a word's presence and absence as equally likely."""
+        """Return (n, words) probabilities.
+
+        As in the paper, they treat a word's presence and absence as equally likely beforehand.
+        """
         check_is_fitted(self)
         points = check_array(X, dtype=np.float32)
         if points.shape[1] != self.n_features_in_:
@@ -164,7 +167,7 @@ class Likelihood:
         x = self.votes(coef)[1]
         spread = np.maximum(x.std(0), 1e-4)
         sign, z, cost = np.where(present, 1.0, -1.0), x / spread, cost / cost.sum(0)
-        # A faint pull on the slope keeps it finite for a word that its votes separate perfectly.
+        # A weak penalty keeps the slope finite for a word whose votes separate the images perfectly.
         pull = 1e-4
 
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:

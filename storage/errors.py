@@ -2,7 +2,7 @@
 
 
 class CutlineError(Exception):
-    """A fault that the user can fix. Its message names the cause and the remedy."""
+    """An error that the user can fix. Its message names the cause and the remedy."""
 
 
 class Refused(CutlineError):
@@ -10,7 +10,7 @@ class Refused(CutlineError):
 
 
 def is_interruption(error: BaseException | None) -> bool:
-    """Whether Ctrl-C caused it. DuckDB and other libraries turn that into errors of their own."""
+    """Whether Ctrl-C caused this error. DuckDB and other libraries turn an interrupt into errors of their own."""
     if not isinstance(error, BaseException):
         return False
     is_direct = isinstance(error, KeyboardInterrupt) or str(error).endswith(("Query interrupted", "Interrupted!"))

@@ -1,4 +1,4 @@
-"""The ids that archives hold. What these functions give must never change, so they depend on nothing else here."""
+"""The ids that archives hold. These functions' results must never change, so they import nothing of Cutline."""
 
 import hashlib
 import re
@@ -11,14 +11,14 @@ _OF_THE_REQUEST = re.compile(r"(?i)qt|et|api_?key|(access_)?token|signature|expi
 
 
 def words(name: str) -> tuple[str, ...]:
-    """Without case, accents or punctuation."""
+    """Split a name into words, without case, accents or punctuation."""
     letters = unicodedata.normalize("NFKD", name.replace(".", " ").casefold().replace("’", "'"))
     plain = letters if letters.isascii() else "".join(one for one in letters if not unicodedata.combining(one))
     return tuple(re.findall(r"[^\W_]+", plain.replace("'", "")))
 
 
 def name_id(name: str, external_id: str | None = None) -> str:
-    """Equal for spellings that differ only in case, accents or punctuation."""
+    """Return an id that is equal for spellings which differ only in case, accents or punctuation."""
     key = " ".join(words(name)) or name
     return hashlib.sha256(f"{key}\n{external_id or ''}".encode()).hexdigest()[:14]
 
@@ -28,7 +28,7 @@ def face_id(photo_id: str, detector: str, left: int, top: int, right: int, botto
 
 
 def photo_id(width: int, height: int, turn: int, picture: Iterable[bytes]) -> str:
-    """`picture` is a JPEG's encoded data, or any other format's palette and pixels: never its metadata."""
+    """Hash a picture without its metadata. `picture` is a JPEG's encoded data, or else the palette and pixels."""
     digest = hashlib.sha256(f"{width}x{height}:{turn}".encode())
     for part in picture:
         digest.update(part)
@@ -36,7 +36,10 @@ def photo_id(width: int, height: int, turn: int, picture: Iterable[bytes]) -> st
 
 
 def item_key(item_id: str, provider: str | None, *, is_newsml: bool) -> str:
-    """Equal for all versions of a feed's item. A URI or a NewsML-G2 guid is unique; any other id is its provider's."""
+    """Return a key that is equal for all versions of a feed's item.
+
+    A URI or a NewsML-G2 guid is unique by itself. Any other id is unique only within its provider.
+    """
     if not is_newsml and not re.search("[:/]", item_id):
         return f"{(provider or '').casefold()}:{item_id}"
     address, _, query = item_id.partition("?")

@@ -1,4 +1,7 @@
-"""What a user chooses between, and the defaults. Code is named here, not imported, so that help is quick."""
+"""The options that a user chooses between, and their defaults.
+
+Code is named here but not imported, so that `--help` is quick.
+"""
 
 from typing import Literal
 
@@ -6,10 +9,10 @@ from storage.disk.features import DEEP
 
 Method = Literal["em", "hungarian"]
 METHOD: Method = "em"
-WAIT_MINUTES = 120  # for the job lock, by a scheduled job
-MIN_CONFIDENCE = 0.93  # from which 98 names in 100 are right, on the first halves of the wire and Yahoo photos
+WAIT_MINUTES = 120  # how long a scheduled job waits for the job lock
+MIN_CONFIDENCE = 0.93  # above it, 98 names in 100 are right on the first halves of the wire and Yahoo photos
 
-AUTO = "auto"  # as a kind of metric: whichever of a few kinds does best on the archive's own faces
+AUTO = "auto"  # as a kind of metric: choose the kind that does best on the archive's own faces
 # Each is a function from a `TrainingData` to a `Metric`, whose keyword arguments are its settings.
 METRICS = {
     "euclidean": "tasks.learning.kinds.plain:euclidean",

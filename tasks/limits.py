@@ -1,4 +1,4 @@
-"""The most that one input may hold. `docs/inputs.md` states these to users."""
+"""Limits on the size of one input. `docs/inputs.md` states them to users."""
 
 PIXELS = 120_000_000
 FILE_BYTES = 800 * 2**20

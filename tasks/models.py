@@ -41,7 +41,7 @@ SHA256 = {
 
 
 class ModelUnavailable(CutlineError):
-    """A model is neither on this machine nor to be fetched."""
+    """A model is not on this machine, and cannot be downloaded."""
 
 
 def cache_folder() -> Path:
@@ -55,7 +55,7 @@ def package_folder(package: str) -> Path | None:
 
 
 def find_local(name: str) -> Path | None:
-    """`name` in CUTLINE_MODELS, else in the user's cache."""
+    """Look for `name` in CUTLINE_MODELS, and then in the user's cache."""
     folders = [os.environ.get("CUTLINE_MODELS"), cache_folder()]
     return next((path for folder in folders if folder and (path := Path(folder, name)).exists()), None)
 
@@ -101,7 +101,9 @@ def encoder_file(name: str) -> Path:
 
 
 def downloads() -> dict[str, Callable[[], Path]]:
-    """What a full set of models needs beyond the installed packages: each file's place in a folder, and its finder."""
+    """Return the model files that are not part of an installed package: each one's path in a models folder, and the
+    function that gets it.
+    """
     encoder = {f"{ENCODER}/{name}": partial(encoder_file, name) for name in (ENCODER_WORDS, ENCODER_WEIGHTS)}
     return {YUNET: yunet_model, SFACE: sface_model} | encoder
 
@@ -126,7 +128,7 @@ def _fetch(repository: str, name: str, folder: Path, what: str, remedy: str) -> 
 
 @cache
 def english_model() -> str | Path:
-    """What to give `spacy.load`: the installed package, or a folder that is fetched once."""
+    """Return what to give `spacy.load`: the installed package, or a folder that is downloaded once."""
     if package_folder(ENGLISH):
         return ENGLISH
     name = f"{ENGLISH}-{ENGLISH_VERSION}"

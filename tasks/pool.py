@@ -15,15 +15,18 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Pool:
-    submit: Callable[[Callable[[], Any]], Any]  # gives a future
+    submit: Callable[[Callable[[], Any]], Any]  # returns a future
     size: int  # how many calls run at once
     is_remote: bool
 
     def map(self, function: Callable[..., T], items: Iterable[Any], *arguments: Any) -> Iterator[T]:
-        """`function(item, *arguments)` for each item, in order. Only a few are in flight, so memory stays flat."""
+        """Yield `function(item, *arguments)` for each item, in order.
+
+        Only a few calls are in flight, so memory does not grow.
+        """
         in_flight: deque[Any] = deque()
         for item in items:
-            # In a partial, or Dask and Prefect would search every row of the arguments for futures.
+            # The arguments are wrapped in a partial, or Dask and Prefect would search every row of them for futures.
             in_flight.append(self.submit(partial(function, item, *arguments)))
             if len(in_flight) > 2 * self.size:
                 yield in_flight.popleft().result()

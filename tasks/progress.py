@@ -12,7 +12,10 @@ LOG_SECONDS = 30
 
 @contextlib.contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function to advance it. A log, which cannot be redrawn, gets a line now and then."""
+    """Show a progress bar, and give a function that advances it.
+
+    A log file cannot be redrawn, so it gets a line now and then.
+    """
     console = Console(stderr=True)
     columns = (
         TextColumn(label),

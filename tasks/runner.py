@@ -1,4 +1,4 @@
-"""How a job's steps are run where there is no Prefect, as in a notebook. `flows/runner.py` is its counterpart."""
+"""Running a job's steps without Prefect, as in a notebook. `flows/runner.py` runs them with Prefect."""
 
 from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass

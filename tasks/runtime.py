@@ -38,7 +38,7 @@ class Network:
         return output
 
     def serialised(self, source: Any, output: Any, opset: int) -> bytes:
-        """`source` and `output` are from `helper.make_tensor_value_info`."""
+        """Return the model as bytes. `source` and `output` come from `helper.make_tensor_value_info`."""
         graph = helper.make_graph(self._nodes, "cutline", [source], [output], self._constants)
         opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString()

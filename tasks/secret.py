@@ -9,7 +9,10 @@ from platformdirs import user_state_path
 
 
 def secret_for(purpose: str) -> str:
-    """It is the same at each start, so bookmarks and proxies keep working. Deleting the file changes them all."""
+    """Return a server's secret.
+
+    It is the same at each start, so that bookmarks and proxies keep working. Deleting the file changes all secrets.
+    """
     path = user_state_path("cutline", ensure_exists=True) / "secret"
     with FileLock(path.with_suffix(".lock")):
         if not path.exists() or not path.stat().st_size:

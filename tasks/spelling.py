@@ -1,4 +1,4 @@
-"""When two spellings may be one person's."""
+"""Rules for when two spellings may be one person's name."""
 
 import re
 from functools import cache, lru_cache
@@ -17,7 +17,7 @@ _LATIN = re.compile("[\u00c0-\u02ff\u1e00-\u1eff‘’´`]")
 
 
 def folded(name: str) -> str:
-    """As it may be typed on any keyboard: "Søren O’Weiß" gives "soren oweiss"."""
+    """Return a name as it may be typed on any keyboard: "Søren O’Weiß" gives "soren oweiss"."""
     return " ".join(_folded_words(name)) or name
 
 
@@ -33,9 +33,9 @@ def _titles() -> frozenset[str]:
 
 
 def untitled(name: str) -> tuple[str, ...]:
-    """A name's words, from after its last title: "Vice President Weller" gives "weller".
+    """Return a name's words after its last title: "Vice President Weller" gives "weller".
 
-    A title needs a name after it, so the King of "Martin Luther King Jr." is none.
+    A title needs a name after it, so the King of "Martin Luther King Jr." is not one.
     """
     parts = _folded_words(name)
     if re.match(r"(?:MS|MR|DR) \w[a-z]", name):  # in capitals beside a name that is not, these are initials
@@ -48,7 +48,7 @@ def may_be(name: tuple[str, ...], other: tuple[str, ...]) -> bool:
     """Whether `name` may be written for `other`."""
     if len(other) == 1:
         return name == other
-    if set(name).isdisjoint(other) and ratio(name[-1], other[-1]) < 80:  # most pairs, and told at a glance
+    if set(name).isdisjoint(other) and ratio(name[-1], other[-1]) < 80:  # a quick answer for most pairs
         return "".join(name) == "".join(other)
     return shortens(name, other) or shortens(other, name) or resembles(name, other) or _has_initials_of(name, other)
 
@@ -82,19 +82,24 @@ def _sounds_like(a: str, b: str) -> bool:
 
 @lru_cache(2**16)
 def _consonants(word: str) -> str:
-    """Transliterations differ mostly in their vowels and in doubled letters: "Amir" and "Aamer"."""
+    """Return a word's consonants.
+
+    Transliterations differ mostly in their vowels and doubled letters, as "Amir" and "Aamer" do.
+    """
     return re.sub(r"(.)\1+", r"\1", word[0] + re.sub("[aeiouy]", "", word[1:]))
 
 
 def are_plainly_unrelated(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
-    """A quick test that settles most pairs: two names of two words, whose surnames are like no word of the other."""
+    """A quick test that settles most pairs: both names have two words, and neither surname resembles a word of the
+    other name.
+    """
     if len(a) != 2 or len(b) != 2 or min(map(len, a + b)) < 3 or a[0] + a[1] == b[0] + b[1]:
         return False
     return not (_sounds_like(a[1], b[1]) or _sounds_like(a[1], b[0]) or _sounds_like(a[0], b[1]))
 
 
 def _has_initials_of(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
-    """ "MS Dhoni" has those of "Mahendra Singh Dhoni", and the other way round."""
+    """Whether one name has the other's initials, as "MS Dhoni" has those of "Mahendra Singh Dhoni"."""
     short, full = sorted((a, b), key=len)
     return len(short) == 2 < len(full) and short == ("".join(word[0] for word in full[:-1]), full[-1])
 
@@ -112,7 +117,7 @@ def shortens(short: tuple[str, ...], full: tuple[str, ...]) -> bool:
 
 
 def resembles(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
-    """Whether two full names differ only as transliterations, short forms and slips do."""
+    """Whether two full names differ only by transliteration, a short form or a typing mistake."""
     if min(len(a), len(b)) < 2 or SUFFIXES.intersection(a) != SUFFIXES.intersection(b):
         return False
     if sorted(a) == sorted(b) or "".join(a) == "".join(b):

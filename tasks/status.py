@@ -13,12 +13,12 @@ from tasks.faces.feature_sets import DLIB
 class Status:
     trouble: str | None
     last_night: nights.Night | None
-    job: str | None  # that is running now
+    job: str | None  # the job that is running now
     run_id: str | None
     counts: dict[str, int]
-    waiting: dict[str, int]  # for an editor
+    waiting: dict[str, int]  # how many items of each kind wait for an editor
     models: dict[str, str | None]
-    fallbacks: list[str]  # those of the models that stand in for better ones
+    fallbacks: list[str]  # the weaker models that are used in place of missing ones
 
     @classmethod
     def of(cls, archive: Archive, within: float | None) -> "Status":
@@ -62,7 +62,7 @@ class Status:
 
 
 def fallbacks(archive: Archive) -> dict[str, str]:
-    """The weaker models that stand in for missing ones, each with its description."""
+    """Return the weaker models that are used in place of missing ones, each with its description."""
     used, found = archive.settings().models, {}
     if used and used.detector == "hog":
         found["detector"] = "the HOG detector instead of YuNet"
@@ -74,7 +74,7 @@ def fallbacks(archive: Archive) -> dict[str, str]:
 
 
 def fallback_notice(archive: Archive) -> str:
-    """For a run's summary. It is empty if the default models are in use."""
+    """Return the notice for a run's summary. It is empty if the default models are in use."""
     weaker = "; ".join(fallbacks(archive).values())
     return weaker and f"Fewer faces are named, because weaker models are in use: {weaker}."
 

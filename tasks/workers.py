@@ -25,7 +25,7 @@ WINDOW = 2**27  # bytes of a file that are mapped at once, when rows are picked 
 
 @dataclass(frozen=True)
 class OnDisk:
-    """An array in a file, which can only be indexed."""
+    """An array in a file. It supports only indexing."""
 
     path: Path
     dtype: np.dtype
@@ -46,7 +46,7 @@ class OnDisk:
 
 @dataclass(frozen=True)
 class ArrayStore:
-    """Puts arrays away in a folder, unless they are small."""
+    """Moves arrays out of memory into files in a folder, unless they are small."""
 
     folder: Path
     small: int
@@ -55,7 +55,7 @@ class ArrayStore:
         return self.stacked([array])
 
     def stacked(self, blocks: Iterable[np.ndarray]) -> Any:
-        """Of at least one block. They are never all in memory."""
+        """Concatenate one or more blocks into a file, without holding them all in memory."""
         blocks, held = iter(blocks), []
         for block in blocks:
             held.append(block)
@@ -64,7 +64,7 @@ class ArrayStore:
         return np.concatenate(held)
 
     def table(self, rows: pa.RecordBatchReader) -> pa.Table:
-        """It is mapped from a file, so only the columns that are read take memory."""
+        """Return the table mapped from a file, so that only the columns that are read take memory."""
         with self._new_file() as file, pa.ipc.new_stream(file, rows.schema) as writer:
             for batch in rows:
                 writer.write_batch(batch)
@@ -84,7 +84,7 @@ class ArrayStore:
 
 
 class Workers:
-    """As `gmsl.naming.shards.Workers` describes them."""
+    """Implements `gmsl.naming.shards.Workers` on a pool."""
 
     def __init__(self, pool: Pool, scratch: Path) -> None:
         self.shard_size, self._pool, self._scratch = SHARD_SIZE, pool, scratch
@@ -94,13 +94,13 @@ class Workers:
         yield from self._pool.map(step, shards, *(map(self._by_reference, shared) if self._pool.is_remote else shared))
 
     def array_store(self) -> ArrayStore:
-        """Its files are deleted with it."""
+        """Return a store whose files are deleted when it is garbage collected."""
         array_store = ArrayStore(self._scratch / uuid.uuid4().hex, SMALL)
         weakref.finalize(array_store, shutil.rmtree, array_store.folder, ignore_errors=True)
         return array_store
 
     def _by_reference(self, value: Any) -> Any:
-        """Each large array is written once, however many steps read it."""
+        """Replace a large array by a file. Each is written once, however many steps read it."""
         if isinstance(value, np.ndarray) and value.nbytes > SMALL:
             if id(value) not in self._shared:
                 array_store = self.array_store()
@@ -114,7 +114,7 @@ class Workers:
 
 @contextlib.contextmanager
 def scratch_store(archive: Archive) -> Iterator[ArrayStore]:
-    """The caller holds the job lock. What a killed job leaves in the scratch folder, the next ingest deletes."""
+    """The caller holds the job lock. If a job is killed, the next ingest deletes what it left in the scratch folder."""
     with tempfile.TemporaryDirectory(dir=archive.subfolder(SCRATCH)) as scratch:
         yield ArrayStore(Path(scratch), SMALL)
 

@@ -23,7 +23,7 @@ TILE, PER_PERSON, COLUMNS = 72, 10, 2
 
 
 def prepare(archive: Archive) -> Path:
-    """The collection's folder. It is in the user's cache, since an archive holds no photos."""
+    """Compose the demo's photos once, and return their folder. It is in the user's cache, not in the archive."""
     folder = (cache_folder() / "demo-photos-1").resolve()
     if photos.any_from(archive, folder, elsewhere=True):
         raise CutlineError(

@@ -1,4 +1,4 @@
-"""From what the page's buttons and keys ask for to stored decisions."""
+"""Turning what the page's buttons and keys ask for into stored decisions."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -60,7 +60,10 @@ def _undo(action: Action, archive: Archive, editor: str | None) -> Done:
 
 
 def _stored_already(action: Action, archive: Archive, editor: str | None) -> history.Action | None:
-    """The editor's own same answer, whose reply may have been lost. Any other change since the page was shown is refused."""
+    """Return the stored action if the editor is repeating an answer, for example because its reply was lost.
+
+    Raise `Outdated` if anything else has changed these faces or this person since the page was shown.
+    """
     person_id = action.person_id if action.kind in _ON_A_PERSON else ""
     if action.seen is None or not (changes := history.changes_since(archive, action.seen, action.faces, person_id)):
         return None
@@ -109,7 +112,7 @@ def _restore(action: Action, archive: Archive) -> Decision:
 
 
 def _draw(action: Action, archive: Archive) -> list[Decision]:
-    """With a face, that one's box is moved: a new face takes its place, and the name that an editor gave it."""
+    """Draw a face. If the action names a face, that one is moved: the new face replaces it and takes its name."""
     from tasks.desk.draw import draw_face
 
     moved = _faces(archive, action.faces)[0] if action.faces else None
@@ -147,7 +150,8 @@ def _on_faces(action: Action, archive: Archive) -> list[Decision]:
     if would_be_twice(archive, person.person_id, action.faces):
         question = f"{person.person} would have two faces in one photo. Is that right, as with a mirror or a poster?"
         _ask(action, question, "Yes", destructive=False)
-    # A namesake takes the caption's name along. Anyone else leaves it, for another face of the photo.
+    # After a split to a namesake, the caption's name means the namesake. After any other correction it keeps its
+    # meaning, and may go to another face of the photo.
     instead_of = former if former and entries.is_namesake(person, former) else None
     named = [replace(entries.name(face, person, instead_of=instead_of), split=bool(former)) for face in shown]
     return [*named, *(Reject(face, person) for face in faces.by_ids(archive, action.unticked))]

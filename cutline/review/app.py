@@ -18,7 +18,7 @@ from storage.archive import Archive
 from storage.archive.snapshot import ReviewArchive
 from storage.errors import CutlineError
 
-REMEMBERED = 1000  # actions, any of which may be sent again
+REMEMBERED = 1000  # replies that are kept, so that an action which is sent twice is stored once
 
 
 def create_app(archive: Archive, secret: str, editor: str | None = None, proxy: Proxy | None = None) -> FastAPI:

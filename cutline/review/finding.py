@@ -38,7 +38,7 @@ class SearchForm:
         return {name: people_meant(store, name) or [] for name in names}
 
     def search(self, store: Archive) -> Search:
-        # Someone whom only killed photos mention is known by nothing but their name's id.
+        # Someone whom only killed photos mention is not in the directory, so their name's id is searched for.
         people = [ids or [name_id(name)] for name, ids in self.people(store).items()]
         order = self.sort or ("quality" if people else "arrival")
         return Search(

@@ -29,10 +29,10 @@ _PROXY_LACKS_SECRET = (
 
 @dataclass(frozen=True)
 class Proxy:
-    """The desk's own sign-in proxy."""
+    """A reverse proxy that signs editors in, and passes their names on."""
 
     origin: str
-    header: str  # which carries the editor's name
+    header: str  # the HTTP header that carries the editor's name
 
     @classmethod
     def of(cls, url: str | None, header: str | None) -> "Proxy | None":
@@ -50,9 +50,9 @@ class Proxy:
 
 @dataclass(frozen=True)
 class Guard:
-    """Sets `editor`, which may be empty, and `browser` in the request's state."""
+    """Middleware that refuses strangers, and sets `editor` (perhaps empty) and `browser` in the request's state."""
 
-    editor: str | None  # for a browser that has given no name
+    editor: str | None  # the name to use for a browser that has given none
     proxy: Proxy | None
     secret: str
 
@@ -79,7 +79,7 @@ class Guard:
         return response
 
     def _has_secret(self, request: Request) -> bool:
-        """Behind a proxy only the proxy may give it, since whoever does is trusted to name the editor."""
+        """Behind a proxy, the secret counts only in the header: whoever has it is trusted to say who the editor is."""
         offered = [request.headers.get("authorization", "").partition(" ")[2]]
         if not self.proxy:
             offered += [request.query_params.get("token", ""), request.cookies.get(_cookie_name(request), "")]
@@ -95,7 +95,7 @@ class Guard:
     def _is_foreign(self, request: Request) -> bool:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         own = self.proxy.origin if self.proxy else f"http://{host}"
-        # A site can point its own name at this machine, and its requests then carry that name as their host.
+        # Against DNS rebinding: a site can point its own name at this machine, but its requests then carry that name.
         hosts = (*LOOPBACK, urlsplit(self.proxy.origin).hostname) if self.proxy else LOOPBACK
         if host.rsplit(":", 1)[0] not in hosts:
             return True

@@ -1,4 +1,4 @@
-"""The other pages that an editor reads."""
+"""The review pages other than the queue and the photo search."""
 
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from storage.desk.photos import relatives
 from storage.subjects import inbox, people, photos, wire
 from tasks.desk import directory
 
-GROUPS, FACES_PER_GROUP, CHOICES = 12, 48, 6  # shown at once
+GROUPS, FACES_PER_GROUP, CHOICES = 12, 48, 6  # how many of each are shown at once
 
 router = APIRouter()
 
@@ -52,7 +52,7 @@ def person(
     sort: cards.FaceOrder = "doubt",
     after: Annotated[list[str] | None, Query()] = None,
 ) -> Response:
-    """`after` has the last face of each earlier page, so no answer on one page shifts another."""
+    """Show a person. `after` holds the last sort key of each earlier page, so an answer never shifts the pages."""
     if not (found := people.by_id(store, person_id)):
         return gone(request)
     total, theirs = cards.faces_of(store, found.person_id, sort, (after or [""])[-1])
@@ -77,7 +77,7 @@ def duplicates(request: Request, store: Store) -> Response:
 
 @router.get("/names")
 def names(request: Request, store: Store, q: str) -> Response:
-    """The known people whom a typed name may mean."""
+    """List the known people whom a typed name may mean."""
     known, typed = directory.for_searches(store), q.strip()
     exact = cards.cards(store, [person.person_id for person in known.matches(typed)])
     others = [

@@ -1,4 +1,4 @@
-"""How the page puts things."""
+"""The sentences and labels that the pages show."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from storage.desk.photos import ShownFace
 from storage.subjects.decisions import Entry
 from storage.subjects.people import Resolved
 
-MAX_PARTS = 4  # of an action that are each described
+MAX_PARTS = 4  # an action with more parts is summed up, not listed
 LETTER_WIDTH, LINE_HEIGHT, MAX_LINES = 0.6, 1.25, 4  # of the names under faces, in font sizes
 
 
@@ -65,7 +65,7 @@ def _describe(entry: Entry, faces: str, photo: str) -> str:
 
 
 def _dismissed(key: str, photo: str | None) -> str:
-    """A key of the inbox begins with its kind, and a notice's goes on with its item."""
+    """Describe a dismissal. An inbox key begins with the row's kind, and a notice's key continues with its item."""
     kind, _, rest = key.partition(" ")
     what = {"kill": "the kill", "embargo": "the embargo’s notice", "notice": "the notice", "namesake": "the namesake"}
     subject = photo or (rest.rpartition(" ")[0] if kind == "notice" else "a photo")
@@ -77,14 +77,14 @@ def told(action: Action) -> str:
 
 
 def marked(caption: str, mentions: list[Resolved]) -> Iterator[tuple[str, Resolved | None]]:
-    """The caption in pieces, each with the mention that it is."""
+    """Split the caption into pieces, each paired with the mention that it spells or with None."""
     by_text = {mention.mention: mention for mention in mentions}
     pattern = "|".join(map(re.escape, sorted(by_text, key=len, reverse=True))) or "(?!)"
     return ((piece, by_text.get(piece)) for piece in re.split(rf"(?<!\w)({pattern})(?!\w)", caption))
 
 
 def name_places(faces: list[ShownFace], size: float, width: int, height: int) -> dict[str, tuple[float, float]]:
-    """Where each shown name is drawn: on the first line under its face that is free. With none free, it is left out."""
+    """Place each face's name on the first free line under it. A name that finds no free line is not drawn."""
     places, taken = {}, list[tuple[float, float, float]]()
     for face in (face for face in faces if face.person and (face.origin or face.is_offered)):
         half = len(face.person or "") * LETTER_WIDTH * size / 2

@@ -1,4 +1,4 @@
-"""What the page posts, and what it is answered."""
+"""What the page posts to the server, and what the server answers."""
 
 from datetime import datetime
 from typing import Literal
@@ -32,7 +32,7 @@ class Action(BaseModel):
     shown_at: datetime | None = None  # when the notice that the page showed was received
     sure: bool = False  # a question has been answered with yes
     ask_first: bool = False  # for `undo_last`: the editor may not know which action that is
-    once: str = ""  # by which an action that is sent again is known
+    once: str = ""  # a random id, by which the server recognises an action that is sent twice
 
 
 class Done(BaseModel):
@@ -42,7 +42,7 @@ class Done(BaseModel):
 
 
 class Question(CutlineError):
-    """The editor may have meant it, and is asked."""
+    """The action needs the editor's confirmation. The page asks, and sends it again with `sure` set."""
 
     def __init__(self, question: str, answer: str, *, destructive: bool) -> None:
         super().__init__(question)
@@ -50,4 +50,4 @@ class Question(CutlineError):
 
 
 class Outdated(CutlineError):
-    """The page no longer shows how things are."""
+    """The archive has changed since the page was drawn, so the page draws itself again."""

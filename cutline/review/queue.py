@@ -34,7 +34,7 @@ def next_photo(
 
 @router.get("/faces/{face_id}")
 def one_face(request: Request, store: Store, face_id: str, like: str = "") -> Response:
-    """`like` is a person whom the face looks like, and whom the page then asks about."""
+    """Ask about one face. With `like`, ask whether it is that person, whom it resembles."""
     photo_id = next((face.photo_id for face in faces.by_ids(store, [face_id])), "")
     return _ask(request, store, photo_id, face_id, person=people.by_id(store, like) if like else None)
 

@@ -19,7 +19,7 @@ from tasks.sources import files
 
 
 def _store(request: Request) -> Archive:
-    """The decisions are counted before anything is read, so a page never claims to have shown more than it did."""
+    """Return the archive, after noting its last decision, so a page never claims to be newer than it is."""
     request.state.seen = request.app.state.store.settings().decisions_made
     return request.app.state.store
 
@@ -45,7 +45,7 @@ def gone(request: Request) -> Response:
 
 
 def people_meant(store: Archive, typed: str) -> list[str] | None:
-    """The ids of the people whom a search field may mean. None if it is empty."""
+    """Return the ids of the people whom a search field may mean, or None if the field is empty."""
     if not typed.strip():
         return None
     known = directory.for_searches(store)
@@ -53,7 +53,7 @@ def people_meant(store: Archive, typed: str) -> list[str] | None:
 
 
 def about_photo(store: Archive, photo_id: str) -> dict[str, Any] | None:
-    """What the macro `picture` needs."""
+    """Return the values that the template macro `picture` needs, or None if the photo is gone."""
     if not (photo := photos.by_id(store, photo_id)):
         return None
     has_file = files.exists(photo.path) or any(files.exists(file.path) for file in photos.files_of(store, [photo_id]))

@@ -27,7 +27,7 @@ class EditorSessions:
         return self._sessions[browser]
 
     def next_photo(self, archive: Archive, browser: str, queue_filter: QueueFilter) -> str | None:
-        """An editor stays with a photo until it has no open question, or they skip it."""
+        """Choose this browser's photo. It stays the same until it has no open question, or the editor skips it."""
         with self._choosing:
             own, now = self._sessions[browser], time.monotonic()
             others = [session for session in list(self._sessions.values()) if session is not own]

@@ -1,6 +1,6 @@
-"""What an editor has settled about one face, carried to the faces that are surely the same (eq. 5).
+"""Spreading an editor's decision on one face to the faces that are surely the same person's (eq. 5).
 
-An answer says who a face is, not that its vector is good. So a blurred or covered face counts for little.
+A decision says who a face is, but not that its vector is reliable. So a blurred or covered face counts for little.
 """
 
 import numpy as np
@@ -13,15 +13,20 @@ from gmsl.naming.neighbours import SOFTNESS, SURE
 from gmsl.naming.shards import PersonShards, PhotoShards
 from gmsl.naming.strangers import COHORT, TENTH, Strangers, widening
 
-# In log-odds: more than a stated place. It acts before the first sweep, so no number of guesses can gather against it.
+# In log-odds. It outweighs a stated position such as "(left)". It applies before the first sweep, so that wrong guesses
+# cannot build up against it.
 STRENGTH = 8.0
-CLEAR = 0.5  # the quality from which a settled face has all of that strength
-APART = -2  # in `settled`, an edge that must not hold, and that says nothing of any other
-MOST = 12  # settled faces, for each person and each answer, which keeps the work linear
+CLEAR = 0.5  # the face quality from which a settled face has the full strength
+APART = -2  # marks an edge in `settled` that must not hold, but that is no evidence about similar faces
+MOST = 12  # settled faces that are used for each person and each answer, which keeps the work linear
 
 
 def anchored(photos: PhotoShards, faces: Embedded, person: np.ndarray, settled: np.ndarray) -> np.ndarray:
-    """(edges,) log-odds: for a face like one that is the slot's person, and against one like a face that is not."""
+    """Return (edges,) log-odds.
+
+    They are positive where the edge's face resembles one that is settled as the slot's person, and negative where it
+    resembles one that is settled as not that person.
+    """
     g, anchors = photos.graph, np.zeros(len(photos.graph), np.float32)
     has_answers = np.isin(person, person[g.slot[np.abs(settled) == 1]])
     if len(edges := np.flatnonzero(has_answers[g.slot] & faces.known[g.face])):

@@ -1,6 +1,6 @@
 """How well a face fits a person, judged by that person's faces in other frames.
 
-Both methods need only a person's weighted count and sums, so the work is linear in the edges.
+Both methods need only each person's weighted count and sums, so the work is linear in the number of edges.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +16,10 @@ WITHIN = 0.35  # the share of faces' variance that is within a person: about dli
 
 @dataclass(frozen=True)
 class Embedded:
-    """Faces under a metric: a pair scores 2 sum(signs z z') - own - own' - threshold, above 0 for the same person."""
+    """Faces transformed by a metric.
+
+    A pair scores 2 sum(signs z z') - own - own' - threshold, which is above 0 for the same person.
+    """
 
     z: np.ndarray  # (faces, k), positive signs first
     signs: np.ndarray  # (k,)
@@ -32,27 +35,27 @@ class Embedded:
         return self[rows[:: len(rows) // size + 1]]
 
     def positive(self) -> np.ndarray:
-        """A projection, in which distances are Euclidean."""
+        """Return the coordinates with a positive sign. They are a projection, in which distances are Euclidean."""
         return self.z[:, : np.count_nonzero(self.signs > 0)]
 
 
 class Model(Protocol):
-    """A frozen dataclass of a few small arrays, which a run stores for the nights that build on it."""
+    """An appearance model: a frozen dataclass of a few small arrays, which a run stores for later incremental runs."""
 
     @classmethod
     def of(cls, sample: Embedded) -> Self: ...
 
     def statistics(self, faces: Embedded) -> np.ndarray:
-        """(n, s) what each face adds to its person's sums."""
+        """Return (n, s) values, which each face adds to its person's sums."""
 
     def scores(self, statistics: np.ndarray, count: np.ndarray, sums: np.ndarray) -> np.ndarray:
-        """(n,) for faces with these statistics, each against a person with this count and these sums."""
+        """Return (n,) scores for faces with these statistics, each against a person with this count and these sums."""
 
     def likeness(self, score: np.ndarray, count: np.ndarray) -> np.ndarray:
-        """The score on a scale that suits both people with few faces and people with many."""
+        """Return the score on a scale that suits both people with few faces and people with many."""
 
     def refitted(self, first: Embedded, second: Embedded) -> Self:
-        """After learning from pairs of faces that are probably of one person."""
+        """Return the model that is fitted to pairs of faces that are probably of one person."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Gaussians:
         z = sample.positive()
         mean = z.mean(0) if len(z) else np.zeros(z.shape[1], np.float32)
         variance = ((z - mean) ** 2).sum(0) / max(len(z), 1)
-        # A small archive says little of how faces vary. The metric's threshold does, since strangers lie beyond it.
+        # A small archive says little about how faces vary. The metric's threshold does, since strangers lie beyond it.
         usual = max(variance.mean(), -sample.threshold / len(variance), 1e-12)
         spread = np.sqrt((len(z) * variance + 30 * usual) / (len(z) + 30)).astype(np.float32)
         return cls(mean, spread, np.full(len(variance), WITHIN, np.float32))
@@ -83,7 +86,7 @@ class Gaussians:
 
     def scores(self, statistics: np.ndarray, count: np.ndarray, sums: np.ndarray) -> np.ndarray:
         between = 1 - self.within
-        gain = between / (self.within + count[:, None] * between)  # from the person's sums to their expected face
+        gain = between / (self.within + count[:, None] * between)  # turns the person's sums into their expected face
         variance = self.within * (1 + gain)
         residual = statistics - gain * sums
         as_person = np.vecdot(residual / variance, residual) + np.log(variance).sum(1)
@@ -125,7 +128,7 @@ class Similarities:
         return score / np.maximum(count, 1e-3)
 
     def refitted(self, first: Embedded, second: Embedded) -> Self:
-        return self  # the metric is all that it has
+        return self  # it has no parameters besides the metric
 
 
 MODELS: dict[str, type[Model]] = {"em": Gaussians, "hungarian": Similarities}
@@ -154,5 +157,5 @@ def compare(
 
 
 def _summing(group: np.ndarray, weight: np.ndarray) -> sparse.csr_array:
-    """The matrix that gives each sorted group's weighted sum of rows."""
+    """Return the matrix that gives each sorted group's weighted sum of rows."""
     return sparse.csr_array((weight, np.arange(len(group)), np.searchsorted(group, np.arange(group[-1] + 2))))

@@ -14,32 +14,36 @@ from gmsl.naming.graph import Graph, first_best
 from gmsl.naming.neighbours import Neighbourhood
 from gmsl.naming.shards import Naming, PhotoShards, Shard
 
-LEAST = 0.02  # a chance below this is left as it is
-RECURRENCES = 2.5  # photos in which a face must surely recur, never with the name, to be taken for someone else's
-CLEAR_MISMATCH = -4.0  # evidence at which a face that the model takes for a stranger stays one
+LEAST = 0.02  # a probability below this is not corrected
+RECURRENCES = 2.5  # a face that surely recurs in this many photos, never with the name, is taken to be someone else's
+CLEAR_MISMATCH = -4.0  # at or below this evidence, a face that the model takes for a stranger cannot be named
 MAX_IF_NOT_PICTURED = 0.8  # below the default threshold, so that an editor is asked
-PLAIN_READER_DOUBT = 0.7  # log-odds taken from its names, since it often misses the caption's subject
-MAX_CORRECTION = 2.0  # in log-odds, so that an archive unlike those that the network was fitted to is safe
+# Log-odds subtracted from the plain reader's names, since it often misses the caption's subject.
+PLAIN_READER_DOUBT = 0.7
+MAX_CORRECTION = 2.0  # in log-odds. It limits the harm in an archive unlike those that the network was fitted to
 
 
 @dataclass(frozen=True)
 class Chances:
-    """(edges,) each."""
+    """Each edge's probability at three stages. The arrays are (edges,)."""
 
-    expected: np.ndarray  # by all but the faces' likeness
+    expected: np.ndarray  # from everything except face similarity
     swept: np.ndarray  # after the sweeps
     doubted: np.ndarray  # after each group of faces was tried under other names
 
 
 @dataclass(frozen=True)
 class OtherPhotos:
-    """What the other photos say. The first three are (slots,), and count only the other photos of the slot's person."""
+    """What the other photos say about each slot's person.
+
+    The first three arrays are (slots,), and leave the slot's own photo out.
+    """
 
     mentions: np.ndarray
-    shown: np.ndarray  # how many faces they probably have
-    shown_as_expected: np.ndarray  # how many of those the captions alone would have given them
+    shown: np.ndarray  # the expected number of that person's faces
+    shown_as_expected: np.ndarray  # how many of those faces the captions alone would have given to the person
     inseparable: np.ndarray  # (slots,)
-    likeliest: np.ndarray  # for each face of the neighbourhood: its likeliest person, and the chance of that
+    likeliest: np.ndarray  # for each face of the neighbourhood: its likeliest person, and that person's probability
     sureness: np.ndarray
 
     @classmethod
@@ -55,7 +59,9 @@ class OtherPhotos:
 
 
 def _inseparable(g: Graph, caption: prior.CaptionCues, naming: Naming) -> np.ndarray:
-    """(people,) true for those who are named in just the same photos as someone else, with nothing to tell them apart."""
+    """Return (people,) flags for those who are named in exactly the same photos as someone else, with nothing to tell
+    the two apart.
+    """
     person = naming.person
     photo_hashes = np.random.default_rng(0).integers(2**36, size=len(g.faces))
     company = np.unique(np.bincount(person, photo_hashes[g.slot_photo]), return_inverse=True)[1]
@@ -65,7 +71,7 @@ def _inseparable(g: Graph, caption: prior.CaptionCues, naming: Naming) -> np.nda
 
 
 def confidence(shard: Shard, chances: Chances, other_photos: OtherPhotos, neighbourhood: Neighbourhood) -> np.ndarray:
-    """(edges,) of one shard."""
+    """Return the (edges,) confidences of one shard."""
     g, is_open = shard.graph, shard.settled == 0
     own, context = local(shard, chances, other_photos, neighbourhood)
     corrected = _corrected(shard, own, context, is_open)
@@ -78,7 +84,7 @@ def confidence(shard: Shard, chances: Chances, other_photos: OtherPhotos, neighb
 def local(
     shard: Shard, chances: Chances, other_photos: OtherPhotos, neighbourhood: Neighbourhood
 ) -> tuple[Chances, dict[str, np.ndarray]]:
-    """A shard's part of the chances, and for each of its edges the inputs that come from other photos."""
+    """Return a shard's part of the probabilities, and for each of its edges the inputs that come from other photos."""
     g, slots, near = shard.graph, shard.extent.slots, neighbourhood.neighbours_of(shard.extent.faces)
     sureness = other_photos.sureness[near.face]
     votes = (sureness * (sureness > 0.5) * near.same())[g.face]
@@ -93,7 +99,7 @@ def local(
 def _from_other_photos(
     mentions: np.ndarray, shown: np.ndarray, as_expected: np.ndarray, inseparable: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Counts stop growing at about the largest that the network has seen often."""
+    """Counts are capped at about the largest value that was common in the network's training data."""
     return {
         "seen once": mentions == 0,
         "other mentions": np.log1p(mentions.clip(max=30)),
@@ -105,7 +111,7 @@ def _from_other_photos(
 
 
 def _as_one_photo(shard: Shard, wanted: np.ndarray) -> np.ndarray:
-    """The confidence that each photo would get in an archive of its own."""
+    """Return the confidence that each photo would get if it were the only one in the archive."""
     nothing = np.zeros_like(shard.evidence)
     alone = replace(shard, evidence=nothing, usual=shard.usual * 0, recurs=shard.recurs * 0, weights=prior.WEIGHTS)
     chances = alone.chances(alone.prior())
@@ -127,17 +133,17 @@ def _corrected(shard: Shard, chances: Chances, context: dict[str, np.ndarray], w
 
 
 def _ceiling(shard: Shard, edges: np.ndarray, found: dict[str, np.ndarray]) -> np.ndarray:
-    """The highest log-odds in cases that are too rare in any archive for the network to have learned them."""
+    """Return an upper limit on the log-odds, for cases that are too rare for the network to have learned them."""
     surely_without, _, _, likely_with = shard.recurs[edges].T
     is_someone_else = (found["neighbour is another"] > 0.9) & (surely_without > RECURRENCES) & (likely_with < 0.1)
     is_unlike_them = (found["evidence against"] < CLEAR_MISMATCH) & (found["doubted"] < 0)
-    # A mural or a wax figure looks like its person, so no likeness settles what the caption denies.
+    # A mural or a wax figure looks like its person, so no similarity overrules a caption that says they are absent.
     is_denied = shard.caption.pictured[shard.graph.slot[edges]] < 0.5
     return np.select([is_someone_else | is_unlike_them, is_denied], [-0.5, logit(MAX_IF_NOT_PICTURED)], np.inf)
 
 
 def inputs(shard: Shard, chances: Chances, context: dict[str, np.ndarray], edges: np.ndarray) -> dict[str, np.ndarray]:
-    """The network's inputs, for some edges."""
+    """Return the network's inputs for some edges."""
     g, cues = shard.graph, shard.cues
     face, slot, photo = g.face[edges], g.slot[edges], g.photo[edges]
     surely_without, likely_without, surely_with, likely_with = np.log1p(shard.recurs[edges].T)

@@ -13,7 +13,8 @@ from gmsl.naming.shards import Naming
 
 # These three were chosen on the first half of the Yahoo photos.
 UNMENTIONED = -2.0  # log-odds of being pictured but not named
-RECURRING = -1.5  # log-odds, for each further photo, of a face that recurs with a name and is nobody's
+# Log-odds, for each further photo, that a face recurs with a name but belongs to nobody in the captions.
+RECURRING = -1.5
 # Photos of one event repeat each other's mistakes, so n of them count as n ** INDEPENDENCE.
 INDEPENDENCE = 0.5
 PEOPLE_AT_ONCE = 2**17
@@ -30,14 +31,15 @@ def doubted(g: Graph, frame: np.ndarray, naming: Naming, expected: np.ndarray, c
     block, moved = naming.person[g.slot[members]] // PEOPLE_AT_ONCE, chances.astype(float)
     for member in (members[block == number] for number in np.unique(block)):
         groups, group_of = np.unique(naming.person[g.slot[member]], return_inverse=True)
-        # Only the part of its odds that a face owes to its group is at stake: none, for someone seen once.
+        # Only the part of a face's odds that comes from its group can move. For someone who is seen once, that is
+        # nothing.
         share = chances[member] * -np.expm1(-naming.evidence[member])
         copies = np.unique(group_of * len(frame) + frame[g.face[member]], return_inverse=True)[1]
         voice = share / np.bincount(copies)[copies]
         size = np.bincount(group_of, voice)
         temper = np.maximum(size, 1) ** (INDEPENDENCE - 1)
 
-        # Every edge of a member's face is a name that its group may have. A pair is a group and such a name.
+        # Every name in a member's photo is a name that its group may have. Below, a pair is a group and one such name.
         photo = g.photo[member]
         of = np.arange(len(member)).repeat(g.slots[photo])
         edge = ranges(member - (g.slot[member] - g.first_slot[photo]), g.slots[photo])
@@ -49,7 +51,7 @@ def doubted(g: Graph, frame: np.ndarray, naming: Naming, expected: np.ndarray, c
         fit: np.ndarray = np.bincount(pair, voice[of] * np.log(expected[edge] + 1e-3)) + UNMENTIONED * (
             size[group] - together
         )
-        # Another name's own faces tell against the swap only as far as they come from other photos.
+        # The other name's own faces count against the swap only if they come from other photos.
         in_other_photos = (faces_of_person[name] - np.bincount(pair, taken[g.slot[edge]])).clip(0)
         unlike = np.bincount(pair, voice[of] * naming.evidence[edge].clip(max=0)) / np.maximum(together, 1e-9)
         fit = fit * temper[group] + np.where(is_own_name, 0, unlike * -np.expm1(-in_other_photos))

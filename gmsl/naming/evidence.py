@@ -1,4 +1,4 @@
-"""From a likeness to a log likelihood ratio, calibrated on the archive itself (eq. 3)."""
+"""Turning a face's similarity to a person into a log likelihood ratio, calibrated on the archive itself (eq. 3)."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,21 +9,24 @@ from scipy.special import expit, log_expit
 # from one face only. Chosen on the first halves of the wire and Yahoo photos, like the pull.
 CALIBRATION = np.array([-0.3, 1.0, -6.5, -1.2, 7.0, 0.0, 0.0])
 REGULARISATION = 3.0
-MOST = 9.0  # no likeness is surer than the captions that it was learned from
+MOST = 9.0  # the calibration is learned from captions, which have mistakes, so the evidence is capped
 
 
 def ratio(theta: np.ndarray, likeness: np.ndarray, count: np.ndarray, quality: np.ndarray) -> np.ndarray:
     slope, offset, unlike, poor_slope, poor_unlike, few_slope, few_offset = theta
     poor, few = 1 - quality.astype(float), 1 / np.maximum(count, 1)
     r = np.exp(slope + poor_slope * poor + few_slope * few) * likeness + offset + few_offset * few
-    # A count is a sum of chances, so the person's other faces may all be wrong, and then they say nothing.
+    # A count is a sum of probabilities, so all of the person's other faces may be wrong. Then they are no evidence.
     some_right = count.clip(1e-9, 1) * -np.expm1(-2.5 * np.maximum(count, 1))
     t = expit(-unlike - poor_unlike * poor) * some_right
     return np.logaddexp(np.log1p(-t), np.log(t) + r).clip(max=MOST)
 
 
 def refitted(theta: np.ndarray, true: np.ndarray, weight: np.ndarray, false: np.ndarray) -> np.ndarray:
-    """Tell likely true links from strangers. `true` and `false` are (3, n): the other arguments of `ratio`."""
+    """Refit theta to separate likely true links from strangers.
+
+    `true` and `false` are (3, n): the other arguments of `ratio`.
+    """
     if weight.sum() < 1 or not false.size:
         return theta
     balance = weight.sum() / false.shape[1]

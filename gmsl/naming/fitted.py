@@ -1,4 +1,4 @@
-"""The small networks that `benchmarks/fit_naming.py` fits, to photos whose names are known."""
+"""Small neural networks, whose weights `benchmarks/fit_naming.py` fits to photos with known names."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -10,7 +10,7 @@ FILE = Path(__file__).with_suffix(".npz")
 
 
 def log_odds(network: str, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
-    """(n,) from one hidden layer of rectified units."""
+    """Return (n,) log-odds, from one hidden layer of rectified units."""
     arrays = _arrays()
     x = np.column_stack([inputs[name] for name in arrays[f"{network} signs"]]).astype(float)
     hidden = np.maximum(x @ arrays[f"{network} inner"] + arrays[f"{network} inner bias"], 0)

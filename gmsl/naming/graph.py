@@ -11,12 +11,12 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.utils import gen_batches
 
-CERTAIN = 25.0  # a score that settles an edge, and whose powers still fit a float
-EXACT_UP_TO = 10  # faces or names, whichever a photo has fewer of
+CERTAIN = 25.0  # a score that settles an edge, and whose exponential still fits in a float
+EXACT_UP_TO = 10  # marginals are exact up to this many faces or names, whichever a photo has fewer of
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The runs start, start + 1, ... of each length, end to end."""
+    """Concatenate the ranges start, start + 1, ... of each length."""
     return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
@@ -61,11 +61,11 @@ class Graph:
         return np.bincount(self.slot, values, len(self.slot_photo))
 
     def best(self, scores: np.ndarray) -> np.ndarray:
-        """(edges,) true for those of each photo's best assignment."""
+        """Return (edges,) flags for the edges of each photo's best assignment."""
         chosen = np.zeros(len(self), bool)
         wanted = first_best(self.face, scores)
         chosen[wanted[scores[wanted] > 0]] = True
-        # Where no two faces want one slot, that is the optimum already.
+        # Where no two faces prefer the same slot, each face's best slot is the optimum already.
         for photo in np.unique(self.slot_photo[self.per_slot(chosen) > 1]).tolist():
             start, shape = self.first_edge[photo], (self.faces[photo], self.slots[photo])
             edges = slice(start, start + shape[0] * shape[1])
@@ -76,7 +76,7 @@ class Graph:
         return chosen
 
     def marginals(self, scores: np.ndarray) -> np.ndarray:
-        """(edges,) the chance of each, when an assignment's chance is proportional to exp(its score)."""
+        """Return each edge's probability, where an assignment's probability is proportional to exp(its score)."""
         weights = np.r_[np.exp(scores.astype(float).clip(-3 * CERTAIN, CERTAIN)), 0]  # the last is padding
         chances = np.zeros(len(weights))
         for edges in self._exact_blocks:
@@ -92,7 +92,7 @@ class Graph:
         return list(self._blocks())
 
     def _blocks(self) -> Iterator[np.ndarray]:
-        """Photos of about one shape, as (longer side, shorter side, photos) edge numbers."""
+        """Yield photos of about the same shape together, as (longer side, shorter side, photos) edge numbers."""
         short, long = np.minimum(self.faces, self.slots), np.maximum(self.faces, self.slots)
         padded = np.where(long <= 4, long, 2 ** np.ceil(np.log2(np.maximum(long, 1)))).astype(int)
         for shape in np.unique((padded * 16 + short)[(short > 0) & (short <= EXACT_UP_TO)]):
@@ -106,7 +106,7 @@ class Graph:
 
 
 def first_best(group: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Where each run of a sorted `group` has its highest value; the first, if several are."""
+    """Return the position of the highest value in each run of the sorted `group`. A tie goes to the first."""
     if not len(group):
         return np.zeros(0, int)
     starts = np.flatnonzero(np.diff(group, prepend=-1))

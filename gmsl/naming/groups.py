@@ -1,4 +1,4 @@
-"""Groups of faces that are one person: average linkage, along the links between neighbours."""
+"""Clustering faces into people, by average linkage along the links between nearest neighbours."""
 
 import numpy as np
 from scipy import sparse
@@ -8,15 +8,15 @@ from gmsl.naming.neighbours import Neighbours
 from gmsl.naming.shards import cuts
 from gmsl.naming.strangers import Strangers
 
-# The least closeness of a group's faces, on average. Chosen on the Yahoo photos: a mixed group costs an editor more
-# than a split one.
+# The least mean closeness of a group's faces. It was chosen on the Yahoo photos, where a mixed group costs an editor
+# more work than a split one.
 WITHIN = 5.8
 
 
 def groups(
     neighbours: Neighbours, vectors: np.ndarray, strangers: Strangers, crowd: np.ndarray, photo: np.ndarray
 ) -> np.ndarray:
-    """(faces,) labels. `vectors` have unit length. Two faces of one photo never share a label."""
+    """Return (faces,) labels. `vectors` have unit length. Two faces of one photo never share a label."""
     first, rank = np.nonzero(neighbours.closeness > WITHIN)
     order = np.argsort(-neighbours.closeness[first, rank], kind="stable")
     label = list(range(len(photo)))
@@ -46,7 +46,7 @@ def groups(
 
 
 def independent_parts(neighbours: Neighbours, size: int) -> list[np.ndarray]:
-    """Sets of about `size` faces that can be grouped apart, since no link joins them. Unlinked faces are in none."""
+    """Split the linked faces into sets of about `size` that no link joins, so that each set can be clustered by itself."""
     first, rank = np.nonzero(neighbours.closeness > WITHIN)
     count = len(neighbours.face)
     links = sparse.csr_array((np.ones(len(first), bool), (first, neighbours.face[first, rank])), (count, count))

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 # Log-odds, set by judgement: the labelled photos have too few line-ups to fit them to.
-MEMBER = 3.5  # that a face of the line-up's size and level is in it
+MEMBER = 3.5  # that a face with the line-up's size and height in the picture belongs to it
 MISSED = -3.5  # that a listed person's face was not found
 INTRUDER = -2.0  # that a face which looks like a member stands where the caption leaves no room for one
-WRONG_LIST = 0.002  # the chance of a name and a face that the list does not pair. Captions have mistakes
+# The probability that a name belongs to a face that the list does not give it, since captions have mistakes.
+WRONG_LIST = 0.002
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,13 @@ class Lineup:
     fit: np.ndarray  # (faces, positions) log-odds that a face stands at a position
     intruder: np.ndarray  # (faces, positions + 1) log-odds of a face being skipped before a position
     missed: np.ndarray  # (faces + 1,) log-odds of a position being skipped before a face
-    swaps: np.ndarray  # (faces, faces) the chance that the caption takes one face for standing where another does
+    swaps: np.ndarray  # (faces, faces) the probability that the caption's writer counted two faces in the other order
 
     def chances(self, evidence: np.ndarray) -> np.ndarray:
-        """(faces, names) the chance of each pair, over all alignments. `evidence` is log-odds, for every edge."""
+        """Return each pair's probability over all alignments, as (faces, names).
+
+        `evidence` has log-odds for every edge.
+        """
         fit = self.fit.copy()
         fit[:, self.position] += evidence[self.edges]
         before = _alignments(fit, self.intruder, self.missed)
@@ -35,7 +39,7 @@ class Lineup:
         return self.swaps @ np.exp(before[:-1, :-1] + fit + after[1:, 1:] - before[-1, -1])[:, self.position]
 
     def scores(self, evidence: np.ndarray) -> np.ndarray:
-        """(faces, names) as log-odds against the name taking no face, and without the pair's own evidence."""
+        """Return (faces, names) log-odds against the name taking no face, leaving out each pair's own evidence."""
         chances = self.chances(evidence)
         no_face = (1 - chances.sum(0)).clip(0)
         without_own = chances * np.exp(-evidence[self.edges])
@@ -44,7 +48,9 @@ class Lineup:
 
 
 def is_lineup(places: np.ndarray) -> bool:
-    """ "Left" and "right" alone say too little. Two people counted from one side, or any three, are a line-up."""
+    """Whether the stated places make a line-up: two people counted from one side, or any three. "Left" and "right"
+    alone do not.
+    """
     return len(set(places)) == len(places) and (len(places) > 2 or (len(places) == 2 and places.prod() > 0))
 
 
@@ -59,8 +65,8 @@ def lineup(
     x, member = x[by_x], _membership(y, height, quality, count)[by_x]
     looks_like_member = (member / MEMBER).clip(0, 1)
     intruder = np.outer(INTRUDER * looks_like_member, np.ones(count + 1))
-    intruder[:, from_left] = 0  # where the two counts end, any number of people may stand
-    # Where most faces are missed, only its side of the picture tells which name a face has.
+    intruder[:, from_left] = 0  # any number of people may stand between those counted from the left and from the right
+    # Where most faces were missed, only a face's position in the picture tells which name it has.
     expected_x = (np.arange(count) + 0.5) / count
     fit = member[:, None] - 3 * np.abs(x[:, None] - expected_x) * (len(x) < count)
     members = np.flatnonzero(looks_like_member > 0.5)
@@ -69,7 +75,10 @@ def lineup(
 
 
 def _membership(y: np.ndarray, height: np.ndarray, quality: np.ndarray, count: int) -> np.ndarray:
-    """(faces,) log-odds. The most prominent faces show what a member looks like, and bystanders differ from that."""
+    """Return (faces,) log-odds of being in the line-up.
+
+    Bystanders differ from the most prominent faces in size and level.
+    """
     prominent = np.argsort(-height * (0.2 + quality))[:count]
     usual_y, usual_height, usual_quality = (np.median(values[prominent]) for values in (y, height, quality))
     other_size = (np.abs(np.log(height / usual_height)) - 0.2).clip(0)
@@ -79,7 +88,10 @@ def _membership(y: np.ndarray, height: np.ndarray, quality: np.ndarray, count: i
 
 
 def _room(x: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """(faces + 1,) log-odds for a missed face before each face and after the last: a wide gap is room for one."""
+    """Return (faces + 1,) log-odds of a missed face before each face and after the last.
+
+    A wide gap has room for one.
+    """
     room = np.zeros(len(x) + 1)
     if len(members) > 3:
         gaps = np.diff(x[members]).clip(1e-3)
@@ -98,7 +110,10 @@ def _swaps(x: np.ndarray, members: np.ndarray) -> np.ndarray:
 
 
 def _alignments(fit: np.ndarray, intruder: np.ndarray, missed: np.ndarray) -> np.ndarray:
-    """(faces + 1, positions + 1) the log of the summed weights of all ways to use up so many of each."""
+    """Return the forward table, (faces + 1, positions + 1).
+
+    Each cell is the log of the summed weights of all alignments of that many faces with that many positions.
+    """
     faces, positions = fit.shape
     total, steps = np.full((faces + 1, positions + 1), -np.inf), np.arange(positions + 1)
     total[0] = missed[0] * steps

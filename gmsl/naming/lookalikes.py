@@ -1,4 +1,4 @@
-"""Whom an unnamed face looks like, by its named neighbours."""
+"""Finding whom an unnamed face looks like, from its nearest named neighbours."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,11 @@ class Lookalikes:
 def lookalikes(
     face: np.ndarray, neighbours: Neighbours, person: np.ndarray, sureness: np.ndarray, quality: np.ndarray
 ) -> Lookalikes:
-    """Of some unnamed faces. The last three are (faces,): whom each is named as, or -1; how surely; and its quality."""
+    """Find the lookalikes of some unnamed faces.
+
+    The last three arguments are (faces,): the person whom each face is named as or -1, the confidence of that, and the
+    face's quality.
+    """
     near = neighbours.face[face]
     votes = neighbours[face].same() * np.where(person[near] >= 0, sureness[near], 0).astype(np.float32)
     heard = votes.max(1, initial=0) > 0.1

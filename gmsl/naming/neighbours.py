@@ -1,4 +1,4 @@
-"""What a face's nearest neighbours in the whole archive say of it (eq. 4)."""
+"""What a face's nearest neighbours in the whole archive say about its name (eq. 4)."""
 
 from dataclasses import dataclass, replace
 
@@ -8,17 +8,17 @@ from scipy.special import expit
 from gmsl.naming.graph import Graph, ranges
 from gmsl.naming.prior import CaptionCues
 
-# A closeness is in standard deviations among strangers. On Yahoo's first half, pairs are of one person as often as
-# not at about LIKELY, and nearly always from SURE.
+# Closeness is measured in standard deviations of the distances between strangers. On the first half of the Yahoo
+# photos, half of the pairs at LIKELY are of one person, and nearly all from SURE.
 SURE, LIKELY, SOFTNESS = 6.0, 4.8, 0.45
 ELSEWHERE = 3.5  # log-odds against a name that none of its face's other photos has; chosen on the same photos
 NEIGHBOURS = 10  # of each face
-FAINTEST = 0.01  # the chance of being the same, below which a neighbour is skipped
+FAINTEST = 0.01  # a neighbour is skipped if its probability of being the same person is below this
 
 
 @dataclass(frozen=True)
 class Neighbours:
-    """(faces, k) each, the nearest first. None is of the face's own photo."""
+    """Each face's nearest neighbours in other photos. The arrays are (faces, k), with the nearest first."""
 
     face: np.ndarray  # -1 where there is none
     closeness: np.ndarray  # 0 where there is none. In half precision, since this is a large archive's largest array
@@ -34,7 +34,7 @@ class Neighbours:
         return expit((self.closeness.astype(np.float32) - level) / SOFTNESS) * (self.face >= 0)
 
     def among(self, rows: np.ndarray) -> "Neighbours":
-        """Those of some faces among themselves. A row of -1 has none."""
+        """Restrict the neighbours to some faces, renumbered from 0. A row of -1 has no neighbours."""
         known = rows >= 0
         place = np.full(len(self.face) + 1, -1, np.int32)  # the last is for a neighbour of -1
         place[rows[known]] = np.flatnonzero(known)
@@ -55,7 +55,8 @@ class Neighbourhood:
     neighbours: Neighbours
     row: np.ndarray  # for each face of the graph: its number here, or -1 if it has no features
     photo: np.ndarray  # for each face here, and a last one for -1: its photo, or -1 if that has no names
-    last_person: np.ndarray  # likewise, for a face outside the graph: its name's person, or -1, and the chance of it
+    # Likewise, for a face outside the graph: its person in the last run, or -1, and that name's probability.
+    last_person: np.ndarray
     last_chance: np.ndarray
     first_slot: np.ndarray  # (photos + 1,)
     person: np.ndarray  # (slots,) each. A person is -1 if no slot of the graph names them
@@ -63,11 +64,11 @@ class Neighbourhood:
     one_word: np.ndarray
 
     def with_people(self, person: np.ndarray) -> "Neighbourhood":
-        """With these people in the graph's slots."""
+        """Return a copy with these people in the graph's slots."""
         return replace(self, person=np.r_[person, self.person[len(person) :]])
 
     def neighbours_of(self, faces: slice) -> Neighbours:
-        """Of some faces of the graph, in the photos that have names."""
+        """Return the neighbours of some faces of the graph, in the photos that have names."""
         rows = self.row[faces]
         found = Neighbours.none(len(rows), NEIGHBOURS)
         some = self.neighbours[rows[rows >= 0]]
@@ -79,16 +80,19 @@ class Neighbourhood:
         return found
 
     def names_of_faces(self, person: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each face's person and the chance of that: as given for the graph's faces, and else the last run's."""
+        """Return each face's person and its probability: as given for the graph's faces, and from the last run for the
+        others.
+        """
         people, chances, known = self.last_person.copy(), self.last_chance.copy(), self.row >= 0
         people[self.row[known]], chances[self.row[known]] = person[known], chance[known]
         return people, chances
 
 
 def recurrence(g: Graph, faces: slice, person: np.ndarray, caption: CaptionCues, around: Neighbourhood) -> np.ndarray:
-    """(edges, 4) how often an edge's face recurs without its name, surely and likely; then the same with it.
+    """Count how often each edge's face recurs in other photos, as (edges, 4).
 
-    A bare surname may be anyone's who has it, so a photo with one has their name, and the other way round.
+    The columns are sure and likely recurrences in photos without the edge's name, and then in photos with it. A bare
+    surname may mean anyone who has that surname, so it counts as their name, and the other way round.
     """
     neighbours, counts = around.neighbours_of(faces), np.zeros((len(g), 4), np.float32)
     sure, likely, photo_of = neighbours.same(SURE), neighbours.same(LIKELY), around.photo[neighbours.face]
@@ -111,7 +115,7 @@ def recurrence(g: Graph, faces: slice, person: np.ndarray, caption: CaptionCues,
 
 
 def elsewhere(recurs: np.ndarray) -> np.ndarray:
-    """n, (edges,): log-odds against a name whose face recurs in photos that do not have it."""
+    """Return n of eq. 4: (edges,) log-odds against a name whose face recurs in photos that do not have that name."""
     surely_without, _, _, likely_with = recurs.T
     return -ELSEWHERE * surely_without / (surely_without + likely_with + 0.5)
 

@@ -9,8 +9,8 @@ from scipy.special import logit
 from gmsl.naming import lineups
 from gmsl.naming.graph import Graph
 
-# w, for an archive too small to teach its own: between the weights that best fit the true faces of the wire photos
-# and those of the Yahoo photos, on the first half of each.
+# The weights w for an archive that is too small to fit its own. They lie between the best weights for the wire photos
+# and for the Yahoo photos, fitted on the first half of each.
 DEFAULTS = {
     "edge": 5.1,
     "pictured": 0.9,
@@ -39,18 +39,18 @@ DEFAULTS = {
     "usually pictured": 0.9,
 }
 WEIGHTS = np.array(list(DEFAULTS.values()))
-REGULARISATION = 15.0  # towards those: about fifteen photos' worth
-USUALLY = 3.3  # the log-odds of being pictured that "edge" stands for
+REGULARISATION = 15.0  # pulls the weights towards the defaults, as strongly as about fifteen photos
+USUALLY = 3.3  # the usual log-odds of being pictured, which the cue "edge" already includes
 PROMINENT = 0.45  # of the largest face's height
 SHARP = -0.5  # the sharpness of a face that is in focus
 ROW_GAP = 0.3  # of a face's height: heads that differ by less in level are one row, of people of unequal height
 MAX_ROWS = 8
-BLOCK = 2**12  # edges
+BLOCK = 2**12  # edges that are processed at once
 
 
 @dataclass(frozen=True)
 class Layout:
-    """(faces,) each, with lengths as shares of the photo's sides."""
+    """Where each face is in its photo. The arrays are (faces,), and lengths are shares of the photo's sides."""
 
     x: np.ndarray  # of the centre
     y: np.ndarray
@@ -63,7 +63,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class CaptionCues:
-    """(slots,) each, in the order of mention."""
+    """What the caption says about each slot. The arrays are (slots,), in the order of mention."""
 
     pictured: np.ndarray  # nan where there is no caption to tell
     plainly_read: np.ndarray  # true where the fallback reader found it, which often misses the caption's subject
@@ -75,7 +75,10 @@ class CaptionCues:
 
 
 def refitted(weights: np.ndarray, terms: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """One damped Newton step, from each shard's `newton_terms`. Rounding hides the order in which they were added."""
+    """Take one damped Newton step from the shards' `newton_terms`.
+
+    The result is rounded, so that the order of the shards does not matter.
+    """
     hessian, gradient = REGULARISATION * np.eye(len(weights)), -REGULARISATION * (weights - WEIGHTS)
     for hessian_part, gradient_part in terms:
         hessian, gradient = hessian + hessian_part, gradient + gradient_part
@@ -83,7 +86,7 @@ def refitted(weights: np.ndarray, terms: Iterable[tuple[np.ndarray, np.ndarray]]
 
 
 class Cues:
-    """phi, for each edge: all but "usually pictured", which changes from sweep to sweep."""
+    """The features phi of each edge, except "usually pictured", which changes from sweep to sweep."""
 
     def __init__(self, graph: Graph, values: np.ndarray) -> None:
         self.graph, self.values = graph, values  # (cues, edges)
@@ -98,7 +101,10 @@ class Cues:
         return self.values[list(DEFAULTS).index(name)]
 
     def scores(self, weights: np.ndarray, usual: np.ndarray, without: tuple[str, ...] = ()) -> np.ndarray:
-        """(edges,) w'phi. It is added up cue by cue, so that an edge's rounding does not depend on its place."""
+        """Return (edges,) w'phi.
+
+        It is summed cue by cue, so that an edge's rounding does not depend on its position in the shard.
+        """
         total = np.zeros(len(usual), np.float32)
         for name, weight, cue in zip(DEFAULTS, weights.tolist(), [*self.values, usual], strict=True):
             if name not in without:
@@ -108,9 +114,10 @@ class Cues:
     def newton_terms(
         self, usual: np.ndarray, posterior: np.ndarray, prior: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """These edges' part of the likelihood's Hessian and gradient, from their chances with the faces and without.
+        """Return these edges' part of the likelihood's Hessian and gradient, from their probabilities with and without
+        face evidence.
 
-        Only photos in which the faces have a say move the weights: elsewhere the two chances are equal.
+        Only photos with face evidence move the weights, since elsewhere the two probabilities are equal.
         """
         informed = np.bincount(self.graph.photo, np.abs(posterior - prior)).clip(0, 0.1)[self.graph.photo] * 10
         curvature, error = prior * (1 - prior) * informed, posterior - prior
@@ -168,7 +175,8 @@ class Cues:
         face_row, slot_row = _rows(g, layout, caption, counted)
         in_rows = ~np.isnan(slot_row)[g.slot]
         self["out of row"][:] = in_rows & (face_row[g.face] != slot_row[g.slot])
-        # For each edge: how many stand to the left of its face, and in all. Of its own row, where that is stated.
+        # For each edge: how many faces are to the left of its face, and how many there are. If the caption states a
+        # row, only that row counts.
         whole = _line(g.face_photo, layout.x, counted)[:, g.face]
         own_row = _line(np.unique(g.face_photo * MAX_ROWS + face_row, return_inverse=True)[1], layout.x, counted)
         from_left, length = np.where(in_rows, own_row[:, g.face], whole)
@@ -195,7 +203,7 @@ class Cues:
 
 
 def _prominence(g: Graph, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-    """(faces,) each face's height as a share of its photo's largest, and whether that makes it prominent."""
+    """Return each face's height as a share of the largest in its photo, and whether that makes it prominent."""
     largest = np.zeros(len(g.faces))
     np.maximum.at(largest, g.face_photo, layout.height)
     relative = layout.height / largest[g.face_photo]
@@ -203,7 +211,9 @@ def _prominence(g: Graph, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _counted(g: Graph, layout: Layout, caption: CaptionCues, prominent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How many people each caption places, and the faces among which places count: the prominent, or that many."""
+    """Return how many people each caption places, and which faces count for those places: the prominent ones, or that
+    many of the largest.
+    """
     placed = np.bincount(g.slot_photo, ~np.isnan(caption.place) | ~np.isnan(caption.row), len(g.faces))
     return placed, prominent | (_ranks(g.face_photo, -layout.height) < placed[g.face_photo])
 
@@ -216,7 +226,7 @@ def lineups_in(g: Graph, layout: Layout, caption: CaptionCues) -> Iterator[lineu
 def _lineups(
     g: Graph, layout: Layout, caption: CaptionCues, face_row: np.ndarray, slot_row: np.ndarray
 ) -> Iterator[lineups.Lineup]:
-    """One for each row whose people the caption lists, or for the whole photo where it states no rows."""
+    """Return a line-up for each row whose people the caption lists, or one for the whole photo if it states no rows."""
     in_rows = ~np.isnan(slot_row)
     place = np.nan_to_num(np.where(in_rows, caption.place_in_row, caption.place))
     row = np.where(in_rows, slot_row, -1)
@@ -233,7 +243,7 @@ def _lineups(
 
 
 def _ranks(group: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Of each value within its group, from 0."""
+    """Return each value's rank within its group, from 0."""
     order, sizes = np.lexsort((values, group)), np.bincount(group)
     ranks = np.empty(len(group), int)
     ranks[order] = np.arange(len(group)) - (np.cumsum(sizes) - sizes)[group[order]]
@@ -241,7 +251,7 @@ def _ranks(group: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _line(group: np.ndarray, x: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """(2, faces) how many counted faces of its group are to a face's left, and how many there are."""
+    """Return (2, faces): how many counted faces of its group are to a face's left, and how many the group has."""
     order, lengths = np.lexsort((x, group)), np.bincount(group, counted)
     to_left = np.empty(len(group))
     to_left[order] = np.cumsum(counted[order]) - counted[order] - (np.cumsum(lengths) - lengths)[group[order]]
@@ -249,9 +259,10 @@ def _line(group: np.ndarray, x: np.ndarray, counted: np.ndarray) -> np.ndarray:
 
 
 def _rows(g: Graph, layout: Layout, caption: CaptionCues, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each face's row and each slot's, from 0 at the front; nan for a slot whose row is not stated, or not seen.
+    """Return each face's row and each slot's row, from 0 at the front. It is nan for a slot whose row is not stated or
+    not visible.
 
-    A photo's faces are parted at the widest gaps in their heights above its foot, since the front row is lowest.
+    A photo's faces are split into rows at the widest vertical gaps, and the front row is the lowest.
     """
     face_row, slot_row = np.zeros(len(g.face_photo), int), np.full(len(g.slot_photo), np.nan)
     for photo in np.unique(g.slot_photo[~np.isnan(caption.row)]).tolist():

@@ -18,34 +18,40 @@ from gmsl.naming.neighbours import elsewhere
 from gmsl.naming.prior import CaptionCues, Cues, Layout
 
 T = TypeVar("T")
-NULL_COST = 1.5  # without priors, the cost of leaving a face unnamed. Chosen on the Yahoo photos
+NULL_COST = 1.5  # the cost of leaving a face unnamed when there are no priors. Chosen on the Yahoo photos
 
 
 class Workers(Protocol):
-    """Where the steps run."""
+    """Runs a step on every shard, on this machine or on a cluster."""
 
     shard_size: int  # in edges
 
     def map(self, step: Callable[..., T], shards: Iterable[Any], *shared: Any) -> Iterator[T]:
-        """`step(shard, *shared)` for each shard, in order. A step may be run twice, and can only index `shared` arrays."""
+        """Return `step(shard, *shared)` for each shard, in order.
+
+        A step may be run twice. It must use the `shared` arrays only by indexing them, since they may be files.
+        """
 
     def array_store(self) -> Callable[[np.ndarray], np.ndarray]:
-        """A function that a step can call to put a large array away. The result can be indexed while it lives."""
+        """Return a function that a step can call to move a large array out of memory.
+
+        Its result can be indexed like the array.
+        """
 
 
 def cuts(starts: np.ndarray, total: int, size: int) -> list[slice]:
-    """Ranges of about `size` that cover `total` things, and that begin only at the sorted `starts`."""
+    """Return ranges of about `size` that cover `total` items, and that begin only at the sorted `starts`."""
     bounds = [0, *starts[np.diff(starts // size, prepend=0) > 0].tolist(), total]
     return [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
 def rows_of(arrays: T, rows: slice) -> T:
-    """Of a dataclass whose fields are all arrays."""
+    """Select rows from a dataclass whose fields are all arrays."""
     return replace(arrays, **{field.name: getattr(arrays, field.name)[rows] for field in fields(arrays)})  # type: ignore
 
 
 def joined(parts: Iterable[Any]) -> Any:
-    """The shards' arrays end to end. Where each shard gave a tuple of arrays, a tuple."""
+    """Concatenate the shards' arrays. If each shard gave a tuple of arrays, return a tuple."""
     parts = list(parts)
     if isinstance(parts[0], tuple):
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
@@ -54,7 +60,7 @@ def joined(parts: Iterable[Any]) -> Any:
 
 @dataclass(frozen=True)
 class Naming:
-    """What is believed after some sweeps. The arrays are (edges,), unless they say otherwise."""
+    """The model's state after some sweeps. The arrays are (edges,), unless their comment says otherwise."""
 
     person: np.ndarray  # (slots,) whose faces each slot is compared with
     usual: np.ndarray  # (slots,) how much more often than expected that person is shown, in their other photos
@@ -69,7 +75,7 @@ class Naming:
 
 @dataclass(frozen=True)
 class Extent:
-    """A shard's part of the arrays over all photos."""
+    """The slices that a shard takes of the arrays over all photos."""
 
     photos: slice
     faces: slice
@@ -79,34 +85,38 @@ class Extent:
 
 @dataclass(frozen=True)
 class Shard(Naming):
-    """Some photos, and the beliefs about them. People keep their numbers, and all else is numbered from 0."""
+    """Some photos, with the model's state for them.
+
+    People keep their archive-wide numbers, and all else is numbered from 0.
+    """
 
     extent: Extent
     graph: Graph
     layout: Layout
     caption: CaptionCues
     cues: Cues
-    priors: bool  # false for the method as the paper has it, in which faces alone decide
+    priors: bool  # false for the method as in the paper, in which faces alone decide
 
     def prior(self, without: tuple[str, ...] = ()) -> np.ndarray:
-        """w'phi + n + a: all that speaks for an edge, except the likeness of its face to its person."""
+        """Return w'phi + n + a: all the evidence for an edge, except its face's similarity to its person."""
         if not self.priors:
             return np.full(len(self.graph), NULL_COST)
         scores = self.caption_scores(without) + elsewhere(self.recurs)
         if "in its place" not in without:
-            # A list outweighs a face's unnamed appearances: a family member is in many photos that do not name them.
+            # A line-up outweighs a face's appearances without the name, since a family member is in many photos that do
+            # not name them.
             scores = np.where(np.isnan(self.listed), scores, self.listed)
         return scores + self.anchors
 
     def caption_scores(self, without: tuple[str, ...] = ()) -> np.ndarray:
-        """w'phi: what the caption and the layout say."""
+        """Return w'phi: the evidence from the caption and the layout."""
         return self.cues.scores(self.weights, self.usual[self.graph.slot], without)
 
     def constrained(self, scores: np.ndarray) -> np.ndarray:
         return np.where(self.settled == 0, scores, np.where(self.settled > 0, CERTAIN, -3 * CERTAIN))
 
     def chances(self, scores: np.ndarray) -> np.ndarray:
-        """Each edge's marginal under these scores, within what is settled."""
+        """Return each edge's marginal probability under these scores, given what is settled."""
         return self.graph.marginals(self.constrained(scores)).astype(np.float32)
 
 
@@ -125,7 +135,7 @@ class _Scene:
 
 
 class PhotoShards:
-    """All the photos that are being named."""
+    """All the photos that are being named, cut into shards."""
 
     def __init__(self, graph: Graph, layout: Layout, caption: CaptionCues, priors: bool, workers: Workers) -> None:
         self.graph, self.layout, self.caption, self.priors, self.workers = graph, layout, caption, priors, workers
@@ -135,11 +145,11 @@ class PhotoShards:
         self._shards = list(zip(extents, workers.map(_cues, extents, self._scene, self._keep), strict=True))
 
     def each(self, step: Callable[..., T], naming: Naming, *shared: Any) -> Iterator[T]:
-        """`step(shard, *shared)` for each shard."""
+        """Return `step(shard, *shared)` for each shard."""
         return self.workers.map(_on_photos, self._shards, step, self._scene, naming, *shared)
 
     def map(self, step: Callable[..., Any], naming: Naming, *shared: Any) -> Any:
-        """The same, with the resulting arrays joined."""
+        """Like `each`, but concatenate the resulting arrays."""
         return joined(self.each(step, naming, *shared))
 
     def _extent(self, edges: slice) -> Extent:
@@ -173,7 +183,10 @@ def _on_photos(
 
 
 class PersonShards:
-    """Pairs of a face and a person, sorted by person and frame. Each shard keeps a copy of its faces' vectors."""
+    """Pairs of a face and a person, sorted by person and frame and cut into shards.
+
+    Each shard keeps a copy of its faces' vectors.
+    """
 
     def __init__(
         self,
@@ -194,7 +207,10 @@ class PersonShards:
         self._vectors = list(workers.map(_gathered, wanted, faces, prepare, self._keep))
 
     def map(self, step: Callable[..., Any], arrays: tuple[np.ndarray, ...], *shared: Any) -> np.ndarray:
-        """`step(vectors, person, frame, *arrays, *shared)`. `arrays` and the result have one row for each pair."""
+        """Run `step(vectors, person, frame, *arrays, *shared)` on each shard.
+
+        `arrays` and the result have one row for each pair.
+        """
         shards = (
             (vectors, rows, [array[self._order[rows]] for array in arrays])
             for vectors, rows in zip(self._vectors, self._rows, strict=True)

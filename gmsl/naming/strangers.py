@@ -1,4 +1,7 @@
-"""How far apart strangers' faces lie. On that scale, a distance means the same whichever embedder gave it."""
+"""The distribution of distances between strangers' faces.
+
+On that scale, a distance means the same for every embedder.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,10 +11,10 @@ from scipy.spatial.distance import pdist
 from scipy.special import ndtri
 from sklearn.utils import gen_batches
 
-COHORT = 512  # faces in the sample that stands for an archive
+COHORT = 512  # faces in the sample that represents the archive
 MIN_SPREAD = 0.045  # SFace's strangers have 0.05, and dlib's 0.11. A few faces can show less by chance
 TENTH = float(ndtri(0.9))  # how many standard deviations a face's nearest tenth of strangers is from their middle
-MAX_CROWDED = 3.5  # the same for the most crowded face, since the rest of a person's own faces are no crowd
+MAX_CROWDED = 3.5  # an upper limit on that, since a person's own faces would otherwise count as crowding
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Strangers:
 
     @classmethod
     def among(cls, vectors: np.ndarray) -> Self:
-        """Fitted to the farther pairs of a sample, since the nearer ones may be of one person."""
+        """Fit it to the more distant pairs of a sample, since the nearer ones may be of one person."""
         distances = pdist(vectors) if len(vectors) > 1 else np.ones(1)
         shares = np.array([0.6, 0.9])
         (near, far), (z_near, z_far) = np.log(np.quantile(distances, shares).clip(1e-6)), ndtri(shares)
@@ -51,8 +54,9 @@ class Strangers:
 
 
 def widening(quality: np.ndarray, other_quality: np.ndarray) -> np.ndarray:
-    """By what to divide a closeness. Blurred, small and turned faces resemble each other more than their owners do.
+    """Return the divisor of a closeness between faces of this quality.
 
-    The factors make one stranger in a thousand equally close at any quality, on the wire and Yahoo photos.
+    Blurred, small and turned faces resemble each other more than their owners do. The factors were chosen on the wire
+    and Yahoo photos, so that the closest one in a thousand strangers is equally close at any quality.
     """
     return 1 + 0.9 * (1 - np.maximum(quality, other_quality)) + 0.3 * (1 - np.minimum(quality, other_quality))

@@ -1,4 +1,4 @@
-"""Constrained EM: sweep between who each face is and what each person looks like, until nothing changes."""
+"""Constrained EM. Each sweep estimates who each face is and then what each person looks like, until nothing changes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -11,13 +11,13 @@ from gmsl.naming.appearance import Embedded, Model
 from gmsl.naming.neighbours import Neighbourhood, recurrence
 from gmsl.naming.shards import Naming, PersonShards, PhotoShards, Shard
 
-ONE_PERSON = 0.7  # mentions of one person for each face, from which most pairs of faces are not of strangers
+ONE_PERSON = 0.7  # if one person has this many mentions for each face, most pairs of faces are not of strangers
 SAMPLE = 6000  # edges from which the evidence is calibrated: ample for its seven numbers
 
 
 @dataclass(frozen=True)
 class _Evidence:
-    """From a face and a person's other faces to the evidence that it is them."""
+    """Computes the evidence that a face is a person's, from that person's other faces."""
 
     model: Model
     calibration: np.ndarray | None  # theta, eq. 3. Without it, the evidence is the model's own score, as in the paper
@@ -32,7 +32,7 @@ class _Evidence:
 
 
 class Sweeps:
-    """`naming` holds the beliefs, and each `run` improves them."""
+    """Runs the sweeps. `naming` holds the model's state, and each call of `run` improves it."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Sweeps:
         method: str,
         fitted: Mapping[str, np.ndarray] | None = None,
     ) -> None:
-        """With the `fitted` parameters of a run on the whole archive, none is fitted again."""
+        """If the `fitted` parameters of a full run are given, they are used and not fitted again."""
         self.photos, self._faces, self._neighbourhood = photos, faces, neighbourhood
         self._refits = photos.priors and not fitted
         kind, edges = appearance.MODELS[method], len(photos.graph)
@@ -68,7 +68,7 @@ class Sweeps:
         return {"weights": self.naming.weights, "calibration": self._calibration} | vars(self._model)
 
     def run(self, person: np.ndarray, settled: np.ndarray, rounds: int) -> None:
-        """Begin, or go on with other people in the slots and with more that is settled."""
+        """Start the sweeps, or continue them with other people in the slots and more edges settled."""
         photos, g = self.photos, self.photos.graph
         self._prepare(person, settled)
         people = self._by_person(g.face, person[g.slot])
@@ -81,7 +81,7 @@ class Sweeps:
             if self._refits:
                 self._believe(weights=prior.refitted(self.naming.weights, photos.each(_newton_terms, self.naming)))
             new, last = photos.map(_posterior, self.naming), self.naming.posterior
-            # Two photos that each follow the other would swap for ever, were both to move fully at once.
+            # The update is damped. Two photos that each follow the other would otherwise swap names for ever.
             if photos.priors:
                 self._believe(posterior=(new + last) / 2)
             else:
@@ -92,7 +92,7 @@ class Sweeps:
         self._believe(posterior=new)
 
     def probe(self, face: np.ndarray, person: np.ndarray) -> np.ndarray:
-        """The evidence that faces are these people, whom their own photos need not name."""
+        """Return the evidence that these faces are these people, whom the faces' own photos need not name."""
         people, faces, weights = self._with_their_faces(face, person)
         return self._evidence(people, faces, weights)[: len(face)]
 
@@ -113,7 +113,9 @@ class Sweeps:
         return PersonShards(self._faces, face, person, frame[face], self._model.statistics, self.photos.workers)
 
     def _with_their_faces(self, face: np.ndarray, person: np.ndarray) -> tuple[PersonShards, np.ndarray, np.ndarray]:
-        """These pairs, which have no weight, and after them those people's own edges. Also their faces and weights."""
+        """Return these pairs with a weight of zero, followed by those people's own edges, together with their faces and
+        weights.
+        """
         g, weights = self.photos.graph, self._face_weights()
         own = np.flatnonzero(np.isin(self.naming.person, person)[g.slot] & (weights > 1e-3))
         faces = np.r_[face, g.face[own]]
@@ -121,9 +123,11 @@ class Sweeps:
         return people, faces, np.r_[np.zeros(len(face), np.float32), weights[own]]
 
     def _face_weights(self) -> np.ndarray:
-        """How far each edge's face speaks for its person. The poorest face counts 0.4 of the best.
+        """Return how much each edge's face counts towards its person's appearance. The poorest face counts 0.4 of the
+        best.
 
-        The chance is squared. Otherwise the bystanders of many photos, each unlikely, would add up to a false likeness.
+        The probability is squared. Otherwise the bystanders of many photos, each of them unlikely, would add up to a
+        false appearance.
         """
         reliability = 0.4 + 0.6 * self.photos.layout.quality if self.photos.priors else np.float32(1)
         return self.naming.posterior**2 * (reliability * self._faces.known)[self.photos.graph.face]
@@ -139,7 +143,10 @@ class Sweeps:
         return found * self._faces.known[face]
 
     def _usual(self) -> np.ndarray:
-        """Some people are named often and seldom shown: how much more than expected, in their other photos?"""
+        """Return how much more often than expected each slot's person is shown in their other photos.
+
+        Some people are often named and seldom shown.
+        """
         person = self.naming.person
         of_slots = self.photos.map(_surplus_and_variance, self.naming)
         surplus, variance = (np.bincount(person, own)[person] - own for own in of_slots)
@@ -149,7 +156,7 @@ class Sweeps:
         g, naming, rng = self.photos.graph, self.naming, np.random.default_rng(0)
         known = self._faces.known[g.face]
 
-        # How one person's faces vary, from sure faces of theirs in different frames.
+        # Learn how one person's faces vary, from pairs of their sure faces in different frames.
         sure = np.flatnonzero((naming.posterior > 0.9) & known)
         sure = sure[np.argsort(naming.person[g.slot[sure]], kind="stable")]
         face = g.face[sure]
@@ -157,7 +164,7 @@ class Sweeps:
         pairs = rng.permutation(np.flatnonzero(is_pair))[:SAMPLE]
         self._model = self._model.refitted(self._faces[face[pairs]], self._faces[face[pairs + 1]])
 
-        # What a likeness is worth. Each likely edge is set against a face from a photo that does not name its person.
+        # Calibrate the evidence. Each likely edge is compared with a face from a photo that does not name its person.
         likely = rng.permutation(np.flatnonzero((naming.posterior > 0.02) & known))[:SAMPLE]
         person, strangers = naming.person[g.slot[likely]], rng.permutation(g.face[likely])
         apart = ~g.has_slot_for(naming.person, g.face_photo[strangers], person)
@@ -203,8 +210,12 @@ def _surplus_and_variance(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _newton_terms(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
-    """Editors answer the hardest photos, which are no fair sample. So the weights are fitted as if they had not."""
+    """Editors decide the hardest photos, which are not a fair sample.
+
+    So the weights are fitted without their decisions.
+    """
     g, scores = shard.graph, shard.prior() - shard.anchors
     with_faces, without = g.marginals(scores + shard.evidence), g.marginals(scores)
-    with_faces = np.where(np.isnan(shard.listed), with_faces, without)  # a line-up's scores owe nothing to the weights
+    # A line-up's scores do not depend on the weights.
+    with_faces = np.where(np.isnan(shard.listed), with_faces, without)
     return shard.cues.newton_terms(shard.usual[g.slot], with_faces, without)

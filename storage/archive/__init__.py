@@ -1,4 +1,4 @@
-"""An archive: reading a snapshot, and the two locks."""
+"""The `Archive` class: querying an archive, and locking it for a commit or for a job."""
 
 import contextlib
 import fcntl
@@ -32,13 +32,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 JOB_MEMORY = "1GB"  # past this, a job's queries spill to disk
 SCRATCH = "scratch"  # the folder for a running job's temporary files, which workers must be able to read
-AMONG = "IN (SELECT unnest(?::VARCHAR[]))"  # for a parameter that is a list of texts
+AMONG = "IN (SELECT unnest(?::VARCHAR[]))"  # SQL that tests for membership in a list parameter
 
 
 def database(memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
-    """A connection to an empty database in memory, which downloads nothing.
+    """Connect to an empty in-memory DuckDB, which downloads no extensions.
 
-    Starting one costs as much as a small query, so jobs' queries share one. They make only temporary tables.
+    Starting a database costs as much as a small query, so jobs' queries share one. They create only temporary tables.
     """
     db = _shared().cursor() if memory == JOB_MEMORY else _started(memory)
     db.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
@@ -48,17 +48,18 @@ def database(memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
 def _started(memory: str | None, **config: Any) -> duckdb.DuckDBPyConnection:
     spill = Path(tempfile.gettempdir(), f"cutline-{uuid.uuid4().hex}")
     config |= {"autoinstall_known_extensions": False, "temp_directory": str(spill)}
-    config["scheduler_process_partial"] = True  # or Ctrl-C waits for the end of a task, which may be the whole query
+    # Otherwise Ctrl-C waits for the current task, which may be the whole query.
+    config["scheduler_process_partial"] = True
     return duckdb.connect(config=config | ({"memory_limit": memory} if memory else {}))
 
 
 @cache
 def _shared() -> duckdb.DuckDBPyConnection:
-    return _started(JOB_MEMORY, enable_external_file_cache=False)  # a cache would keep what `forget` erases
+    return _started(JOB_MEMORY, enable_external_file_cache=False)  # that cache would keep data that `forget` erases
 
 
 def records(kind: type[T], rows: "pa.Table | pa.RecordBatch") -> list[T]:
-    """Each row as a dataclass. A field without its column, or a value of another type, is an error."""
+    """Convert each row to a dataclass. A missing column, or a value of the wrong type, is an error."""
     reader: Any = _reader(kind)  # type: ignore[arg-type]
     return [reader.validate_python(row) for row in rows.to_pylist(maps_as_pydicts="strict")]
 
@@ -72,7 +73,7 @@ def _reader(kind: type) -> object:
 
 @dataclass(frozen=True)
 class Batches(Generic[T]):
-    """Work to do, a few things at a time."""
+    """Items to process, in batches. `total` counts the items, for a progress bar."""
 
     total: int
     each: Iterable[list[T]]
@@ -84,10 +85,10 @@ class Batches(Generic[T]):
 
 @dataclass(frozen=True)
 class JobRecord:
-    """Who took the job lock last. Whether they are still alive is told by the lock alone."""
+    """Describes the job that took the job lock last. Only the lock itself says whether that job is still alive."""
 
     holder: str = "another job"
-    flow_run_id: str | None = None  # cleared as that run ends, so the next one knows by it that it was killed
+    flow_run_id: str | None = None  # cleared when the run ends, so one that is left over was killed
 
 
 class Archive:
@@ -115,23 +116,26 @@ class Archive:
         return self.catalogue().settings
 
     def queried(self) -> Catalogue:
-        """The snapshot that queries see."""
+        """Return the catalogue that queries read. Subclasses may keep to an earlier one."""
         return self.catalogue()
 
     def views(self) -> Views:
         return Views(self.queried(), self.folder)
 
     def connect(self, statements: str | None = None, memory: str | None = JOB_MEMORY) -> duckdb.DuckDBPyConnection:
-        """A database with all the views, or for speed only with those that the `statements` name."""
+        """Open a database with all the views.
+
+        Given `statements`, create only the views that they name, which is faster.
+        """
         current, db = self.views(), database(memory)
         for name in current.names():
             if statements is None or name in views.words_in(statements):
-                # Binding a view costs more than most queries on it, so it is put off until one reads it.
+                # Binding a view costs more than most queries on it, so that waits until the view is read.
                 db.execute(f"CREATE TEMP VIEW {name} WITH (DEFER_BINDING) AS {current.compiled(f'FROM {name}')}")
         return db
 
     def read(self, attempt: Callable[[], T]) -> T:
-        """`attempt`, made again if `forget` or a newer cache deletes some of its files meanwhile."""
+        """Call `attempt`, and retry if `forget` or a newer cache deleted some of its files while it ran."""
         while True:
             before, cached = self.queried(), view_cache.listing(self.folder)
             try:
@@ -139,19 +143,19 @@ class Archive:
             except duckdb.Error as error:
                 erased = before != self.queried() and not all((self.folder / f.name).exists() for f in before.files)
                 if f"{self.folder / view_cache.FOLDER}/" in str(error) and cached <= view_cache.listing(self.folder):
-                    view_cache.drop(self.folder)  # a file of it is damaged
+                    view_cache.drop(self.folder)  # a cache file is damaged
                 if is_interruption(error) or not (erased or cached - view_cache.listing(self.folder)):
                     with self.naming_damage():
                         raise
 
     def table(self, query: str, *parameters: Any, **tables: "pa.Table") -> "pa.Table":
-        """A query's result. It may read `tables` by their names, beside the views."""
+        """Run a query on the views. It can also read the Arrow `tables`, by their keyword names."""
 
         def attempt() -> "pa.Table":
             with database() as db:
                 for name, table in tables.items():
                     db.register(name, table)
-                # `sql` would bind the query twice, which is a third of a small one's time.
+                # `db.sql` would bind the query twice, which takes a third of a small query's time.
                 db.execute(f"CREATE TEMP TABLE answer AS {self.views().compiled(query, tables)}", parameters)
                 return db.sql("FROM answer").to_arrow_table()
 
@@ -166,7 +170,7 @@ class Archive:
         self.read(attempt)
 
     def drop_caches(self) -> None:
-        """After an erasure, since they hold names and vectors too."""
+        """Delete the view cache, the indexes and scratch files. An erasure must, since they hold names and vectors."""
         with self.lock("cache.lock"):
             for name in (view_cache.FOLDER, "index", SCRATCH):
                 shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -189,7 +193,7 @@ class Archive:
 
     @contextlib.contextmanager
     def job(self, name: str, wait: float = 0) -> Iterator[None]:
-        """Be the archive's one job, within `wait` minutes. It may call others, and the lock dies with its process."""
+        """Hold the job lock, waiting up to `wait` minutes for it. Jobs may nest, and the lock ends with its process."""
         self.require()  # a newer format is refused before anything is written
         lock = self.lock("job.lock")
         try:
@@ -210,7 +214,7 @@ class Archive:
             lock.release()
 
     def busy_with(self) -> str | None:
-        """The job that holds the lock, if any does. It writes nothing, so it works on a read-only archive."""
+        """Describe the job that holds the lock, if any. This writes nothing, so it works on a read-only archive."""
         try:
             with (self.folder / "job.lock").open("rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -222,7 +226,10 @@ class Archive:
 
     @contextlib.contextmanager
     def naming_damage(self) -> Iterator[None]:
-        """Readers fail in many ways on a damaged file, and few of those say which file it is."""
+        """Replace an unexplained error by one that names the damaged file, if there is one.
+
+        Readers rarely say which.
+        """
         try:
             yield
         except Exception as error:
@@ -242,7 +249,7 @@ class Archive:
         return JobRecord(**json.loads(path.read_bytes() or b"{}")) if path.exists() else JobRecord()
 
     def update_job_record(self, **fields: Any) -> None:
-        """The caller holds the job lock."""
+        """Change fields of the job record. The caller holds the job lock."""
         record = replace(self.job_record(), **fields)
         with private_write(self.folder / "job.json") as temporary:
             temporary.write_text(json.dumps(asdict(record)), encoding="utf-8")

@@ -22,7 +22,7 @@ _REFERENCES = [
 
 
 def faults(archive: Archive) -> list[str]:
-    """What is damaged, a line each."""
+    """Return one line for each thing that is damaged."""
     # References cannot be followed through a damaged file.
     damage = [found for file in archive.catalogue().files if (found := file.damage(archive.folder))]
     return damage or list(_reference_faults(archive))
@@ -34,7 +34,7 @@ def _reference_faults(archive: Archive) -> Iterator[str]:
             yield f"{count:,} rows of {table} repeat a {key}"
     for table, key, target in _REFERENCES:
         orphans = f"FROM _stored_{table} ANTI JOIN _stored_{target} USING ({key}) WHERE {key} IS NOT NULL"
-        if table == "deliveries":  # those of a withdrawn photo stay, for their notices
+        if table == "deliveries":  # a withdrawn photo keeps its deliveries, since they may hold notices
             orphans += " AND photo_id NOT IN (SELECT photo_id FROM _withdrawn)"
         if count := archive.values(f"SELECT count(*) {orphans}")[0]:
             yield f"{count:,} rows of {table} have a {key} that is not in {target}"

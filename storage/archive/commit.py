@@ -1,4 +1,4 @@
-"""The one way in which an archive changes."""
+"""Commits, which are the only way in which an archive changes."""
 
 import contextlib
 import logging
@@ -24,7 +24,7 @@ from storage.disk.features import FeatureSet
 from storage.disk.schema import COLUMN_NAMES_IN_FILES, FORMAT, TABLES, columns
 from storage.errors import CutlineError
 
-GROUP_BYTES = 32 * 2**20  # of rows held for one Parquet row group
+GROUP_BYTES = 32 * 2**20  # how much is collected in memory for one Parquet row group
 
 
 @cache
@@ -34,18 +34,18 @@ def arrow_schema(table: str) -> pa.Schema:
 
 
 class Change:
-    """Files to add and to retire, and new settings. Files are written at once, and stay unlisted till the end."""
+    """The files to add and to retire, and the new settings. New files are invisible until the commit lists them."""
 
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
         self.added: list[File] = []
         self.retired: list[File] = []
-        self.updates: dict[str, Any] = {}  # of fields of `Settings`
+        self.updates: dict[str, Any] = {}  # new values for fields of `Settings`
         self.written: list[Path] = []
-        self.urgent = False  # whether retired files go at once, without their day of grace
+        self.urgent = False  # delete the retired files at once, not a day later
 
     def add(self, table: str, rows: Sequence[Any] | pa.Table, tag: str | None = None) -> None:
-        """Rows are dataclasses or dictionaries, and a column that they lack is null."""
+        """Add rows, given as dataclasses, dictionaries or an Arrow table. A column that the rows lack is null."""
         if not isinstance(rows, pa.Table):
             rows = [_plain(row) for row in rows]
             if unknown := set().union(*rows) - set(columns(table)):
@@ -57,7 +57,7 @@ class Change:
         self.updates |= settings
 
     def declare(self, features: FeatureSet) -> None:
-        """Allow a table of this name, for these features."""
+        """Register a feature set, so that a table of its name may be written."""
         declared = self.archive.settings().features
         if features.name not in declared:
             self.set(features=declared | self.updates.get("features", {}) | {features.name: features})
@@ -66,8 +66,8 @@ class Change:
         self.retired += filter(which, self.archive.catalogue().files)
 
     def rewrite(self, files: Sequence[File], select: str = "FROM old", **tables: pa.Table) -> None:
-        """Replace files of one table and tag by one file: `select`, over their rows as `old`."""
-        self.archive.refuse_damaged(files)  # or the damage would get a new checksum, and the backups would age away
+        """Replace these files of one table by one file. It holds the result of `select`, which reads them as `old`."""
+        self.archive.refuse_damaged(files)  # otherwise the damage would get a valid checksum, and go unnoticed
         table, tag = files[0].table, files[0].tag
         with database() as db:
             for name, values in tables.items():
@@ -77,7 +77,7 @@ class Change:
         self.retired += files
 
     def edit(self, table: str, where: str, select: str | None = None, **tables: pa.Table) -> None:
-        """Rewrite each file with a row that meets `where`: without those rows, or as `select` has it."""
+        """Delete the rows that match `where`. With `select`, rewrite the files that hold such rows by that query."""
         with database() as db:
             for name, values in tables.items():
                 db.register(name, values)
@@ -117,7 +117,7 @@ class Change:
 
 @contextlib.contextmanager
 def commit(archive: Archive) -> Iterator[Change]:
-    """Apply a change to the latest catalogue: all of it, or on any error none of it."""
+    """Yield a `Change`, and apply it to the latest catalogue. After any error, none of it is applied."""
     change = Change(archive)
     try:
         archive.require()
@@ -138,8 +138,8 @@ def commit(archive: Archive) -> Iterator[Change]:
 
 
 def create(archive: Archive) -> Archive:
-    """Make the archive, for its owner alone, unless it exists."""
-    archive.catalogue()  # one that has lost its catalogue is damaged, and not new
+    """Create the archive unless it exists. Only its owner can read it."""
+    archive.catalogue()  # refuses a folder that has data files but has lost its catalogue
     if not archive.exists():
         archive.folder.mkdir(OWNER_ONLY, parents=True, exist_ok=True)
         with archive.commit_lock():
@@ -156,16 +156,16 @@ def archive_id(archive: Archive) -> str | None:
 
 
 def _own_files(archive: Archive) -> list[Path]:
-    """The user may keep other things in the folder, photos included."""
+    """List the files that Cutline made. The user may keep others in the folder, photos included."""
     patterns = ["*.lock", "job.json", "night.json"]
     patterns += [pattern for name in ("data", "index", "cache", "exports") for pattern in (name, f"{name}/**/*")]
     return [path for pattern in patterns for path in archive.folder.glob(pattern)]
 
 
 def publish(archive: Archive, snapshot: Catalogue) -> None:
-    """Make `snapshot` the archive. The caller holds the commit lock."""
+    """Make `snapshot` the archive's current state. The caller holds the commit lock."""
     snapshot = replace(snapshot, format=FORMAT)  # later formats have only added tables and columns
-    if not snapshot.settings.archive_id:  # so this is the first write by a release that keeps archives private
+    if not snapshot.settings.archive_id:  # a new archive, or one from a release that left archives readable by all
         close_to_others(archive.folder, _own_files(archive))
         snapshot = replace(snapshot, settings=replace(snapshot.settings, archive_id=uuid.uuid4().hex))
     # Both files are written before either is replaced. The catalogue goes first, so after a crash between the two,
@@ -178,7 +178,7 @@ def publish(archive: Archive, snapshot: Catalogue) -> None:
         catalogue_file.write_text(snapshot.dumps(), encoding="utf-8")
     if any((archive.folder / name).exists() for name in snapshot.to_erase()):
         archive.drop_caches()
-    for name in snapshot.to_erase():  # also after a `forget` that was stopped just here
+    for name in snapshot.to_erase():  # this also finishes a `forget` that was killed just here
         (archive.folder / name).unlink(missing_ok=True)
 
 
@@ -186,7 +186,7 @@ def _applied(change: Change, latest: Catalogue) -> Catalogue:
     gone = set(change.retired)
     if gone - set(latest.files):
         raise CutlineError("Another writer changed the same files, so nothing was written. Try again.")
-    kept = {file.name for file in change.added}  # a staged file is listed anew, without its tag
+    kept = {file.name for file in change.added}  # a staged file is retired and added again, without its tag
     retired = latest.retired | {file.name: time.time() for file in gone if file.name not in kept}
     applied = replace(
         latest,
@@ -200,7 +200,7 @@ def _applied(change: Change, latest: Catalogue) -> Catalogue:
 
 
 def _plain(value: Any) -> Any:
-    """As `dataclasses.asdict`, without its copy of every number."""
+    """Like `dataclasses.asdict`, but faster, since it does not copy every value."""
     if is_dataclass(value):
         return {name: _plain(field) for name, field in vars(value).items()}
     return list(map(_plain, value)) if isinstance(value, list) and value and is_dataclass(value[0]) else value

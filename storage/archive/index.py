@@ -1,7 +1,7 @@
-"""Indexes of nearest neighbours: of faces by the cosine of their deep features, and of anything else with a key.
+"""Nearest-neighbour indexes: of faces by the cosine of their deep features, and of photos by their layout.
 
-An index is a cache of the Parquet files, in two parts. The large one is mapped into memory and is seldom written.
-A night's vectors go into the small one, until that is a tenth of the whole.
+An index is a cache of the Parquet files, in two parts. The large part is memory-mapped and seldom rewritten. New
+vectors go into the small part, until that holds a tenth of the whole.
 """
 
 import shutil
@@ -20,12 +20,13 @@ from storage.archive.vectors import read_vectors
 from storage.disk.access import private_write
 from storage.disk.features import DEEP
 
-EXACT_UP_TO = 30_000  # vectors: to search all of them for each takes a few seconds
-CELL = 512  # vectors in a cell of a larger index, when it is built
+EXACT_UP_TO = 30_000  # vectors. Up to here, comparing each with all the others takes only seconds
+CELL = 512  # vectors in each cell (inverted list) of a larger index, when it is built
 PROBES = 16  # cells searched for each vector
 RECENT_SHARE = 0.1
 
-Read = Callable[[np.ndarray], Iterable[tuple[np.ndarray, np.ndarray]]]  # for some rows: places in them, and vectors
+# From row numbers to blocks of (positions among them, vectors).
+Read = Callable[[np.ndarray], Iterable[tuple[np.ndarray, np.ndarray]]]
 
 
 def drop(archive: Archive) -> None:
@@ -33,7 +34,7 @@ def drop(archive: Archive) -> None:
 
 
 class Searcher:
-    """Reads an index's files. A vector is known by its position: in the large part, and then in the small one."""
+    """Searches an index's files. Vectors are numbered by position: first in the large part, then in the small one."""
 
     def __init__(self, paths: list[Path]) -> None:
         self._paths = paths
@@ -48,7 +49,7 @@ class Searcher:
         self._mapped = None
 
     def _parts(self) -> list[tuple[Any, int]]:
-        """Each with its first position."""
+        """Return each part's faiss index, with the position of its first vector."""
         with self._mapping:
             if self._mapped is None:
                 self._mapped = [_faiss().read_index(str(path), _faiss().IO_FLAG_MMAP_IFC) for path in self._paths]
@@ -58,7 +59,7 @@ class Searcher:
         return np.concatenate([np.zeros(0, np.int64), *(_keys_in(part) for part, _ in self._parts())])
 
     def vectors(self, positions: np.ndarray) -> np.ndarray:
-        """(n, d), of unit length. A large index rounds them to 8 bits."""
+        """Return (n, d) unit vectors. A large index has rounded them to 8 bits."""
         found = np.zeros((len(positions), self._parts()[0][0].d if self._paths else 1), np.float32)
         for part, start in self._parts():
             if (inside := (positions >= start) & (positions < start + part.ntotal)).any():
@@ -66,7 +67,7 @@ class Searcher:
         return found
 
     def nearest(self, vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """(n, count) positions, and their distances, the nearest first. Where there are too few: -1, at distance 2."""
+        """Return (n, count) positions and distances, the nearest first. A missing neighbour is -1, at distance 2."""
         heap = _faiss().ResultHeap(len(vectors), count)
         for part, start in self._parts():
             squared, positions = part.index.search(vectors, count)
@@ -76,7 +77,10 @@ class Searcher:
 
 
 def updated(archive: Archive, name: str, keys: np.ndarray, read: Read, *, in_one_part: bool = False) -> Searcher:
-    """The index of one vector for each of `keys`. The caller holds the job lock. One part is quicker to search."""
+    """Bring an index up to date, so that it has one vector for each of `keys`. The caller holds the job lock.
+
+    `in_one_part` merges the two parts, which takes longer but makes searching faster.
+    """
     main, recent = (archive.folder / "index" / f"{name}{suffix}.faiss" for suffix in ("", "-recent"))
     rest = _lacking(main, keys)
     if 0 < len(rest) <= RECENT_SHARE * len(keys) and len(keys) > EXACT_UP_TO and not in_one_part:
@@ -89,7 +93,7 @@ def updated(archive: Archive, name: str, keys: np.ndarray, read: Read, *, in_one
 
 
 def _lacking(path: Path, keys: np.ndarray) -> np.ndarray:
-    """The rows of `keys` that the file lacks. It is deleted if it is damaged, outgrown, or has a key that has gone."""
+    """Return the rows of `keys` that the file lacks. A damaged, outgrown or outdated file is deleted first."""
     try:
         index = _faiss().read_index(str(path), _faiss().IO_FLAG_MMAP_IFC)
     except (RuntimeError, MemoryError):
@@ -109,7 +113,8 @@ def _extend(path: Path, keys: np.ndarray, read: Read) -> None:
     index = _faiss().read_index(str(path)) if path.exists() else _trained(len(keys), read)
     for at, block in read(new):
         index.add_with_ids(_unit(block), keys[new[at]])
-    with private_write(path) as temporary, temporary.open("wb") as file:  # so that a full disk is an OSError
+    # Python writes the file, so that a full disk raises OSError.
+    with private_write(path) as temporary, temporary.open("wb") as file:
         _faiss().write_index(index, _faiss().PyCallbackIOWriter(file.write))
 
 
@@ -119,13 +124,13 @@ def _trained(size: int, read: Read) -> Any:
     length = sample.shape[1]
     if size <= EXACT_UP_TO:
         return faiss.index_factory(length, "IDMap,Flat")
-    # A cell is found through a graph, in training too, or the time would grow with the square of the archive's size.
-    # Its members are ranked by codes of 4 bits, and the best of those again by codes of 8.
+    # Cells are found through an HNSW graph, also in training, or the time would grow with the square of the size. A
+    # cell's members are ranked by 4-bit codes, and the best of them again by 8-bit codes.
     codes = f"PQ{length if length % 4 else length // 4}x4fs"
     cells = faiss.index_factory(length, f"IVF{size // CELL + 1}_HNSW16,{codes}")
     cells.nprobe, cells.cp.niter, cells.cp.min_points_per_centroid = PROBES, 5, 1
     cells.quantizer_trains_alone = 0
-    cells.cp.spherical = True  # around the centre, or the cells near it would draw most of the vectors
+    cells.cp.spherical = True  # otherwise the cells near the centre would attract most of the vectors
     centred = faiss.IndexPreTransform(faiss.CenteringTransform(length), cells)
     refined = faiss.IndexRefine(centred, faiss.index_factory(length, "SQ8"))
     refined.k_factor = 2
@@ -135,7 +140,7 @@ def _trained(size: int, read: Read) -> Any:
 
 
 def of_faces(archive: Archive, *, in_one_part: bool = False) -> Searcher:
-    """Over every face with deep features. Its keys are `keys_of` their ids."""
+    """Return the up-to-date index of all faces that have deep features. Its keys are `keys_of` their ids."""
     face_ids = archive.table("SELECT face_id FROM _stored_vectors WHERE features = ?", DEEP)[0]
     keys = keys_of(face_ids)
     order = np.argsort(keys)  # so that the sample that it is trained on does not depend on the order of arrival
@@ -147,24 +152,24 @@ def of_faces(archive: Archive, *, in_one_part: bool = False) -> Searcher:
 
 
 def use_one_thread() -> None:
-    """For the calling thread, which is one of a pool that fills the cores already."""
+    """Limit faiss to one core in the calling thread, whose pool already fills the cores."""
     _faiss().omp_set_num_threads(1)
 
 
 def keys_of(ids: pa.ChunkedArray) -> np.ndarray:
-    """The last 64 bits of hexadecimal ids."""
+    """Convert hexadecimal ids to integers, by their last 64 bits."""
     digits = pc.utf8_slice_codeunits(ids, -16).cast(pa.binary(16)).combine_chunks()
     joined = str(digits.buffers()[1] or b"", "ascii")[: 16 * len(ids)]  # far quicker than a string for each
     return np.frombuffer(bytes.fromhex(joined), ">i8").astype(np.int64)
 
 
 def face_ids_of(keys: np.ndarray) -> pa.Array:
-    """A face's id has just those 64 bits."""
+    """Invert `keys_of`, which is possible because a face's id has exactly 64 bits."""
     return pa.array(np.frombuffer(keys.astype(">i8").tobytes().hex().encode(), "S16")).cast(pa.string())
 
 
 def places_of(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Where each key is in `among`, or -1. Only the shorter of the two is held in a hash table."""
+    """Return each key's position in `among`, or -1. Only the shorter array is put in a hash table."""
     if len(among) <= len(keys):
         return pc.index_in(keys, pa.array(among)).fill_null(-1).to_numpy()
     distinct, inverse = np.unique(keys, return_inverse=True)
@@ -178,7 +183,7 @@ def _keys_in(index: Any) -> np.ndarray:
 
 
 def _faiss() -> Any:
-    import faiss  # only jobs need it, and its stubs lack half of what it has
+    import faiss  # imported late, since only jobs need it; typed as Any, since its stubs are incomplete
 
     return faiss
 

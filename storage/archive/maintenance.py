@@ -9,16 +9,16 @@ from storage.archive import SCRATCH, Archive
 from storage.archive.commit import commit, publish
 from storage.disk.catalogue import File
 
-FAN_IN, NIGHTLY_FAN_IN = 8, 4  # a night ends tidier, for the day's queries
+FAN_IN, NIGHTLY_FAN_IN = 8, 4  # a night ends by merging more eagerly, for the day's queries
 FULL_BYTES = 32 * 2**20
 GRACE_SECONDS = 24 * 3600
 
 
 def compact(archive: Archive, fan_in: int = FAN_IN, *, decisions: bool = False) -> None:
-    """Merge the smallest files of each table, once there are `fan_in` that none of them dwarfs.
+    """Merge each table's smallest files, once there are `fan_in` of them of comparable size.
 
-    A row is rewritten only into a file a good deal larger than its last, so only a few times in its life.
-    Editors write `decisions` without the job lock, so they compact that table, and jobs the others.
+    A row is only rewritten into a much larger file, so that happens only a few times in its life. Editors write
+    `decisions` without the job lock, so they compact that table, and jobs compact the others.
     """
     groups: dict[tuple[str, str | None], list[File]] = defaultdict(list)
     for file in sorted(archive.catalogue().files, key=lambda file: file.rows):
@@ -33,11 +33,12 @@ def compact(archive: Archive, fan_in: int = FAN_IN, *, decisions: bool = False) 
 
 
 def delete_unused_files(archive: Archive) -> None:
-    """Delete files retired more than a day ago, and what killed writers left. Needs the job lock."""
+    """Delete files that were retired over a day ago, or left by a killed writer. The caller holds the job lock."""
     with archive.commit_lock():
         latest = archive.catalogue()
         waiting = {name: when for name, when in latest.retired.items() if time.time() - when < GRACE_SECONDS}
-        publish(archive, replace(latest, retired=waiting))  # also fixes a views.sql that a kill left behind
+        # Also rewrites a views.sql that a killed commit left outdated.
+        publish(archive, replace(latest, retired=waiting))
         keep = {archive.folder / name for name in [*waiting, *(file.name for file in latest.files)]}
         for path in set(archive.folder.glob(f"data/*/{'?' * 16}.parquet")) - keep:
             path.unlink()

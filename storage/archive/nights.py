@@ -1,4 +1,4 @@
-"""How the last night went. It is kept beside the catalogue, since a night may fail to commit anything."""
+"""The record of the last night. It is a file beside the catalogue, since a failing night may commit nothing."""
 
 import contextlib
 import json
@@ -40,7 +40,10 @@ def end(archive: Archive, message: str) -> None:
 
 @contextlib.contextmanager
 def noting_failure(archive: Archive) -> Iterator[None]:
-    """Around the job lock, not within it. While another night holds that, the record is that night's."""
+    """Record any error of the block as a failed night, unless another night is running and owns the record.
+
+    Use it outside the job lock, so that failing to get the lock counts too.
+    """
     began = _now()
     try:
         yield
@@ -49,7 +52,7 @@ def noting_failure(archive: Archive) -> Iterator[None]:
         with contextlib.suppress(Exception):  # the night's own error is the one to show
             archive.require()  # a missing archive is not made, and one of a newer format is left untouched
             if not _is_under_way(archive):
-                (archive.folder / NAME).write_bytes(b"")  # this needs no space, and reads as a failure
+                (archive.folder / NAME).write_bytes(b"")  # an empty file needs no disk space, and is read as a failure
                 _write(archive, Night("failed", began, _now(), message))
         raise
 

@@ -1,4 +1,4 @@
-"""Archives whose queries see another state than the latest. They evaluate the views as any archive does."""
+"""Archives whose queries read another state than the latest."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ from storage.disk.catalogue import Catalogue
 
 
 class Snapshot(Archive):
-    """One state, so that the many queries of a naming agree while editors go on deciding."""
+    """An archive frozen in one state, so that a run's many queries agree while editors go on deciding."""
 
     def __init__(self, archive: Archive) -> None:
         super().__init__(archive.folder)
@@ -22,10 +22,10 @@ class Snapshot(Archive):
 
 
 class ReviewArchive(Archive):
-    """For the review page, which fills the cache before it reads.
+    """The archive as the review page reads it, with the view cache filled before each query.
 
-    An ingest commits every few seconds, and its photos have no names to review yet. So while a job runs, the page keeps
-    the photos that it had, with the latest decisions. It moves on at once for a kill, an erasure or a new run.
+    An ingest commits every few seconds, and each commit would outdate the cache. So while a job runs, the page keeps
+    the photos that it had, together with the latest decisions. A kill, an erasure or a new run shows at once.
     """
 
     def __init__(self, archive: Archive) -> None:

@@ -1,4 +1,4 @@
-"""Feature vectors, between NumPy and the archive."""
+"""Reading and writing feature vectors as NumPy arrays."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -26,7 +26,7 @@ def add_vectors(archive: Archive, table: str, vectors: Mapping[str, np.ndarray])
 def read_vectors(
     archive: Archive, table: str, ids: pa.Array | pa.ChunkedArray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Blocks of positions in `ids`, with their vectors. An id that has none is left out."""
+    """Yield blocks of (positions in `ids`, their vectors). An id that has no vector is left out."""
     files = [archive.folder / file.name for file in archive.catalogue().files_of(table)]
     if not files or not len(ids):
         return

@@ -9,23 +9,23 @@ from storage.archive import AMONG, Archive
 from storage.desk import PAGE, has_word, words_in
 from storage.subjects.decisions import Entry
 
-_DAY = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")  # or a month
+_DAY = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")  # a day, or a whole month
 
 
 @dataclass(frozen=True)
 class Action:
-    action_id: int | None  # None for a withdrawal, which is no entry of the log
+    action_id: int | None  # None for a withdrawal, which is not in the log of decisions
     decided_at: datetime
     editor: str | None
     undone_by: str | None
     undone_at: datetime | None
     entries: list[Entry]
     file: str | None  # the name of its first photo's file
-    is_withdrawn: bool  # all its photos are
-    faces: list[str]  # a few of those that still exist
+    is_withdrawn: bool  # true if all its photos are withdrawn
+    faces: list[str]  # the ids of a few of its faces that still exist
 
 
-# `said` is what a search looks through. It has each person's present name beside the one that they had then.
+# A search looks through `said`. It has each person's present name, and the name that they had at the time.
 _ENTRIES = """
 WITH
     entries AS (
@@ -54,7 +54,7 @@ FROM ({_ENTRIES}) GROUP BY action_id, decided_at"""
 
 
 def search(archive: Archive, text: str, page: int) -> list[Action]:
-    """By the editor, a name, a file or a day. The latest come first."""
+    """Find actions by editor, person, file name or day, the latest first."""
     conditions = [f"bool_or({has_word('said', word)})" for word in words_in(_DAY.sub(" ", text))]
     for day in _DAY.findall(text):
         conditions.append(
@@ -69,7 +69,7 @@ def by_id(archive: Archive, action_id: int) -> Action | None:
 
 
 def last_of(archive: Archive, editor: str | None) -> int | None:
-    """The id of their latest action that can still be undone."""
+    """Return the id of the editor's latest action that can still be undone."""
     query = "SELECT max(action_id) FROM _decisions ANTI JOIN _withdrawn USING (photo_id) WHERE editor = ?"
     return archive.values(query, editor)[0]
 
@@ -81,7 +81,7 @@ class Change:
 
 
 def changes_since(archive: Archive, decision: int, face_ids: Collection[str], person_id: str = "") -> list[Change]:
-    """The later actions and undos on these faces or their twins, or on this person's name or id."""
+    """Return the actions and undos after `decision` on these faces (in any copy), or on this person's name or id."""
     return archive.records(
         Change,
         f"""SELECT DISTINCT action_id, editor FROM _stored_decisions WHERE sequence > ? AND coalesce(undoes, action_id) IN (

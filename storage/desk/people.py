@@ -21,7 +21,7 @@ _EMBARGOED = "photo_id IN (SELECT photo_id FROM _use_status) AS embargoed"
 class Card(Listed):
     faces: int
     unconfirmed: int
-    face_id: str | None  # their best
+    face_id: str | None  # their face of the best quality
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Tile:
     face_id: str
     origin: str
     confidence: float
-    sort_key: str  # which no answer about another face changes, so a page can begin after it
+    sort_key: str  # a page begins after a key, not at an offset, so answers do not shift the pages
     embargoed: bool
 
 
 def cards(archive: Archive, person_ids: Collection[str] | None, page: int = 0, count: int = PAGE + 1) -> list[Card]:
-    """Of these people, or of everyone. Those with the most faces come first."""
+    """Return a page of cards for these people, or for everyone. Those with the most faces come first."""
     return archive.records(
         Card,
         """WITH
@@ -69,7 +69,7 @@ def cards(archive: Archive, person_ids: Collection[str] | None, page: int = 0, c
 
 
 def duplicates(archive: Archive, count: int) -> list[Duplicate]:
-    """Those whose faces agree come first. Each side has its surest faces, suggested ones too."""
+    """Return pairs who may be one person, with a few faces of each. Pairs whose faces agree come first."""
 
     def faces(side: str) -> str:
         return f"""(SELECT coalesce(list(face_id ORDER BY confidence DESC, face_id)[:4], []) FROM theirs
@@ -94,14 +94,14 @@ def namesakes_faces(archive: Archive, person_id: str) -> list[str]:
 
 
 def best_faces(archive: Archive, person_id: str, apart_from: str) -> list[str]:
-    """A few faces to compare another with, from other photos than `apart_from`."""
+    """Return a few of the person's best faces for comparison, from other photos than `apart_from`."""
     query = """SELECT face_id FROM _names ANTI JOIN _use_status USING (photo_id) JOIN _face_quality USING (face_id, photo_id)
         WHERE person_id = ? AND photo_id <> ? ORDER BY quality * confidence DESC, face_id LIMIT 4"""
     return archive.values(query, person_id, apart_from)
 
 
 def faces_of(archive: Archive, person_id: str, order: FaceOrder, after: str = "") -> tuple[int, list[Tile]]:
-    """How many faces they have, and the page of those whose `sort_key` comes `after` this one."""
+    """Return how many faces the person has, and the page of faces whose `sort_key` follows `after`."""
     theirs = "FROM _names JOIN (SELECT photo_id, date FROM _photos) USING (photo_id) WHERE person_id = ?"
     query = f"""SELECT face_id, origin, confidence, {_SORT_KEYS[order]} || face_id AS sort_key, {_EMBARGOED}
         FROM ({theirs}) {"JOIN _face_quality USING (face_id, photo_id)" if order == "quality" else ""}
@@ -126,7 +126,7 @@ def spellings_of(archive: Archive, person_id: str) -> list[str]:
 
 
 def would_be_twice(archive: Archive, person_id: str, face_ids: Collection[str]) -> bool:
-    """Whether a photo would have two faces that are settled as theirs, if these were."""
+    """Whether naming these faces as the person would give them two settled faces in one photo."""
     query = """SELECT 1 FROM (
             SELECT face_id, photo_id FROM _settled WHERE person_id = $1
             UNION SELECT face_id, photo_id FROM _stored_faces WHERE face_id IN (SELECT unnest($2::VARCHAR[]))

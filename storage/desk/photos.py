@@ -31,12 +31,12 @@ class ShownFace(Box):
 
     @property
     def is_offered(self) -> bool:
-        """For confirmation with one key."""
+        """Whether the page offers to confirm its name with one key."""
         return self.is_open and (self.confidence or 0) >= max(LIKELY, self.runner_up_confidence or 0)
 
 
 def relatives(archive: Archive, photo_id: str) -> list[str]:
-    """The ids of its frame's other copies, and of its item's other pictures."""
+    """Return the ids of the photo's other copies, and of the other pictures of its agency item."""
     return archive.values(
         f"""SELECT photo_id FROM _latest_metadata WHERE photo_id <> $1 AND photo_id IN (
             SELECT photo_id FROM _stored_copies
@@ -48,7 +48,7 @@ def relatives(archive: Archive, photo_id: str) -> list[str]:
 
 
 def faces_in(archive: Archive, photo_id: str) -> list[ShownFace]:
-    """From left to right, with those that were marked as no face."""
+    """Return the photo's faces from left to right, including those that were marked as not a face."""
     return archive.records(
         ShownFace,
         """SELECT f.*, coalesce(n.person_id, p.person_id) AS person_id, coalesce(n.person, p.person) AS person, origin,

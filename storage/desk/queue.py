@@ -6,8 +6,8 @@ from datetime import date
 
 from storage.archive import AMONG, Archive
 
-IN_DOUBT = 0.07  # expected changes from which a photo counts as doubtful: one name at the default threshold
-RECOGNISABLE = 0.2  # the least quality of a face in a group
+IN_DOUBT = 0.07  # a photo with this much `doubt` has at least one name below the default threshold
+RECOGNISABLE = 0.2  # the lowest `quality` of a face that is shown in a group
 
 _FILTERS = {
     "since": "photo_id IN (SELECT photo_id FROM _stored_pictures WHERE ingested_at::DATE >= ?)",
@@ -38,13 +38,13 @@ class Length:
 class Group:
     number: int
     faces: list[str]
-    total: int  # of groups
+    total: int  # how many groups there are in all
 
 
 def next_photos(
     archive: Archive, count: int, to: QueueFilter | None = None, *, first: str = "", without: Collection[str] = ()
 ) -> list[str]:
-    """The photo `first` if it is still in the queue, then those with an undone answer, then the most doubtful."""
+    """Return the next photo ids: `first` if it is still queued, then photos with an undone answer, then by doubt."""
     given = (to or QueueFilter()).conditions() | ({f"photo_id NOT {AMONG}": list(without)} if without else {})
     order = "photo_id = ? DESC, undo_sequence DESC NULLS LAST, doubt_per_key DESC, photo_id"
     return archive.values(f"SELECT photo_id {_where(given)} ORDER BY {order} LIMIT {count}", *given.values(), first)
@@ -61,7 +61,7 @@ def _where(conditions: Collection[str]) -> str:
 
 
 def groups(archive: Archive, count: int, without: Collection[str] = ()) -> list[Group]:
-    """The current run's groups of faces that are still unnamed, the largest first; none with a face of `without`.
+    """Return the current run's groups of unnamed faces, the largest first, except those with a face in `without`.
 
     A face is shown once however many copies its photo has, and a stranger whom an editor has unticked is left out.
     """

@@ -23,13 +23,13 @@ _ORDER = {
     "date": "date DESC NULLS LAST",
     "quality": "quality DESC NULLS LAST",
 }
-# Killed photos are in no other view of people, so their captions' names stand in.
+# Killed photos are missing from the views of people, so they are matched by the names in their captions.
 _WITH_PERSON = f"""photo_id IN (
     SELECT photo_id FROM _photo_people WHERE person_id {AMONG}
     UNION ALL SELECT photo_id FROM (SELECT photo_id, unnest(mentions) AS m FROM _latest_metadata SEMI JOIN _hidden USING (photo_id))
     WHERE m.name_id {AMONG}
 )"""
-# A face in the background, under half as high as the largest, is no company.
+# A face in the background, under half as high as the largest, does not count as company.
 _WITH_COMPANY = """photo_id IN (
     SELECT photo_id FROM _photo_people SEMI JOIN found USING (photo_id) GROUP BY 1 HAVING count(*) > {0}
     UNION ALL SELECT photo_id FROM (
@@ -44,7 +44,7 @@ class Search:
     people: list[list[str]] = field(
         default_factory=list
     )  # for each person who must be shown, the ids that may be theirs
-    alone: bool = False  # nobody else may be
+    alone: bool = False  # nobody else may be in the photo
     taken_from: dt.date | None = None
     taken_to: dt.date | None = None
     agency: str = ""
@@ -57,7 +57,7 @@ class Search:
 class Found:
     photo_ids: list[str]
     total: int
-    undated: int  # photos that match all but the dates, and have none
+    undated: int  # photos that match everything else, but were left out for having no date
 
 
 def search(archive: Archive, asked: Search, skip: int, count: int) -> Found:

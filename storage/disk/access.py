@@ -1,4 +1,4 @@
-"""Who may read an archive. Its folder's mode decides, and whatever is made inside it gets the same permissions."""
+"""Who may read an archive. Everything inside it gets the permissions of the archive's folder."""
 
 import logging
 import stat
@@ -25,7 +25,7 @@ def make_subfolder(path: Path) -> Path:
 
 @contextmanager
 def private_write(path: Path, *, durable: bool = False) -> Iterator[Path]:
-    """An atomic write of a file inside an archive."""
+    """Write a file inside an archive atomically, with its folder's permissions."""
     make_subfolder(path.parent)
     with atomic_write(path, durable=durable) as temporary:
         yield temporary

@@ -31,7 +31,7 @@ def flush_to_disk(path: Path) -> None:
     try:
         os.fsync(descriptor)
         if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync leaves the data in the drive's own cache
-            with contextlib.suppress(OSError):  # which a network's file system does not have
+            with contextlib.suppress(OSError):  # network file systems do not support it
                 fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)

@@ -1,4 +1,4 @@
-"""The list of an archive's live files: one snapshot."""
+"""The catalogue: the list of an archive's live files, and its settings. One catalogue is one snapshot."""
 
 import hashlib
 import json
@@ -37,23 +37,26 @@ class File:
 
 @dataclass(frozen=True)
 class Settings:
-    archive_id: str | None = None  # by which an export folder knows its archive; given at the first write
+    archive_id: str | None = None  # set at the first write, so that an export folder can recognise its archive
     models: Models | None = None
-    features: dict[str, FeatureSet] = field(default_factory=dict)  # by table, besides the embedder's
+    # The feature sets besides the embedder's, by table name.
+    features: dict[str, FeatureSet] = field(default_factory=dict)
     current_run: str | None = None
-    chosen_runs: list[str] = field(default_factory=list)  # by `cutline use`, and so never retired
-    layers: dict[str, list[str]] = field(default_factory=dict)  # the runs that a run builds on, the full one first
-    keywords_from: str | None = None  # a hash of what keywords were last suggested from
-    # Counters, so that no number is given twice, even after its row is erased.
+    # Runs chosen with `cutline use`, which are never deleted automatically.
+    chosen_runs: list[str] = field(default_factory=list)
+    # For each run, the runs that it builds on, beginning with a full run.
+    layers: dict[str, list[str]] = field(default_factory=dict)
+    keywords_from: str | None = None  # a hash of the photos and keywords that the suggestions were made from
+    # These counters ensure that no number is given twice, even after its row is erased.
     runs_made: int = 0
     metrics_made: int = 0
     decisions_made: int = 0
     last_restore: str | None = None  # when a restore was last made or undone, which outdates the whole view cache
     deliveries_made: int | None = None  # format 1 did not count them
-    followed: int = 0  # the last of them that `items` accounts for
-    items_version: int = 1  # of the rules by which `items` was computed
-    faces_drawn: int = 0  # by editors
-    imports: int = 0  # of features
+    followed: int = 0  # the sequence number of the last delivery that the table `items` accounts for
+    items_version: int = 1  # the version of the rules by which `items` was computed
+    faces_drawn: int = 0  # how many faces editors have drawn
+    imports: int = 0  # how many times features were imported
     folders: dict[str, int] = field(default_factory=dict)  # each source folder's inode, when it last had photos
 
 
@@ -61,12 +64,13 @@ class Settings:
 class Catalogue:
     format: int = FORMAT
     files: list[File] = field(default_factory=list)
-    retired: dict[str, float] = field(default_factory=dict)  # name: when
+    # Each retired file's name, with the time when it was retired.
+    retired: dict[str, float] = field(default_factory=dict)
     settings: Settings = Settings()
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        """The latest snapshot; an empty one where there is no archive yet."""
+        """Read the latest catalogue. Where there is no archive yet, return an empty one."""
         path = folder / NAME
         if not path.exists() and not any(folder.glob("data/*/*.parquet")):
             return cls()
@@ -88,7 +92,7 @@ class Catalogue:
         return json.dumps(asdict(self), indent=1)
 
     def to_erase(self) -> list[str]:
-        """The retired files that get no day of grace."""
+        """Return the retired files that must be deleted at once, not a day later."""
         return [name for name, when in self.retired.items() if not when]
 
     def files_of(self, table: str, tag: str | None = None) -> list[File]:
@@ -104,12 +108,12 @@ class Catalogue:
         return sum(file.rows for file in self.files_of(table))
 
     def feature_sets(self) -> dict[str, FeatureSet]:
-        """The declared ones, by table."""
+        """Return the declared feature sets, by table name."""
         models = self.settings.models
         return {DEEP: models.embedder if models else FeatureSet(DEEP)} | self.settings.features
 
     def features(self) -> list[str]:
-        """The tables of those that some face has."""
+        """Return the table names of the feature sets that some face has."""
         return sorted({file.table for file in self.files} & self.feature_sets().keys())
 
     def tables_with(self, column: str) -> list[str]:
@@ -125,7 +129,7 @@ def _read_settings(features: dict[str, Any], models: dict[str, Any] | None, **pl
 
 
 def _with_declarations(settings: dict[str, Any], files: list[File]) -> dict[str, Any]:
-    """Formats 1 and 2 declared no feature sets, and knew an embedder only as "dlib" or by its file's hash."""
+    """Convert the settings of formats 1 and 2, which declared no feature sets and knew an embedder only by name."""
     features = {file.table: {"name": file.table} for file in files if file.table not in (*TABLES, DEEP)}
     if models := settings.get("models"):
         name, chosen = models["embedder"], models["embedder"] != "dlib"

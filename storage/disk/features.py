@@ -17,7 +17,7 @@ class FeatureSet:
 
     @property
     def space(self) -> str:
-        """Equal for two sets whose vectors can be compared. A user's model is named by its hash."""
+        """A key that is equal for two sets whose vectors can be compared. A user's model is identified by its hash."""
         return f"{self.name} {self.input}" if self.name == self.sha256 and self.input else self.name
 
 
@@ -27,5 +27,5 @@ class Models:
 
     detector: str
     embedder: FeatureSet
-    embedder_file: str | None = None  # where the user gave one
+    embedder_file: str | None = None  # set if the user supplied the model
     chosen: bool = False  # true if the user chose the embedder, so that no better default replaces it

@@ -13,21 +13,21 @@ _FEATURES = {"face_id": "VARCHAR", "vector": "FLOAT[]"}
 _METADATA = {
     **dict.fromkeys(("caption", "credit", "headline", "instructions"), "VARCHAR"),
     **dict.fromkeys(("photographer", "agency", "city", "country", "copyright", "usage_terms"), "VARCHAR"),
-    "creators": "VARCHAR[]",  # `photographer` joins them
+    "creators": "VARCHAR[]",  # `photographer` holds the same names as one text
     "date": "DATE",
     "created": "VARCHAR",  # the date with its time of day, as the metadata writes it
     "keywords": "VARCHAR[]",
-    "names": "VARCHAR[]",  # given by the manifest
-    "shown": "VARCHAR[]",  # given by metadata
+    "names": "VARCHAR[]",  # the people that a manifest lists, which replace the caption's
+    "shown": "VARCHAR[]",  # the people that the metadata says are shown, which are added to the caption's
     "item_id": "VARCHAR",
-    "item_key": "VARCHAR",  # the id, with its agency where it needs one
+    "item_key": "VARCHAR",  # the id, prefixed by its agency unless it is unique by itself
     "version": "BIGINT",
-    "issued_at": "TIMESTAMPTZ",  # by its own account
+    "issued_at": "TIMESTAMPTZ",  # when this version was made, by its own time stamp
     "notice": "VARCHAR",  # kill, doubtful kill, withheld or correction
     "embargoed_until": "TIMESTAMPTZ",  # in the year 9999, if it has no end that can be read
 }
 
-# A `name_id` is the hash of a spelling. A person's id is the name_id of the spelling that they began with.
+# A `name_id` is the hash of a spelling. A `person_id` is the name_id of that person's first spelling.
 TABLES: dict[str, dict[str, str]] = {
     "pictures": {
         "photo_id": "VARCHAR",
@@ -36,7 +36,7 @@ TABLES: dict[str, dict[str, str]] = {
         "orientation": "INTEGER",
         "ingested_at": "TIMESTAMPTZ",
     },
-    # What was found at a path. Its highest `sequence` stands; without a photo_id, the file has moved away.
+    # Each reading of a file. A path's highest `sequence` is current, and has no photo_id if the file has moved away.
     "deliveries": {
         "sequence": "BIGINT",
         "path": "VARCHAR",
@@ -47,31 +47,32 @@ TABLES: dict[str, dict[str, str]] = {
         "source_id": "VARCHAR",
         **_METADATA,
         "extra": "MAP(VARCHAR, VARCHAR)",
-        "revision": "INTEGER",  # of the reading of files
-        "follows": "VARCHAR",  # a hash of the newer version whose words it has taken; null where they are its own
+        "revision": "INTEGER",  # the version of the code that read the file
+        # Null if the metadata is the file's own; else a hash of the item's newer version that it was taken from.
+        "follows": "VARCHAR",
         "regions": f"STRUCT(name VARCHAR, name_id VARCHAR, {_BOX})[]",
         "mentions": 'STRUCT(mention VARCHAR, name_id VARCHAR, pictured FLOAT, place INTEGER, "row" INTEGER, '
         "place_in_row INTEGER, family_id VARCHAR)[]",
-        "reader": "VARCHAR",  # which read its caption; null for the rules of format 1
+        "reader": "VARCHAR",  # the version of the caption reader; null for the rule-based reader of format 1
         "caption_date": "DATE",
-        "date_read": "BOOLEAN",  # whether its caption was searched for that
-        "metadata_hash": "VARCHAR",  # a hash of what it says of the photo; null if it says nothing
-        "metadata_seen_at": "TIMESTAMPTZ",  # when that was first said of the photo
+        "date_read": "BOOLEAN",  # whether the caption has been searched for a date
+        "metadata_hash": "VARCHAR",  # null if the file says nothing about the photo
+        "metadata_seen_at": "TIMESTAMPTZ",  # when the photo first had this metadata
         "modified_at": "TIMESTAMPTZ",
         "warning": "VARCHAR",
     },
-    # The picture items of feeds, in every version that came. A file without any has one row with only its stamp.
+    # Every version of a feed's picture item. A feed file without items gets one row with only its stamp.
     "feed_items": {
-        "sequence": "BIGINT",  # counted with the deliveries
+        "sequence": "BIGINT",  # from the same counter as the deliveries
         "path": "VARCHAR",
         "stamp": "VARCHAR",
         "revision": "INTEGER",
         "arrived_at": "TIMESTAMPTZ",
         **_METADATA,
         "files": "VARCHAR[]",  # the base names of its renditions
-        "aliases": "VARCHAR[]",  # the keys that its picture may have in itself
+        "aliases": "VARCHAR[]",  # the item keys that its picture may carry in its own metadata
     },
-    # A cache of what follows from those two. `storage/subjects/wire.py` explains the columns.
+    # A cache of each item's status, computed from deliveries and feed items. See `storage/subjects/wire.py`.
     "items": {
         **dict.fromkeys(("item_key", "item_id", "agency", "status", "photo_id", "reason", "path", "doubt"), "VARCHAR"),
         "version": "BIGINT",
@@ -79,7 +80,7 @@ TABLES: dict[str, dict[str, str]] = {
         "photos": "VARCHAR[]",
         "cards": "VARCHAR[]",
     },
-    # `storage/subjects/frames.py` explains these four.
+    # These four tables find and record copies of one picture. See `storage/subjects/frames.py`.
     "sketches": {"photo_id": "VARCHAR", "width": "INTEGER", "layout": "BLOB", "edges": "BLOB"},
     "compared": {"photo_id": "VARCHAR"},
     "copies": {"photo_id": "VARCHAR", "frame_id": "VARCHAR", "scale": "DOUBLE", "x": "DOUBLE", "y": "DOUBLE"},
@@ -87,7 +88,7 @@ TABLES: dict[str, dict[str, str]] = {
     "rejects": {
         "path": "VARCHAR",
         "source": "VARCHAR",
-        "stamp": "VARCHAR",  # null for a fault that may pass, so that it is tried again
+        "stamp": "VARCHAR",  # null if the fault may be temporary, so that the file is tried again
         "entry": "VARCHAR",
         "reason": "VARCHAR",
         "rejected_at": "TIMESTAMPTZ",
@@ -100,9 +101,9 @@ TABLES: dict[str, dict[str, str]] = {
         "score": "FLOAT",
         "sharpness": "FLOAT",  # null for a face that an earlier release found
     },
-    # The names that faces had when the archive moved to another embedder without them, since their photos were gone.
+    # The names of faces that got no new features when the embedder changed, because their files were gone.
     "kept_names": {"face_id": "VARCHAR", "photo_id": "VARCHAR", "name_id": "VARCHAR", "confidence": "DOUBLE"},
-    # A mention that a newer reader spells differently. What was decided of the former spelling holds for it.
+    # Mentions that a newer caption reader spells differently. Decisions about the former spelling apply to the new.
     "respellings": {"photo_id": "VARCHAR", "name_id": "VARCHAR", "former_id": "VARCHAR"},
     "metrics": {
         "metric_id": "VARCHAR",
@@ -116,7 +117,7 @@ TABLES: dict[str, dict[str, str]] = {
         "note": "VARCHAR",
         "settings": "MAP(VARCHAR, VARCHAR)",
         "automatic": "BOOLEAN",
-        "transforms": "BOOLEAN",  # its arrays apply to vectors that are stored under its id, not to its features
+        "transforms": "BOOLEAN",  # true for a non-linear metric, whose transformed vectors are stored under its id
         "learned_from": "VARCHAR[]",
         "arrays": "STRUCT(name VARCHAR, shape INTEGER[], items FLOAT[])[]",
     },
@@ -133,27 +134,29 @@ TABLES: dict[str, dict[str, str]] = {
         "settings": "MAP(VARCHAR, VARCHAR)",
         "nightly": "BOOLEAN",
         "last_decision": "BIGINT",
-        "vectors": "VARCHAR",  # a version of the stored features, which a run that builds on it must share
+        # A version of the stored features. A night can build on this run only while that is unchanged.
+        "vectors": "VARCHAR",
         "fitted": "VARCHAR",  # the model's parameters, as JSON
         "builds_on": "VARCHAR",
-        "format": "INTEGER",  # of the release that made it, which tells what the defaults were; null before format 3
+        # The archive format when the run was made, which tells what the defaults were; null before format 3.
+        "format": "INTEGER",
     },
-    # A run that builds on another has rows for these photos only. For the rest, the other's hold.
+    # The photos that a partial run named again. For all other photos, the run that it builds on holds.
     "renamed": {"run_id": "VARCHAR", "photo_id": "VARCHAR"},
-    # Hashes of what the run read of each photo, by which the next night knows what has changed.
+    # Hashes of what the run read about each photo. The next night compares them to see what has changed.
     "digests": {"run_id": "VARCHAR", "photo_id": "VARCHAR", "shown": "UBIGINT", "settled": "UBIGINT"},
-    # Who each mention is, by the faces alone. Decisions are laid over it by the views, so undo is immediate.
+    # The mentions that the run took for another spelling of someone. The views apply decisions on top of them.
     "links": {
         "run_id": "VARCHAR",
         "photo_id": "VARCHAR",
         "name_id": "VARCHAR",
         "person_id": "VARCHAR",
         "person": "VARCHAR",
-        "written_id": "VARCHAR",  # who it is without the run
+        "written_id": "VARCHAR",  # the person that the mention would be without this link
         "whole": "BOOLEAN",  # whether the link holds for the spelling in every photo
     },
     "kept_ids": {"person_id": "VARCHAR"},  # see runs.keep_earlier_ids
-    # Two people who may be one, under a photo of the first; and the faces of a name that may be a namesake's.
+    # Pairs of people who may be one, filed under a photo of the first; and faces that may be a namesake's.
     "duplicates": dict.fromkeys(("run_id", "photo_id", "person_id", "other_id"), "VARCHAR")
     | {"faces_agree": "BOOLEAN"},
     "namesakes": dict.fromkeys(("run_id", "face_id", "photo_id", "person_id"), "VARCHAR"),
@@ -166,18 +169,18 @@ TABLES: dict[str, dict[str, str]] = {
         "name_id": "VARCHAR",
         "person_id": "VARCHAR",
         "person": "VARCHAR",
-        # given or doubtful, by the run's threshold; settled, where a decision or the file left it no choice;
-        # or fallback, the name that it would have given otherwise, which shows if the decision is undone.
+        # `given` or `doubtful`, by the run's threshold. `settled` if an editor or the file had already named the face.
+        # `fallback` for the name that a decided face would have got otherwise, which shows if the decision is undone.
         "status": "VARCHAR",
         "confidence": "DOUBLE",
-        "runner_up_id": "VARCHAR",  # of its spelling
+        "runner_up_id": "VARCHAR",  # the name_id of the second likeliest name
         "runner_up_person_id": "VARCHAR",
         "runner_up": "VARCHAR",
         "runner_up_confidence": "DOUBLE",
         "face_share": "DOUBLE",
         "misplaced": "BOOLEAN",
     },
-    # Unnamed faces that look like someone, perhaps instead of the name_id that their caption would give them.
+    # Unnamed faces that look like someone. `instead_of` is the name_id that the caption would give the face.
     "lookalikes": dict.fromkeys(("run_id", "face_id", "photo_id", "person_id", "instead_of"), "VARCHAR")
     | {"confidence": "DOUBLE"},
     "groups": {"run_id": "VARCHAR", "face_id": "VARCHAR", "photo_id": "VARCHAR", "number": "INTEGER"},
@@ -214,13 +217,13 @@ TABLES: dict[str, dict[str, str]] = {
     "suggestions": {"photo_id": "VARCHAR", "keyword": "VARCHAR", "confidence": "DOUBLE"},
 }
 
-# The files of these tables carry the id of their run or metric as a tag. In any other table, a tag marks
-# files that a redetection has staged, and the views leave them out.
+# The files of these tables are tagged with the id of their run or metric. In any other table, a tag marks files that a
+# redetection has staged, and the views leave those out.
 RESULTS = ("links", "proposals", "lookalikes", "groups", "duplicates", "namesakes", "digests")
 RUN_TABLES = ("runs", "renamed", *RESULTS)
 TAGGED_TABLES = (*RUN_TABLES, "metrics", "pairs")
 
 
 def columns(table: str) -> dict[str, str]:
-    """A table that is not listed above is that of a feature set, which the catalogue declares."""
+    """Return a table's columns and types. Any table that is not listed above belongs to a feature set."""
     return TABLES.get(table, _FEATURES)

@@ -1,4 +1,4 @@
-"""What captions and decisions give to learn from. A bag is some faces, of which one is thought to be the person."""
+"""The faces that a metric can be learned from. A bag is a few faces of one photo, of which one should be the person."""
 
 from dataclasses import astuple, dataclass
 
@@ -53,17 +53,17 @@ class Bag:
 
 @dataclass(frozen=True)
 class Rules:
-    """Which photos give bags. The fields are the query's parameters, in order."""
+    """Which photos yield bags. The fields are the query's parameters, in order."""
 
-    ambiguous: bool  # whether photos of several prominent faces or names do
+    ambiguous: bool  # whether to use photos with several prominent faces or names
     per_person: int
     limit: int
     largest_bag: int
-    prominent: float  # a face's least height, as a share of its photo's largest
-    pictured: float  # the least chance that a mentioned person is shown
+    prominent: float  # a face's minimum height, as a share of its photo's largest face
+    pictured: float  # the minimum chance that a mentioned person is shown
 
 
 def read(archive: Archive, sure: pa.Table | None, rules: Rules) -> list[Bag]:
-    """Of settled faces, of `sure` ones, and of the prominent faces in the photos that have neither."""
+    """Return a bag for each settled or `sure` face, and in the other photos, bags of their prominent faces."""
     none = pa.schema(dict.fromkeys(("face_id", "person_id", "person"), pa.string())).empty_table()
     return archive.records(Bag, _BAGS, *astuple(rules), sure=sure or none)

@@ -1,4 +1,4 @@
-"""What an ingest has to open: the sources' files, less those that are unchanged.
+"""Working out which of the sources' files an ingest has to open, because they are new or changed.
 
 The listing goes to a scratch file and is compared in DuckDB, so memory does not grow with it.
 """
@@ -20,20 +20,20 @@ from storage.views import literal
 
 
 class ListedFile(NamedTuple):
-    """A file that a source lists. A tuple, since a night makes one for every file."""
+    """A file that a source lists. It is a tuple for speed, since a night makes one for every file."""
 
     path: str
     source: str
-    stamp: str | None = None  # null where the file could not be looked at
+    stamp: str | None = None  # its size and time; None if the file could not be examined
     sidecars: tuple[str, ...] = ()
     entry: str | None = None  # its row of a manifest, as JSON
     fault: str | None = None
-    is_feed: bool = False  # it may hold items, and is no photo
+    is_feed: bool = False  # it may be a NewsML-G2 or ninjs file, and is no photo
 
 
 @dataclass(frozen=True)
 class FileToRead:
-    """An offered file that is to be read, with what was last delivered at its path."""
+    """A listed file that has to be read, with what was last delivered at its path."""
 
     path: str
     source: str
@@ -47,7 +47,7 @@ class FileToRead:
     last_entry: str | None
 
 
-REVISION = 4  # raise it when files are read for more, and each is opened once again
+REVISION = 4  # raise it when more is read from files, so that every file is opened once again
 MISSING = "the file is missing: deliver it, or correct its path"
 WITHDRAWN = "it was withdrawn from this archive"
 
@@ -113,7 +113,7 @@ def plan(archive: Archive, sources: Sequence[object], offered: Iterator[ListedFi
                 still_refused = db.sql(
                     "SELECT last_reason FROM compared WHERE still_refused AND NOT is_feed"
                 ).fetchall()
-                # A reject goes once its file is fixed or to be tried again, or its source no longer offers it.
+                # A reject is deleted when its file is to be read again, or its source no longer lists it.
                 stale = db.sql(
                     """SELECT path FROM _stored_rejects
                     WHERE (list_contains(?, source) OR path IN (SELECT path FROM offered))

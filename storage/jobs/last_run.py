@@ -1,4 +1,4 @@
-"""What has changed since the current run, and what that run said. Tables of ids go in and come out."""
+"""What has changed since the current run, and what that run concluded. Ids go in and out as Arrow tables."""
 
 import pyarrow as pa
 
@@ -6,7 +6,7 @@ from storage.archive import Archive
 
 
 def digests(archive: Archive, features: str) -> pa.Table:
-    """For each photo, a hash of all that naming reads of it, and one of what editors have settled in it."""
+    """Return two hashes for each photo: of its faces and names (`shown`), and of editors' decisions (`settled`)."""
     return archive.table(
         """SELECT photo_id, bit_xor(shown) AS shown, bit_xor(settled) AS settled FROM (
             FROM _digests
@@ -18,7 +18,7 @@ def digests(archive: Archive, features: str) -> pa.Table:
 
 
 def changed_photos(archive: Archive, now: pa.Table) -> pa.Table:
-    """Between the current run's digests and these: each photo_id that came, went or differs, and if it was `decided`."""
+    """Return the photos whose digests differ from the current run's. `decided` is true where a decision changed."""
     return archive.table(
         """SELECT photo_id, coalesce(a.settled, 0) <> coalesce(b.settled, 0) AS decided
         FROM _current_digests a FULL JOIN latest b USING (photo_id) WHERE decided OR a.shown IS DISTINCT FROM b.shown""",
@@ -27,7 +27,7 @@ def changed_photos(archive: Archive, now: pa.Table) -> pa.Table:
 
 
 def people_of(archive: Archive, photo_ids: pa.Table) -> pa.Table:
-    """photo_id and person_id, of whomever these photos name now or did in the current run."""
+    """Return photo_id and person_id for everyone whom these photos name now, or named in the current run."""
     return archive.table(
         """SELECT photo_id, person_id FROM _appearances SEMI JOIN scope USING (photo_id)
         UNION SELECT photo_id, person_id FROM _current_proposals SEMI JOIN scope USING (photo_id)""",
@@ -36,7 +36,7 @@ def people_of(archive: Archive, photo_ids: pa.Table) -> pa.Table:
 
 
 def photos_of(archive: Archive, person_ids: pa.Table) -> pa.Table:
-    """person_id and photo_id, and whether the photo has a decision and has the person's own spelling."""
+    """Return these people's photos, with whether each has a decision and whether it uses the person's own spelling."""
     return archive.table(
         """SELECT person_id, photo_id, bool_or(as_written) AS as_written,
             photo_id IN (SELECT photo_id FROM _on_faces UNION SELECT photo_id FROM _settled) AS has_decision
@@ -46,13 +46,13 @@ def photos_of(archive: Archive, person_ids: pa.Table) -> pa.Table:
 
 
 def linked_people(archive: Archive, name_ids: pa.Table) -> pa.Table:
-    """name_id and person_id, of whomever these spellings stand for in some photo."""
+    """Return name_id and person_id for everyone whom the current run took these spellings to mean."""
     query = "SELECT DISTINCT name_id, person_id FROM _current_links SEMI JOIN wanted USING (name_id)"
     return archive.table(query, wanted=name_ids)
 
 
 def results_for(archive: Archive, face_ids: pa.Array | pa.ChunkedArray) -> pa.Table:
-    """For those of these faces that are shown: the photo_id, the likeliest name, lookalike and group, if any."""
+    """Return the current run's likeliest name, lookalike and group for each of these faces that is not hidden."""
     return archive.table(
         """WITH
             proposed AS (

@@ -1,4 +1,4 @@
-"""Some photos' faces, mentions and decisions, numbered for naming. A slot is a name that a face may take."""
+"""Loading some photos' faces, mentions and decisions as numbered rows. A slot is a name that a face may take."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ FROM (
 ) ORDER BY number, spelling"""
 
 _TEXT, _NUMBER, _REAL, _FLAG = pa.string(), pa.int32(), pa.float32(), pa.bool_()
-# Lengths are shares of the photo's sides.
+# Positions and heights are shares of the photo's width and height.
 FACES = pa.schema(
     {"face_id": _TEXT, "photo_id": _TEXT, "photo": _NUMBER, "frame": _NUMBER}
     | dict.fromkeys(("x", "y", "height", "turn", "reliability", "sharpness"), _REAL)
@@ -87,17 +87,17 @@ PEOPLE = pa.schema({"person_id": _TEXT, "person": _TEXT} | dict.fromkeys(("edite
 
 @dataclass(frozen=True)
 class Numbered:
-    """Faces and slots are sorted by photo. The arrays hold rows of the tables."""
+    """The input of naming. Faces and slots are sorted by photo, and the arrays hold row numbers of the tables."""
 
-    photos: pa.Table  # photo_id, of those that have both a face and a name
+    photos: pa.Table  # photo_id of each photo that has both a face and a name
     faces: pa.Table
     slots: pa.Table
     people: pa.Table
-    spellings: pa.Table  # each person's `number`, with each `spelling` of them
-    pins: np.ndarray  # (n, 2) faces and the slots that they must take
-    nobody: np.ndarray  # faces that must take none
+    spellings: pa.Table  # pairs of a person's `number` and a `spelling` of their name
+    pins: np.ndarray  # (n, 2) a face, and the slot that an editor or its file gave it
+    nobody: np.ndarray  # faces that an editor says have none of their photo's names
     split: np.ndarray  # pinned faces that an editor has split off someone
-    rejected: np.ndarray  # (n, 2) faces and people whom they are not
+    rejected: np.ndarray  # (n, 2) a face, and a person whom an editor says it is not
     apart: np.ndarray  # (n, 2) people whom an editor keeps apart, each pair both ways round
     kept: pa.Table  # face, slot and confidence of the names that faces had before they lost their features
 
@@ -105,7 +105,7 @@ class Numbered:
 def read(
     archive: Archive, photo_ids: pa.Table, keep: Callable[[pa.RecordBatchReader], pa.Table], *, decided: bool = True
 ) -> Numbered:
-    """`keep` makes a table of a stream of rows. Unless `decided`, what editors have said of faces is left out."""
+    """Load these photos. `keep` stores a stream of rows as a table. Unless `decided`, editors' answers are left out."""
     with archive.connect(f"{_TABLES} _rejections _apart _stored_kept_names") as db:
         db.register("scope", photo_ids)
         db.execute(_TABLES.format(decided=decided))
@@ -147,7 +147,7 @@ def faces_in(archive: Archive, photo_ids: pa.Table) -> pa.Table:
 
 
 def described(archive: Archive, face_ids: pa.Array) -> pa.Table:
-    """Those of these faces that are shown, in order: face_id, photo_id and reliability."""
+    """Return face_id, photo_id and reliability for each of these faces that is not hidden, sorted by face_id."""
     return archive.table(
         """SELECT face_id, photo_id, reliability::FLOAT AS reliability FROM _face_quality
         WHERE face_id IN (SELECT face_id FROM _faces SEMI JOIN wanted USING (face_id)) ORDER BY face_id""",
@@ -156,14 +156,14 @@ def described(archive: Archive, face_ids: pa.Array) -> pa.Table:
 
 
 def mentions_in(archive: Archive, photo_ids: pa.Table) -> pa.Table:
-    """photo_id, mention, name_id, person_id and person, in order of photo."""
+    """Return photo_id, mention, name_id, person_id and person for these photos' mentions, sorted by photo."""
     query = """SELECT photo_id, mention, name_id, person_id, person FROM _mentions SEMI JOIN scope USING (photo_id)
         ORDER BY photo_id, position"""
     return archive.table(query, scope=photo_ids)
 
 
 def people_in(archive: Archive, photo_ids: pa.Table, links: pa.Table) -> pa.Table:
-    """The people of these photos under a new run's links: person_id, person and one photo_id."""
+    """Return the people whom these photos name under a new run's `links`: person_id, person and one photo_id."""
     return archive.table(
         """SELECT person_id, min(person) AS person, min(photo_id) AS photo_id FROM (
             SELECT p.person_id, p.person, photo_id

@@ -23,7 +23,7 @@ _STAGED = ("pictures", "faces", DEEP)
 
 @dataclass(frozen=True)
 class Searched:
-    """A photo as the old models left it."""
+    """A photo, with the faces that the old models found in it."""
 
     picture: Picture
     path: str | None
@@ -36,7 +36,7 @@ class Redetection:
     def __init__(self, archive: Archive, models: Models) -> None:
         self._archive, self._models = archive, models
         self._tag = f"{models.detector}-{models.embedder.space}"
-        with commit(archive) as change:  # what a move to yet other models left
+        with commit(archive) as change:  # discard what an unfinished move to yet other models has staged
             change.retire(lambda file: file.table in _STAGED and file.tag not in (None, self._tag))
 
     def pending_paths(self) -> list[str]:
@@ -46,7 +46,7 @@ class Redetection:
         return int(self._archive.values(f"SELECT count(*) FROM _stored_pictures WHERE {self._is_pending()}")[0])
 
     def pending(self, limit: int | None) -> Batches[Searched]:
-        """Killed photos too, since an editor may restore one."""
+        """Return the photos that are still to be searched. Killed ones count too, since an editor may restore one."""
 
         def listed(table: str, where: str) -> str:
             return f"(SELECT coalesce(list(t), []) FROM {table} t WHERE t.photo_id = picture.photo_id AND {where})"
@@ -65,7 +65,10 @@ class Redetection:
         maintenance.compact(self._archive)
 
     def switch(self, computed: Collection[str]) -> None:
-        """Make the staged faces the archive's. The `computed` features depend on its points, and are made again."""
+        """Make the staged faces current.
+
+        The `computed` feature sets depend on the faces' points, so they are dropped.
+        """
         archive = self._archive
         with archive.commit_lock(), commit(archive) as change:
             change.retire(lambda file: file.table in _STAGED or file.table in computed)
@@ -77,7 +80,10 @@ class Redetection:
             change.set(models=self._models)
 
     def _keep_what_has_no_photo(self, change: Change) -> None:
-        """A face that could not be embedded again keeps its vector, and if that is of another kind, its name."""
+        """Keep the old vector of each face whose file is gone.
+
+        If the embedder has changed, keep the face's name too.
+        """
         archive, former = self._archive, self._archive.catalogue().feature_sets()[DEEP]
         faces = archive.table(f"SELECT face_id FROM _stored_vectors WHERE features = ? AND {self._lacks(DEEP)}", DEEP)
         table = DEEP

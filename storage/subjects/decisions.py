@@ -1,4 +1,4 @@
-"""What editors decide: a type for each kind, and the log. It is only ever added to, and needs no job lock."""
+"""Editors' decisions: one class for each kind, and their log. The log only grows, and needs no job lock."""
 
 import getpass
 from collections.abc import Collection, Sequence
@@ -19,9 +19,9 @@ from storage.views import view_cache
 class Name:
     face: Face
     person: Person
-    mention: Resolved | None = None  # the photo's own, if it has one: it then means this person
+    mention: Resolved | None = None  # the photo's own mention of them, if any, which then means this person
     external_id: str | None = None
-    split: bool = False  # off someone whose other faces stay theirs, however alike
+    split: bool = False  # true if the face is split off someone, whose other faces stay theirs however alike
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Draw:
 class Alias:
     spelling: str
     person: Person
-    photo_id: str | None = None  # only there
-    context: str | None = None  # only in captions with these words
+    photo_id: str | None = None  # limits the alias to this photo
+    context: str | None = None  # limits the alias to captions with these words
     external_id: str | None = None
 
 
@@ -97,7 +97,7 @@ class Restore:
     """A killed, withheld or endlessly embargoed photo may be used, and so may its copies."""
 
     photo_id: str
-    lifts_until: datetime  # when the latest notice that the editor could see was received. A later one is not lifted
+    lifts_until: datetime  # when the latest notice that the editor could see was received; a later one is not lifted
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ Decision = OnFace | OnPerson | Restore | Dismiss | Undo
 
 @dataclass(frozen=True)
 class Entry:
-    """A decision as the log keeps it. Only `entry_of` and the views know what `other` is for each kind."""
+    """A decision as a row of the log. What `other` holds depends on the kind, as `entry_of` shows."""
 
     kind: str
     person_id: str | None = None
@@ -173,7 +173,7 @@ def entry_of(decision: Decision) -> Entry:
 
 
 def record(archive: Archive, decisions: Sequence[Decision], editor: str | None) -> int:
-    """Store decisions as one action, which one undo takes back, and give its id."""
+    """Store decisions as one action, which one undo takes back, and return the action's id."""
     entries = list(map(entry_of, decisions))
     with archive.commit_lock():
         # Checked under the lock, so that no decision slips in behind `forget`.
@@ -208,7 +208,7 @@ def undo(archive: Archive, action_id: int, editor: str | None) -> int:
 
 
 def _refuse_ineffective_undo(archive: Archive, action_id: int) -> None:
-    """A merged person stays merged for as long as a later decision gives their very name to the other."""
+    """Refuse to undo a merge that a later rename or alias would keep in force anyway."""
     later = archive.table(
         """SELECT later.action_id, later.kind, merged.other FROM _decisions merged
         JOIN _decisions later ON later.other_id = merged.other_id AND later.action_id > merged.action_id
@@ -240,22 +240,22 @@ def _refuse_erased(archive: Archive, entries: Sequence[Entry]) -> None:
 @dataclass(frozen=True)
 class FaceDecision:
     face_id: str
-    person_id: str | None  # None for nobody
+    person_id: str | None  # None for "none of the photo's names"
     sequence: int
 
 
 def on_faces(archive: Archive) -> list[FaceDecision]:
-    """Whom editors say that faces are."""
+    """Return who editors say each face is."""
     return archive.records(FaceDecision, "FROM _settled WHERE origin = 'editor'")
 
 
 def rejections(archive: Archive) -> list[FaceDecision]:
-    """Whom they say that faces are not, the latest first."""
+    """Return the people whom editors say faces are not, the latest first."""
     return archive.records(FaceDecision, "FROM _rejections ORDER BY sequence DESC")
 
 
 def decided_faces(archive: Archive) -> set[str]:
-    """Those on which an editor has ever decided, even if that was undone."""
+    """Return the ids of the faces on which an editor has ever decided, even if that was undone."""
     return set(
         archive.values("SELECT DISTINCT face_id FROM _stored_decisions WHERE face_id NOT NULL AND kind <> 'draw'")
     )
@@ -267,5 +267,5 @@ def decided_photos(archive: Archive, photo_ids: Collection[str]) -> set[str]:
 
 
 def signatures(archive: Archive) -> set[str]:
-    """What exported sidecars say of the names that editors gave."""
+    """Return the marks that exported sidecars put on editors' names, by which an ingest recognises them."""
     return set(archive.values("SELECT DISTINCT signature FROM _signatures"))

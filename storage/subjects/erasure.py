@@ -1,4 +1,4 @@
-"""Erasing a person, and withdrawing a photo. Each leaves an entry that keeps them from coming back."""
+"""Erasing a person, and withdrawing a photo. Each leaves a suppression, which keeps them from coming back."""
 
 import getpass
 from collections.abc import Callable, Collection, Sequence
@@ -14,9 +14,10 @@ from storage.subjects import frames, metrics, photos
 from storage.subjects.faces import Box
 from storage.subjects.people import ErasedName, Person
 
-CONTACT_SHEET = "contact-sheet.jpg"  # the demo's, and the only crops that an archive ever holds
+CONTACT_SHEET = "contact-sheet.jpg"  # made by the demo; the only face crops that an archive ever holds
 
-# The records of editors and agencies, what keeps a withdrawn photo's copies from coming back, and which run covered it.
+# The tables that keep their rows about a withdrawn photo: editors' and agencies' records, what recognises later copies
+# of it, and which run covered it.
 _OUTLIVE_A_PHOTO = (
     "decisions",
     "suppressions",
@@ -28,7 +29,7 @@ _OUTLIVE_A_PHOTO = (
     "renamed",
     "digests",
 )
-# Removing a photo never removes a notice. Its deliveries keep what they said of their item, and lose the rest.
+# Removing a photo never removes a notice. So its deliveries keep the item's id and notice, and lose the rest.
 _KEEP_ONLY_NOTICES = """
 FROM old WHERE (photo_id IN (FROM photo)) IS NOT TRUE
 UNION ALL BY NAME
@@ -48,8 +49,8 @@ SELECT photo_id, m.mention, m.name_id, coalesce(l.person_id, m.family_id, m.name
 FROM (SELECT photo_id, unnest(mentions) AS m FROM _latest_metadata SEMI JOIN _hidden USING (photo_id)) w
 LEFT JOIN (SELECT photo_id AS linked_in, name_id AS linked, person_id FROM _current_links) l
     ON (linked_in, linked) = (photo_id, m.name_id)"""
-# Their named faces, and those that any run took for theirs. A killed photo that mentions them may never have been
-# named. Unless one of its faces is known to be theirs, each that is not known to be someone else's may be.
+# The people's named faces, and those that any run took for theirs. A killed photo that mentions them may never have
+# been named. There, unless one face is known to be theirs, every face that is not someone else's is included.
 _FACES = f"""
 WITH
     proposed AS (
@@ -89,10 +90,11 @@ WHERE photo_id IS NOT NULL OR NOT shared"""
 @dataclass(frozen=True)
 class ErasedFace(Box):
     photo_id: str
-    face_id: str = ""  # none once it is erased
+    face_id: str = ""  # empty once the face is erased
 
 
-Blank = Callable[[frames.SketchWithFaces, Sequence[ErasedFace]], bytes]  # gives a sketch's edges without those faces
+# Returns a sketch's edges with these faces blanked.
+Blank = Callable[[frames.SketchWithFaces, Sequence[ErasedFace]], bytes]
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ class Erasure:
 
 
 def only_in_hidden_photos(archive: Archive, name: str) -> Person | None:
-    """Someone whom only killed or withheld photos mention, and whom the views therefore do not know."""
+    """Find someone whom only killed or withheld photos mention, and who is therefore missing from the views."""
     query = (
         f"SELECT person_id, mention AS person FROM ({_HIDDEN_MENTIONS}) WHERE ? IN (name_id, person_id) OR name_id = ?"
     )
@@ -112,13 +114,13 @@ def only_in_hidden_photos(archive: Archive, name: str) -> Person | None:
 
 
 def faces_of(archive: Archive, people: Sequence[Person]) -> dict[str, bool]:
-    """Each face that goes by their name, and whether it is known to be theirs or only may be."""
+    """Return the ids of these people's faces, each with True if it is known to be theirs and False if it may be."""
     rows = archive.table(_FACES, [person.person_id for person in people]).to_pylist()
     return {row["face_id"]: row["is_known"] for row in rows}
 
 
 def owners(archive: Archive, people: Sequence[Person], face_ids: Collection[str]) -> dict[str, str | None]:
-    """For each of these faces, the person_id of its name, if it has one. Those said not to be theirs are left out."""
+    """Return the person_id that each face is named as, or None. Faces rejected as these people are left out."""
     rows = archive.table(
         """SELECT face_id, person_id FROM (SELECT unnest($2::VARCHAR[]) AS face_id) LEFT JOIN _names USING (face_id)
         WHERE face_id NOT IN (SELECT face_id FROM _rejections WHERE list_contains($1, person_id))""",
@@ -129,7 +131,7 @@ def owners(archive: Archive, people: Sequence[Person], face_ids: Collection[str]
 
 
 def plan(archive: Archive, people: Sequence[Person], face_ids: Collection[str]) -> Erasure:
-    """To erase these people, and these faces with their twins in the photos' copies."""
+    """Work out all that must go in order to erase these people and these faces, in every copy of their photos."""
     ids, names = [person.person_id for person in people], [person.person for person in people]
     faces = archive.records(
         ErasedFace,
@@ -158,7 +160,7 @@ def forget_faces(archive: Archive, faces: list[ErasedFace], blank: Blank) -> Non
 
 
 def carry_out(archive: Archive, erasure: Erasure, blank: Blank) -> None:
-    """The caller holds the job lock, and the commit lock too, since the editors' log is among the files rewritten."""
+    """Erase what was planned. The caller holds the job lock, and the commit lock too, since the log is rewritten."""
     with commit(archive) as change:
         _erase(change, erasure)
         frames.redraw(change, {face.photo_id for face in erasure.faces}, lambda sketch: blank(sketch, erasure.faces))
@@ -222,9 +224,10 @@ def _erase(change: Change, erasure: Erasure) -> None:
 
 
 def withdraw(archive: Archive, photo_id: str, editor: str | None) -> bool:
-    """Hide it and its copies at once, and erase them unless a job is running. Gives whether they are erased."""
+    """Hide a photo and its copies at once, and erase them unless a job is running. Return whether they are erased."""
     signed = {"suppressed_at": datetime.now(UTC), "editor": editor or getpass.getuser()}
-    with archive.commit_lock(), commit(archive) as change:  # or a job might sweep the file away before it is listed
+    # Locked first, or a job might delete the new file as unlisted.
+    with archive.commit_lock(), commit(archive) as change:
         change.add("suppressions", [{"kind": "photo", "photo_id": photo_id} | signed])
     if archive.busy_with():
         return False
@@ -234,7 +237,7 @@ def withdraw(archive: Archive, photo_id: str, editor: str | None) -> bool:
 
 
 def erase_withdrawn(archive: Archive) -> None:
-    """Their sketches stay, by which later copies are known."""
+    """Erase the photos that are withdrawn but still stored. Their sketches stay, to recognise later copies."""
     if left := archive.values("SELECT photo_id FROM _withdrawn SEMI JOIN _stored_pictures USING (photo_id)"):
         _withdraw(archive, left)
 

@@ -16,7 +16,7 @@ DRAWN_SCORE = 0.5  # the score of a face that an editor or a file drew. Every de
 
 @dataclass(frozen=True)
 class Box:
-    """In pixels of the full-size photo as displayed."""
+    """A rectangle, in pixels of the full-size photo as displayed."""
 
     x: int
     y: int
@@ -46,7 +46,7 @@ class FacesOfPhoto:
 
 
 def count(archive: Archive, features: str | None = None) -> int:
-    """Of all that are stored, or of those that have these features."""
+    """Count all stored faces, or only those that have these features."""
     return archive.catalogue().rows(features or "faces")
 
 
@@ -90,7 +90,7 @@ def erased_from(archive: Archive, photo_ids: Collection[str]) -> list[BoxInPhoto
 
 
 def lacking(archive: Archive, features: str | None) -> Batches[FacesOfPhoto]:
-    """The faces without these features; for None, all."""
+    """Return the faces that lack these features, grouped by photo. With None, return all faces."""
     return archive.batches(
         FacesOfPhoto,
         64,
@@ -101,12 +101,12 @@ def lacking(archive: Archive, features: str | None) -> Batches[FacesOfPhoto]:
 
 
 def sample(archive: Archive, features: str, size: int | None) -> list[str]:
-    """Of the faces that have these features. Ids are hashes, so the first are as good as any."""
+    """Return ids of faces that have these features. Ids are hashes, so the lowest ones are a random sample."""
     return archive.values("SELECT face_id FROM _stored_vectors WHERE features = ? ORDER BY 1 LIMIT ?", features, size)
 
 
 def vectors(archive: Archive, features: str, face_ids: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
-    """(faces, d) features, and (faces,) whether each face has any."""
+    """Return the (faces, d) features, and a (faces,) mask of the faces that have any."""
     x, known = np.zeros((len(face_ids), 0), np.float32), np.zeros(len(face_ids), bool)
     for rows, block in read_vectors(archive, features, pa.array(face_ids, pa.string())):
         if not x.size:
@@ -120,7 +120,7 @@ def ids(archive: Archive) -> pa.Array:
 
 
 def blocks(archive: Archive, features: str) -> Iterator[tuple[pa.Array, np.ndarray]]:
-    """Every face that has these features, some at a time."""
+    """Yield (face ids, vectors) in blocks, for every face that has these features."""
     face_ids = ids(archive)
     return ((face_ids.take(rows), x) for rows, x in read_vectors(archive, features, face_ids))
 
@@ -135,7 +135,7 @@ def replace_vectors(archive: Archive, features: str, face_ids: pa.Array, x: np.n
 
 
 def record_models(archive: Archive, models: Models) -> None:
-    """The same models as before, now known to be the user's choice or to be in another file."""
+    """Update the record of the archive's models, when the user chooses the same ones or moves their file."""
     with commit(archive) as change:
         change.set(models=models)
 
@@ -146,12 +146,12 @@ def declare(archive: Archive, features: FeatureSet) -> None:
 
 
 def reliability(archive: Archive, face_ids: Collection[str]) -> np.ndarray:
-    """From 0 to 1, in their order: how far each face's features can be trusted."""
+    """Return how far each face's features can be trusted, from 0 to 1."""
     query = f"SELECT face_id, reliability FROM _face_quality WHERE face_id {AMONG}"
     found = dict(zip(*archive.table(query, list(face_ids)).to_pydict().values(), strict=True))
     return np.array([found[face_id] for face_id in face_ids])
 
 
 def photos_of(archive: Archive) -> pa.Table:
-    """Every face_id, with its photo_id."""
+    """Return a table of every face_id with its photo_id."""
     return archive.table("SELECT face_id, photo_id FROM _stored_faces")

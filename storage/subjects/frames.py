@@ -1,4 +1,7 @@
-"""Frames: the photos that are copies of one exposure, and their faces that are one face."""
+"""Copies of one picture. A frame is all the copies of one exposure, and twins are one face in those copies.
+
+A sketch is a tiny image of a photo's edges and layout, by which copies are recognised.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +16,7 @@ from storage.subjects.faces import Box
 
 @dataclass(frozen=True)
 class Placement:
-    """A point of one photo is at scale * point + (x, y) in another."""
+    """A map between two copies: a point of one is at scale * point + (x, y) in the other."""
 
     scale: float = 1.0
     x: float = 0.0
@@ -45,7 +48,7 @@ class SketchWithFaces(Sketch):
 
 @dataclass(frozen=True)
 class Copy(Placement):
-    """Where a photo lies in the photo that its frame is named after."""
+    """A photo's placement in the photo whose id names its frame."""
 
     photo_id: str = ""
     frame_id: str = ""
@@ -59,7 +62,7 @@ class Twin:
 
 
 def sketched(archive: Archive) -> pa.Table:
-    """The photo_id of every sketch, withdrawn photos' too, and whether it is `new`: not yet compared."""
+    """Return the photo_id of every sketch, withdrawn photos' too. `new` marks those that are not yet compared."""
     return archive.table(
         """SELECT photo_id, photo_id NOT IN (SELECT photo_id FROM _stored_compared) AS new
         FROM _stored_sketches ORDER BY photo_id"""
@@ -67,7 +70,7 @@ def sketched(archive: Archive) -> pa.Table:
 
 
 def layouts(archive: Archive, photo_ids: pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Blocks of positions in `photo_ids`, with their layouts."""
+    """Yield blocks of (positions in `photo_ids`, their layouts)."""
     with archive.connect("_stored_sketches") as db:
         db.register("wanted", pa.table({"photo_id": photo_ids, "position": np.arange(len(photo_ids))}))
         found = db.sql("SELECT position, layout FROM _stored_sketches JOIN wanted USING (photo_id)")
@@ -95,13 +98,13 @@ def drawn(archive: Archive, photo_ids: Collection[str]) -> list[SketchWithFaces]
 
 
 def copies(archive: Archive, photo_ids: Collection[str]) -> list[Copy]:
-    """Of every photo in these photos' frames. A photo that has no copy has no row."""
+    """Return every photo in these photos' frames. A photo that has no copy has no row."""
     query = f"FROM _stored_copies WHERE frame_id IN (SELECT frame_id FROM _stored_copies WHERE photo_id {AMONG})"
     return archive.records(Copy, query, list(photo_ids))
 
 
 def add(archive: Archive, compared: Sequence[str], changed: Sequence[Copy]) -> None:
-    """The frames that change lose their twins, which `untwinned` then asks for."""
+    """Record which photos were compared, and the changed frames. Those lose their twins, to be matched again."""
     with commit(archive) as change:
         for table in ("copies", "twins") if changed else ():
             change.edit(
@@ -112,7 +115,7 @@ def add(archive: Archive, compared: Sequence[str], changed: Sequence[Copy]) -> N
 
 
 def untwinned(archive: Archive) -> list[str]:
-    """The photos in frames that have a face not yet matched with those of the other copies."""
+    """Return the copies that have a face which is not yet matched with the faces of their frame's other copies."""
     if not archive.catalogue().rows("copies"):
         return []
     return archive.values(
@@ -138,7 +141,7 @@ def replace_twins(archive: Archive, twins: Sequence[Twin]) -> None:
 
 
 def redraw(change: Change, photo_ids: Collection[str], edit: Callable[[SketchWithFaces], bytes]) -> None:
-    """Replace these photos' edges."""
+    """Replace the edges in these photos' sketches by the result of `edit`."""
     old = drawn(change.archive, photo_ids)
     if old:
         change.edit("sketches", "photo_id IN (FROM photos)", photos=pa.table({"id": [s.photo_id for s in old]}))

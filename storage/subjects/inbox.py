@@ -1,4 +1,4 @@
-"""What needs an editor before anything else."""
+"""The inbox: notices and doubts that need an editor before anything else."""
 
 from dataclasses import dataclass
 

@@ -15,7 +15,7 @@ _STATE = "SELECT coalesce(bit_xor(hash(photo_id, keywords)), 0)::VARCHAR FROM _p
 
 
 def vocabulary(archive: Archive) -> dict[str, np.ndarray]:
-    """Each kind's visual words; empty until they are learned."""
+    """Return the visual words of each kind of descriptor. It is empty until they are learned."""
     rows = archive.table("FROM _stored_vocabulary").to_pylist()
     kinds = dict.fromkeys(row["kind"] for row in rows)
     return {kind: np.array([row["centre"] for row in rows if row["kind"] == kind], np.float32) for kind in kinds}
@@ -46,7 +46,7 @@ def needs_suggestions(archive: Archive) -> bool:
 
 
 def described(archive: Archive, *, keyworded: bool, limit: int | None = None) -> pa.Table:
-    """photo_id and keywords."""
+    """Return photo_id and keywords for the photos that have descriptors, either with keywords or without."""
     query = f"SELECT photo_id, keywords {_DESCRIBED} WHERE ({_KEYWORDED}) = ? ORDER BY 1 LIMIT ?"
     return archive.table(query, keyworded, limit)
 

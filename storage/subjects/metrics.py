@@ -1,4 +1,4 @@
-"""Stored metrics. Each is some facts and some arrays, never a pickle."""
+"""Stored metrics. Each is a description and some arrays, never a pickle."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -18,7 +18,7 @@ from storage.errors import CutlineError
 class MetricInfo:
     kind: str
     features: str
-    pairs: int  # of one person, that the archive supplied
+    pairs: int  # how many same-person pairs the archive supplied
     note: str | None
     settings: dict[str, str]
     automatic: bool  # whether Cutline chose its kind
@@ -29,18 +29,18 @@ class StoredMetric(MetricInfo):
     metric_id: str
     space: str
     created_at: datetime
-    archive_faces: int  # how many there were then
+    archive_faces: int  # how many faces the archive had when it was learned
     archive_decisions: int
     transforms: bool
 
 
 def space(archive: Archive, features: str) -> str:
-    """Equal for features that one metric can compare."""
+    """Return a key that is equal for feature sets which one metric can compare."""
     return archive.catalogue().feature_sets().get(features, FeatureSet(features)).space
 
 
 def listing(archive: Archive) -> list[StoredMetric]:
-    """The newest first."""
+    """Return the stored metrics, the newest first."""
     return archive.records(
         StoredMetric,
         """SELECT * EXCLUDE (arrays, learned_from)
@@ -58,7 +58,10 @@ def add(
     pairs: pa.Table | None,
     transformed: Iterable[tuple[pa.Array, np.ndarray]] | None,
 ) -> str:
-    """`learned_from` are faces: to forget one of them drops the metric. `transformed` are ids, with their vectors."""
+    """Store a metric, and return its id. Forgetting any of the faces in `learned_from` deletes the metric.
+
+    For a non-linear metric, `transformed` yields face ids with their transformed vectors.
+    """
     catalogue = archive.catalogue()
     number = catalogue.settings.metrics_made + 1
     stored = StoredMetric(
@@ -91,7 +94,7 @@ def retire(change: Change, metric_ids: Sequence[str]) -> None:
 
 
 def delete(archive: Archive, metric_id: str) -> None:
-    """Its runs stay."""
+    """Delete a metric. The runs that used it stay."""
     with archive.job("delete"), commit(archive) as change:
         if not archive.catalogue().files_of("metrics", metric_id):
             raise CutlineError(
@@ -108,12 +111,12 @@ def arrays(archive: Archive, metric_id: str) -> dict[str, np.ndarray]:
 
 
 def growth(archive: Archive, metric: StoredMetric) -> float:
-    """The factor by which the faces have grown since it was learned."""
+    """Return the factor by which the number of faces has grown since the metric was learned."""
     return archive.catalogue().rows("faces") / max(metric.archive_faces, 0.5)
 
 
 def decisions_since(archive: Archive, metric: StoredMetric) -> tuple[int, int]:
-    """How many decisions that stand were made since it was learned, and how many that it learned from were undone."""
+    """Count the decisions made since the metric was learned, and the earlier ones that have since been undone."""
     [counts] = archive.table(
         """SELECT (SELECT count(*) FROM _decisions WHERE decided_at > $1) AS new, count(*) AS undone
         FROM _stored_decisions WHERE decided_at <= $1 AND (face_id IS NOT NULL OR other_id IS NOT NULL)

@@ -1,4 +1,4 @@
-"""The names that stand: what is settled, over the current run."""
+"""The faces' current names: those of editors and files, and for the other faces those of the current run."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ class CurrentName(NamedFace):
     agency_id: str | None
     external_id: str | None
     origin: str
-    signature: str | None  # of an editor's name
+    signature: str | None  # set for an editor's name; see `decisions.signatures`
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Summary:
 
 
 def current(archive: Archive, min_confidence: float | None, photo_ids: list[str] | None = None) -> list[CurrentName]:
-    """The settled names, and the run's from `min_confidence`, from left to right."""
+    """Return the settled names, and the run's from `min_confidence` up (none for None), from left to right."""
     return archive.records(
         CurrentName,
         f"""SELECT n.*, signature, external_id, agency, item_id AS agency_id
@@ -55,13 +55,13 @@ def current(archive: Archive, min_confidence: float | None, photo_ids: list[str]
 
 
 def publishable(archive: Archive, min_confidence: float | None) -> list[CurrentName]:
-    """Those that stand, less those of photos under an embargo."""
+    """Return the current names, without those of photos under an embargo."""
     restricted = set(archive.values("SELECT photo_id FROM _use_status"))
     return [face for face in current(archive, min_confidence) if face.photo_id not in restricted]
 
 
 def totals(archive: Archive) -> dict[str, int]:
-    """How many rows the views that a monitor asks about have."""
+    """Count what `cutline status` reports."""
     of = {
         "photos": "_photos",
         "faces": "_faces",

@@ -43,7 +43,7 @@ class Mention:
 
 @dataclass(frozen=True)
 class Resolved:
-    """A mention, and who it is."""
+    """A mention, with the person whom it means."""
 
     photo_id: str
     mention: str
@@ -62,7 +62,7 @@ class ErasedName:
 
 
 def everyone(archive: Archive) -> list[Listed]:
-    """Also those whom only a decision names, as a roster's."""
+    """Return all people, including those whom only a decision names, such as a list of known names."""
     return archive.records(
         Listed,
         """FROM people UNION
@@ -71,13 +71,13 @@ def everyone(archive: Archive) -> list[Listed]:
 
 
 def by_id(archive: Archive, person_id: str) -> Listed | None:
-    """An id that was merged away gives the person that they are now."""
+    """Find a person. The id of someone who was merged away finds the person they were merged into."""
     merged = archive.values("SELECT person_id FROM _edits WHERE old_id = ?", person_id)
     return archive.record(Listed, "FROM people WHERE person_id = ?", *(merged or [person_id]))
 
 
 def known_as(archive: Archive) -> list[KnownAs]:
-    """Every text that means someone. A former name, and that of someone merged into them, count as an editor's."""
+    """Return every text that means someone. A former name and a merged person's name rank as an editor's."""
     return archive.records(
         KnownAs,
         f"""WITH everyone AS (SELECT person_id, person FROM people UNION SELECT person_id, person FROM _edits)
@@ -91,7 +91,7 @@ def known_as(archive: Archive) -> list[KnownAs]:
 
 
 def version(archive: Archive) -> tuple[object, ...]:
-    """It changes whenever `known_as` may have. Most decisions only confirm or refuse a name, and leave it as it is."""
+    """Return a value that changes whenever `known_as` may have changed. Most decisions leave it as it is."""
     settings = archive.settings()
     [decided] = archive.values(
         """SELECT bit_xor(hash(sequence)) FROM _decisions
@@ -101,7 +101,7 @@ def version(archive: Archive) -> tuple[object, ...]:
 
 
 def labels(archive: Archive, person_ids: Collection[str]) -> dict[str, str]:
-    """For those of these people who have a namesake, what tells them apart: an external id, or a caption."""
+    """Return a label for each of these people who has a namesake: their external id, or one of their captions."""
     rows = archive.table(
         f"""WITH namesakes AS (
             SELECT DISTINCT person_id FROM _people
@@ -121,12 +121,12 @@ def labels(archive: Archive, person_ids: Collection[str]) -> dict[str, str]:
 
 
 def is_written(archive: Archive, spelling: str) -> bool:
-    """Whether some photo gives this spelling."""
+    """Whether some photo mentions this spelling."""
     return bool(archive.values("SELECT 1 FROM _mentions WHERE name_id = ? LIMIT 1", name_id(spelling)))
 
 
 def own_spellings(archive: Archive, person: Person) -> list[ErasedName]:
-    """A spelling that someone else also has comes once for each of this person's photos, and any other just once."""
+    """Return the person's spellings. One that someone else shares is listed for each of this person's photos."""
     return archive.records(
         ErasedName,
         """SELECT min(mention) AS name, name_id, if(shared, photo_id, NULL) AS photo_id FROM (
@@ -151,7 +151,7 @@ def mentioned_in(archive: Archive, photo_ids: Collection[str]) -> list[Resolved]
 
 
 def roster(archive: Archive) -> list[str]:
-    """The names that editors have written. To confirm a caption's is not to write it."""
+    """Return the names that editors have typed. Confirming a caption's name does not count."""
     return archive.values(
         """SELECT person FROM _decisions WHERE kind IN ('alias', 'rename') OR (kind = 'name' AND other IS NULL)
         UNION SELECT other FROM _decisions WHERE kind = 'alias'"""
@@ -164,7 +164,7 @@ def erased_names(archive: Archive) -> list[ErasedName]:
 
 
 def erased_ids(archive: Archive) -> defaultdict[str | None, set[str]]:
-    """Of the forgotten spellings, and those that have followed them: in each photo, and under None, in all."""
+    """Return the name_ids of forgotten spellings, by photo_id. Under None are those forgotten in every photo."""
     found = defaultdict(set)
     for row in archive.table("FROM _erased").to_pylist():
         found[row["photo_id"]].add(row["name_id"])

@@ -20,7 +20,7 @@ from storage.subjects.people import Mention
 
 @dataclass(frozen=True)
 class Region(Box):
-    """A face that a file's metadata names."""
+    """A face that a file's own metadata names."""
 
     name: str
     name_id: str
@@ -28,7 +28,7 @@ class Region(Box):
 
 @dataclass(frozen=True, kw_only=True)
 class PhotoMetadata:
-    """What a file or a feed says of a picture. `schema.py` explains the fields of this and the next two."""
+    """What a file or a feed says about a picture. `schema.py` explains the fields, and those of the subclasses."""
 
     caption: str | None = None
     credit: str | None = None
@@ -61,11 +61,11 @@ class PhotoMetadata:
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery(PhotoMetadata):
-    """What was found at a path."""
+    """One reading of a photo's file."""
 
     path: str
     photo_id: str
-    sequence: int = 0  # given as it is stored
+    sequence: int = 0  # assigned when it is stored
     stamp: str | None = None
     delivered_at: dt.datetime | None = None
     revision: int | None = None
@@ -131,7 +131,7 @@ class Photo(Picture):
 
 @dataclass(frozen=True)
 class PhotoState:
-    """Where a photo is, and whether it may be used. Withdrawn photos have one too."""
+    """Where a photo's files are, and whether it may be used. Withdrawn photos have a state too."""
 
     photo_id: str
     source_id: str | None
@@ -165,7 +165,7 @@ class Batch:
     rejects: list[Reject] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     faces: list[Face] = field(default_factory=list)
-    deep: dict[str, np.ndarray] = field(default_factory=dict)  # by face_id
+    deep: dict[str, np.ndarray] = field(default_factory=dict)  # the faces' vectors, by face_id
     respellings: list[Respelling] = field(default_factory=list)
     sketches: list[Sketch] = field(default_factory=list)
     feed_items: list[FeedItem] = field(default_factory=list)
@@ -177,7 +177,7 @@ class Duplicate:
 
     path: str
     fresh: bool
-    overruled: bool  # a fresh file that words the photo differently was taken instead
+    overruled: bool  # true if another new file of the photo has different metadata, which was taken instead
 
 
 @dataclass(frozen=True)
@@ -203,11 +203,12 @@ PHOTOS = """FROM _latest_metadata JOIN _stored_pictures USING (photo_id)
 
 
 def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[int, int]:
-    """Store a batch, and give how many pictures and faces were new: batches in flight together may share some."""
+    """Store a batch, and return how many pictures and faces were new. Concurrent batches may repeat some."""
     stored, last = _already(archive, batch), last_delivery(archive)
     pictures = {p.photo_id: p for p in batch.pictures if p.photo_id not in stored.pictures}
     faces = {face.face_id: face for face in batch.faces if face.face_id not in stored.faces}
-    # Words that a photo has had before keep their time, so that no move or second delivery makes them the newest.
+    # Metadata that a photo has had before keeps its first time, so a move or a second delivery cannot make it the
+    # newest.
     newest_first = sorted(stored.said, key=lambda said: said.metadata_seen_at, reverse=True)
     first = {(said.photo_id, said.metadata_hash, said.notice_text): said for said in newest_first}
     deliveries = [
@@ -236,7 +237,7 @@ def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[i
 
 
 def _notice_text(delivery: Delivery) -> str | None:
-    """A second kill or embargo is a new one even if it differs from the first only in its instructions."""
+    """Return the instructions of a kill or an embargo, since a notice with other instructions is a new notice."""
     restricts = (delivery.notice or "").endswith("kill") or delivery.embargoed_until
     return delivery.instructions if restricts else None
 
@@ -257,7 +258,7 @@ def _already(archive: Archive, batch: Batch) -> _Stored:
 
 
 def _with_earlier(archive: Archive, new: list[Respelling]) -> list[Respelling]:
-    """A spelling that follows another also follows those that came before that."""
+    """Extend new respellings by the earlier ones: if A became B, and B now becomes C, then A has become C too."""
     query = f"FROM _stored_respellings WHERE photo_id {AMONG}"
     old = archive.records(Respelling, query, [r.photo_id for r in new]) if new else []
     chained = [(a, b) for a in old for b in new if (a.photo_id, a.name_id) == (b.photo_id, b.former_id)]
@@ -270,7 +271,7 @@ def last_delivery(archive: Archive) -> int:
 
 
 def duplicates_since(archive: Archive, sequence: int) -> Batches[Duplicate]:
-    """The files of the photos that have several, one of them delivered after `sequence`."""
+    """Return the files of every photo that has several files, if one of them was delivered after `sequence`."""
     return archive.batches(
         Duplicate,
         8192,
@@ -284,7 +285,7 @@ def duplicates_since(archive: Archive, sequence: int) -> Batches[Duplicate]:
 
 
 def drop_paths(archive: Archive, paths: Sequence[str]) -> None:
-    """Record that their files have moved away."""
+    """Record that the files at these paths have moved away."""
     with commit(archive) as change:
         last = last_delivery(archive)
         change.add("deliveries", [{"path": path, "sequence": n} for n, path in enumerate(paths, last + 1)])
@@ -292,13 +293,13 @@ def drop_paths(archive: Archive, paths: Sequence[str]) -> None:
 
 
 def captioned(archive: Archive, readers: Collection[str | None], size: int) -> Batches[Delivery]:
-    """The files whose captions these readers read. In order, so that to store them again changes no precedence."""
+    """Return the files whose captions these readers read. They are in order, so storing them again keeps that order."""
     query = f"FROM _files WHERE caption IS NOT NULL AND coalesce(reader, '') {AMONG} ORDER BY sequence"
     return archive.batches(Delivery, size, query, [reader or "" for reader in readers])
 
 
 def undated(archive: Archive, size: int) -> Batches[Delivery]:
-    """The files whose captions an earlier release did not search for a date, in the same order."""
+    """Return the files whose captions an earlier release did not search for a date, in order of delivery."""
     return archive.batches(
         Delivery, size, "FROM _files WHERE caption IS NOT NULL AND date_read IS NULL ORDER BY sequence"
     )
@@ -313,13 +314,13 @@ def files_of(archive: Archive, photo_ids: Collection[str]) -> list[Delivery]:
 
 
 def ids(archive: Archive, table: str) -> np.ndarray:
-    """Those in a table, sorted and as bytes, which take a tenth of the memory of Python's strings."""
+    """Return a table's photo ids, sorted and as bytes, which take a tenth of the memory of Python's strings."""
     column = archive.table(f"SELECT photo_id FROM _stored_{table} ORDER BY 1").column(0)
     return np.concatenate([np.empty(0, "S20"), *(np.array(chunk.to_pylist(), "S20") for chunk in column.chunks)])
 
 
 def paths(archive: Archive) -> dict[str, str]:
-    """Each file's photo_id."""
+    """Return each file's photo_id, by its path."""
     return dict(zip(*archive.table("SELECT path, photo_id FROM files").to_pydict().values(), strict=True))
 
 
@@ -361,7 +362,7 @@ def by_ids(archive: Archive, photo_ids: Sequence[str]) -> list[Photo]:
 
 
 def find(archive: Archive, photo: str) -> Photo:
-    """By its photo_id, a path of it, or its id in a manifest or at its agency."""
+    """Find a photo by its photo_id, one of its paths, or its id in a manifest or at its agency."""
     path = Path(photo).expanduser()
     found = archive.records(
         Photo,

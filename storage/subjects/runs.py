@@ -23,11 +23,11 @@ class NamingSettings:
     """What a user chooses for a run."""
 
     method: str
-    metric: str  # a kind or an id
+    metric: str  # a kind of metric, or a stored metric's id
     features: str
     priors: bool
     min_confidence: float
-    settings: dict[str, str]  # of the metric
+    settings: dict[str, str]  # the metric's own settings
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class Origin:
     nightly: bool
     last_decision: int
     vectors: str | None
-    builds_on: str | None = field(default=None, kw_only=True)  # where it named only some photos again
+    # The earlier run, if this one named only some photos again.
+    builds_on: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def origin(archive: Archive, metric_id: str, nightly: bool, builds_on: Run | Non
 
 
 def _vectors(archive: Archive) -> str:
-    """It changes when faces' vectors are replaced, by an import or by a move to other models."""
+    """Return a version that changes when faces' vectors are replaced, by an import or by a move to other models."""
     settings = archive.settings()
     return f"{settings.imports} {settings.models and (settings.models.detector, settings.models.embedder.space)}"
 
@@ -110,7 +111,7 @@ def add(
     *,
     trial: bool = False,
 ) -> str:
-    """Store a run of these photos, and unless it is a trial, make it current. The results lack only their run_id."""
+    """Store a run of these photos, make it current unless it is a trial, and return its id."""
     number = archive.settings().runs_made + 1
     run = Run(**asdict(naming), **asdict(origin), run_id=f"run-{number}", created_at=datetime.now(UTC))
     fitted = json.dumps({name: array.tolist() for name, array in parameters.items()})
@@ -127,7 +128,7 @@ def add(
 
 
 def _of_hidden_photos(archive: Archive, photo_ids: pa.Table, *, is_full: bool) -> dict[str, list[pa.Table]]:
-    """No run names a killed photo. Each carries its former names along, so that a restore brings them back at once."""
+    """Return the former names of killed photos. No run names those, but each keeps these rows for a restore."""
     if not archive.catalogue().rows("items"):
         return {}
     rows = "SEMI JOIN _hidden USING (photo_id) WHERE $1 OR photo_id IN (FROM scope)"
@@ -139,7 +140,7 @@ def _of_hidden_photos(archive: Archive, photo_ids: pa.Table, *, is_full: bool) -
 
 
 def keep_earlier_ids(archive: Archive) -> None:
-    """An earlier release let the order of its runs choose the spelling that gave a person their id. Those ids stay."""
+    """Pin the person ids of an earlier release's run, which depended on the order of runs and cannot be recomputed."""
     if (run := current(archive)) and run.format is None:
         with commit(archive) as change:
             change.add("kept_ids", archive.table("SELECT person_id FROM _current_links EXCEPT FROM _stored_kept_ids"))
@@ -167,7 +168,7 @@ def retire_old_nights(archive: Archive) -> None:
 
 
 def _retire(change: Change, run_ids: Collection[str]) -> None:
-    """Their rows stay for as long as another run builds on them."""
+    """Delete runs. Their result files stay for as long as another run builds on them."""
     catalogue = change.archive.catalogue()
     kept = set(catalogue.run_ids()) - set(run_ids)
     needed = {layer for run_id in kept for layer in catalogue.layers_of(run_id)}
@@ -177,7 +178,7 @@ def _retire(change: Change, run_ids: Collection[str]) -> None:
 
 
 def names(archive: Archive, run_id: str, *, decided: bool = False) -> list[NamedFace]:
-    """Those that a run gave; if `decided`, only to faces that an editor has decided on."""
+    """Return the names that a run gave. With `decided`, only those on faces that an editor has decided on."""
     query = """FROM assignments JOIN _stored_faces USING (face_id, photo_id)
         WHERE run_id = ? AND (NOT ? OR face_id IN (SELECT face_id FROM _decisions))"""
     return archive.records(NamedFace, query, run_id, decided)
@@ -208,6 +209,6 @@ def new_people(archive: Archive, before: str | None, after: str) -> list[str]:
 
 
 def _differing(archive: Archive, before: str | None, after: str) -> str:
-    """SQL that is true of the photos in which the two may differ. The later run is $2."""
+    """Return a SQL condition for the photos in which two runs may differ. The later run is the parameter $2."""
     builds_on = archive.settings().layers.get(after, [])[-1:] == [before]
     return "photo_id IN (SELECT photo_id FROM _stored_renamed WHERE run_id = $2)" if builds_on else "true"

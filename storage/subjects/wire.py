@@ -1,4 +1,4 @@
-"""What agencies have said of their items, and the cache of what follows from it."""
+"""What agencies have sent about their items, and the cache of each item's resulting status."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -26,10 +26,10 @@ class Item:
     photo_id: str | None
     reason: str | None = None
     since: datetime | None = None  # when its notice was received
-    path: str | None = None  # of the notice
+    path: str | None = None  # the file that brought its notice
     doubt: str | None = None  # why an editor should look at it
     photos: list[str] = field(default_factory=list)  # all its pictures
-    cards: list[str] | None = None  # those of them that only ever came as a kill notice
+    cards: list[str] | None = None  # the pictures that only ever came as a kill notice, such as a "PICTURE KILL" card
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,8 @@ class History:
     deliveries: list[Delivery]
 
 
-# Items, file names and photos are the nodes of a graph. A new record can affect only its own connected part of it.
-# A photo that has a notice or a version, but no id, is an item by itself.
+# Items, file names and photos are the nodes of a graph, and a new record can affect only its connected component. A
+# photo that has a notice or a version, but no id, is an item by itself.
 _AFFECTED = """
 WITH RECURSIVE
     feed_links AS (
@@ -94,14 +94,14 @@ FROM affected"""
 
 
 def next_step(archive: Archive) -> int | None:
-    """The sequence number up to which to apply records next. None once `items` accounts for all of them."""
+    """Return the sequence number up to which to apply records next, or None if `items` is up to date."""
     settings = archive.settings()
     last = settings.deliveries_made or 0
     return min(settings.followed + STEP, last) if settings.followed < last else None
 
 
 def affected_history(archive: Archive, until: int) -> History:
-    """Of the items that are affected by the records not yet applied, up to the sequence number `until`."""
+    """Return the whole history of the items that the unapplied records up to sequence number `until` affect."""
     nodes = archive.table(_AFFECTED, archive.settings().followed, until)
     if not nodes:
         return History([], [])
@@ -127,7 +127,7 @@ def restriction(archive: Archive, photo_id: str) -> Restriction | None:
 
 
 def restore(archive: Archive, photo_id: str) -> Restore:
-    """The decision that lifts what restricts the photo now. For a usable photo it lifts nothing."""
+    """Return the decision that lifts the photo's present restriction. For a usable photo it lifts nothing."""
     found = restriction(archive, photo_id)
     if found and found.status == "withdrawn":
         raise CutlineError("That photo was withdrawn, which is final, so it cannot be restored.")

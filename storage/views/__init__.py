@@ -1,4 +1,4 @@
-"""The SQL that makes a snapshot's files into views, and that puts the views a query needs in front of it."""
+"""Building SQL: the views over a snapshot's Parquet files, and queries that carry the views which they need."""
 
 import glob
 import re
@@ -10,8 +10,8 @@ from storage.disk.catalogue import Catalogue, File
 from storage.disk.features import DEEP
 from storage.disk.schema import COLUMN_NAMES_IN_FILES, RESULTS, TABLES, TAGGED_TABLES, columns
 
-# The files of views. Each reads only those before it, and the `_stored_` and `_current_` views of `stored` below.
-# A view whose name begins with an underscore is internal.
+# The .sql files of this folder. A view reads only those before it, and the `_stored_` and `_current_` views that
+# `stored` makes. A view whose name begins with an underscore is internal.
 _SUBJECTS = ("files", "use_status", "decisions", "faces", "mentions", "names", "review", "runs")
 
 # DuckDB takes a path as a pattern, so the macro puts a pattern's special characters in brackets.
@@ -32,7 +32,7 @@ def path_literal(path: Path) -> str:
 
 
 def scan(table: str, files: Sequence[File], folder: Path | None) -> str:
-    """A SELECT of the table's declared columns from these files. Without a `folder`, it is for views.sql."""
+    """Return a SELECT of the table's columns from these files. Without a `folder`, the paths suit views.sql."""
     declared = columns(table).items()
     if not files:
         return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in declared) + " WHERE false"
@@ -45,7 +45,7 @@ def scan(table: str, files: Sequence[File], folder: Path | None) -> str:
 
 
 def stored(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
-    """The views that read Parquet files and no other view: one for each table, and the current run's rows."""
+    """Return the views that read Parquet files directly: one for each table, and those of the current run's rows."""
     run = catalogue.settings.current_run or ""
     live = [file for file in catalogue.files if file.table in TAGGED_TABLES or not file.tag]
     found = {f"_stored_{table}": scan(table, [f for f in live if f.table == table], folder) for table in TABLES}
@@ -60,7 +60,7 @@ def stored(catalogue: Catalogue, folder: Path | None) -> dict[str, str]:
 
 
 def _of_run(table: str, run_id: str, catalogue: Catalogue, folder: Path | None) -> str:
-    """All of a run's rows. For each photo, they come from the last of the run's layers that named it."""
+    """Return a SELECT of a run's rows. A partial run takes each photo's rows from the last layer that named it."""
     layers = catalogue.layers_of(run_id)
     rows, renamed = (
         scan(name, [file for layer in layers for file in catalogue.files_of(name, layer)], folder)
@@ -74,7 +74,7 @@ def _of_run(table: str, run_id: str, catalogue: Catalogue, folder: Path | None) 
 
 @cache
 def derived() -> dict[str, str]:
-    """The SELECT of each view that is written in SQL, after those that it reads."""
+    """Return the SELECT of each view in the .sql files, by name. A view comes after those that it reads."""
     text = "".join(Path(__file__).with_name(f"{subject}.sql").read_text(encoding="utf-8") for subject in _SUBJECTS)
     text = re.sub(r"(?m)^ *--.*\n", "", text)
     return dict(re.findall(r"^CREATE VIEW (\w+) AS\n(.*?);$", text, re.MULTILINE | re.DOTALL))
@@ -86,20 +86,21 @@ def public() -> list[str]:
 
 @lru_cache(512)
 def words_in(sql: str) -> frozenset[str]:
-    """Every word that could be a view's name. One too many costs nothing, since DuckDB skips an unused WITH."""
+    """Return every word that could name a view. An extra one costs nothing, since DuckDB skips an unused WITH."""
     return frozenset(re.findall(r"\w+", sql.lower()))
 
 
 def sources_of(view: str) -> list[str]:
-    """The views that a derived view reads. Those are always internal ones."""
+    """Return the names of the views that this view reads. A view reads only internal ones."""
     return sorted(word for word in words_in(derived()[view]) if word.startswith("_"))
 
 
 def with_views(query: str, names: Iterable[str], scans: Mapping[str, str], shared: Collection[str]) -> str:
-    """The query behind a WITH that defines the named views, and the views that those read.
+    """Prefix the query with a WITH clause that defines the named views, and the views that those read.
 
-    A view in `scans` is read as that says, and any other as views.sql defines it. DuckDB would plan a CREATE VIEW again
-    wherever it is named, which multiplies from level to level. In a WITH, the `shared` ones are computed only once.
+    A view in `scans` is read by the SELECT given there, and any other as its .sql file defines it. With CREATE VIEW,
+    DuckDB would plan a view again wherever it is named, which multiplies from level to level. In a WITH clause, the
+    `shared` views are computed only once.
     """
     clauses: dict[str, str] = {}
 
@@ -119,7 +120,7 @@ def with_views(query: str, names: Iterable[str], scans: Mapping[str, str], share
 
 
 def script_for_clients(catalogue: Catalogue) -> str:
-    """The archive's views.sql, which gives any DuckDB client the public views."""
+    """Return the text of the archive's views.sql, which gives any DuckDB client the public views."""
     selects = {name: with_views(derived()[name], sources_of(name), {}, shared=derived()) for name in public()}
     needed = words_in(" ".join(selects.values()))
     tables = {name: select for name, select in stored(catalogue, None).items() if name in needed}

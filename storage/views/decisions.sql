@@ -5,7 +5,8 @@ SELECT action_id, decided_at, editor, kind, face_id, photo_id, person_id, person
     undoes, action_id IN (SELECT undoes FROM _stored_decisions WHERE kind = 'undo') AS undone
 FROM _stored_decisions;
 
--- Each name's best spelling: in ordinary case, then without stray marks, then with its accents and apostrophes, then the commonest.
+-- Each name's best spelling. It prefers ordinary case, then no stray marks, then accents and apostrophes, and then the
+-- commonest form.
 CREATE VIEW _spellings AS
 SELECT name_id, arg_max(mention, (
     mention <> lower(mention), mention <> upper(mention), NOT regexp_matches(mention, '\p{Lu}{3}'),
@@ -18,8 +19,8 @@ FROM (
 )
 GROUP BY name_id;
 
--- For each person whom a decision touches: who they are now, after merges, and what they are called. That is the
--- latest rename, else the name that an editor first wrote, else their best spelling.
+-- For each person whom a decision mentions (`old_id`): their present id after merges, and their display name. That is
+-- their latest rename, or else the name that an editor first typed, or else their best spelling.
 CREATE VIEW _edits AS
 WITH RECURSIVE
     merges AS (SELECT other_id, arg_max(person_id, sequence) AS person_id FROM _decisions WHERE kind = 'merge' GROUP BY 1),
@@ -43,12 +44,12 @@ SELECT old_id, person_id, coalesce(renamed, written, s.person, recorded) AS pers
 FROM (SELECT old_id, arg_max(person_id, steps) AS person_id FROM chain GROUP BY 1)
 JOIN called USING (person_id) LEFT JOIN _spellings s ON s.name_id = person_id;
 
--- Everyone's present id and one display name, by any id that they have had.
+-- Everyone's present id and display name, by any id that they have had (`old_id`).
 CREATE VIEW _people AS
 SELECT old_id, person_id, person FROM _edits
 UNION ALL SELECT name_id, name_id, person FROM _spellings WHERE name_id NOT IN (SELECT old_id FROM _edits);
 
--- The pairs of people who an editor says are two, both ways round.
+-- The pairs of people whom an editor has declared different. Each pair is listed in both orders.
 CREATE VIEW _apart AS
 WITH pairs AS (
     SELECT coalesce(a.person_id, d.person_id) AS person_id, coalesce(b.person_id, other_id) AS other_id
@@ -77,7 +78,7 @@ CREATE VIEW _rejections AS
 SELECT face_id, e.person_id, sequence
 FROM _on_faces d JOIN _edits e ON d.person_id = old_id WHERE kind = 'reject';
 
--- An editor's last word on a face, unless the name that it gave was rejected afterwards.
+-- The latest decision about each face: a name, "nobody" or "not a face". A name that was later rejected is left out.
 CREATE VIEW _face_decisions AS
 SELECT d.sequence, kind, face_id, photo_id, e.person_id, e.person, other_id AS name_id, other AS mention,
     decided_on, decided_at, context IS NOT DISTINCT FROM 'split' AS split
@@ -90,7 +91,7 @@ WHERE NOT EXISTS (
     SELECT 1 FROM _rejections b WHERE (b.face_id, b.person_id) = (d.face_id, e.person_id) AND b.sequence > d.sequence
 );
 
--- What an exported sidecar says of a name that an editor gave. By it, ingest knows this archive's own names.
+-- The mark that an exported sidecar puts on an editor's name. An ingest skips names that carry this archive's marks.
 CREATE VIEW _signatures AS
 SELECT sequence, 'Confirmed in Cutline at ' || make_timestamp(epoch_us(decided_at)) || ' UTC' AS signature
 FROM _stored_decisions WHERE kind = 'name';

@@ -31,7 +31,7 @@ FROM (
 CREATE VIEW faces AS
 SELECT face_id, photo_id, x, y, w, h, score, quality FROM _face_quality SEMI JOIN _faces USING (face_id);
 
--- A face and a named region of its file, where each overlaps the other best.
+-- Pairs of a face and a named region in its file's metadata, where each overlaps the other best.
 CREATE VIEW _regions AS
 SELECT face_id, photo_id, name_id
 FROM (

@@ -11,7 +11,7 @@ CREATE VIEW withdrawals AS
 FROM _withdrawn;
 
 -- The latest delivery at each path. A photo whose only file was overwritten by another picture keeps its last delivery,
--- under a path at which there is no file. Its old path would lead to someone else's face.
+-- but under a path at which there is no file, because the real path would now show someone else.
 CREATE VIEW _files AS
 WITH
     latest AS (
@@ -30,8 +30,8 @@ WHERE photo_id IS NOT NULL;
 CREATE VIEW files AS
 SELECT path, photo_id, caption, warning FROM _files WHERE NOT contains(path, '#replaced-');
 
--- A photo's newest metadata_hash wins, and a file that says nothing never hides one that does.
--- The metadata's date wins over the caption's, unless it is one that clocks and programs write when they have none.
+-- Each photo's current metadata: the newest among its files, though a file without a caption never hides one with a
+-- caption. The metadata's date wins over the caption's, unless it is a placeholder such as 1970-01-01.
 CREATE VIEW _latest_metadata AS
 WITH newest AS (
     SELECT unnest(arg_max(

@@ -1,7 +1,7 @@
 -- The names that photos mention, and the people whom they mean.
 
--- What editors have said of a spelling: whom it means, or with no person_id, that it is nobody's name.
--- A spelling that a newer reader gave in its place inherits that, and stays the person who was decided on.
+-- What editors have said that a spelling means: a person, or with no person_id, that it is not a name. When a newer
+-- caption reader respells a mention, the new spelling inherits the meaning of the old one.
 CREATE VIEW _meanings AS
 WITH said AS (
     SELECT sequence, other_id AS name_id, photo_id, context, person_id,
@@ -30,8 +30,9 @@ FROM names JOIN _stored_respellings r ON names.name_id = former_id WHERE coalesc
 CREATE VIEW _joined_spellings AS
 SELECT written_id AS joined_id, min(person_id) AS into_id FROM _current_links WHERE whole GROUP BY 1;
 
--- A mention is whom an editor said (the narrowest word, then the latest), else whom the run found, else itself.
--- `written_id` is who it is without the run.
+-- Each name in each photo, with the person whom it means. An editor's alias comes first (the most specific one, then
+-- the latest), then the current run's link, and otherwise the spelling is a person of its own. `written_id` is who the
+-- mention would be without the run.
 CREATE VIEW _mentions AS
 WITH
     written AS (
@@ -45,7 +46,7 @@ WITH
             SELECT m.* EXCLUDE (photo_id), w.photo_id, caption
             FROM _meanings m JOIN written w USING (name_id) WHERE m.photo_id IS NULL
         )
-        -- A context is whole words.
+        -- An alias's context must appear in the caption as whole words.
         WHERE context IS NULL OR contains(
             regexp_replace(' ' || lower(caption) || ' ', '[^\pL\pN]+', ' ', 'g'),
             regexp_replace(' ' || lower(context) || ' ', '[^\pL\pN]+', ' ', 'g')

@@ -1,7 +1,8 @@
 -- The name that each face has now.
 
--- What is settled of a face, by an editor or else by its file: its person, or with no person_id, that it has none.
--- With _rejections, this is the one statement of who wins. Naming, learning, exports, erasing and the page all read it.
+-- The faces that an editor, or else their file's metadata, has settled. A null person_id means "none of the names".
+-- Together with `_rejections`, this is the only statement of who wins. Naming, learning, exports, erasure and the
+-- review page all read it.
 CREATE VIEW _settled AS
 SELECT face_id, photo_id, 'editor' AS origin, person_id, person, name_id, coalesce(mention, person) AS mention, sequence,
     decided_on, split
@@ -12,7 +13,7 @@ FROM _regions JOIN _mentions USING (photo_id, name_id)
 ANTI JOIN _face_decisions USING (face_id) ANTI JOIN _rejections USING (face_id, person_id)
 ANTI JOIN _face_decisions USING (photo_id, person_id);
 
--- The current run's proposals that still stand: the photo has the mention, and nothing settled says otherwise.
+-- The current run's proposed names that still apply: the photo still has the mention, and no decision contradicts it.
 CREATE VIEW _proposals AS
 SELECT p.* EXCLUDE (mention, person_id, person), m.mention, m.person_id, m.person
 FROM _current_proposals p JOIN _mentions m USING (photo_id, name_id)
@@ -21,7 +22,8 @@ WHERE status <> 'settled'
     AND NOT EXISTS (SELECT 1 FROM _settled s WHERE s.photo_id = p.photo_id AND s.person_id = m.person_id)
     AND NOT EXISTS (SELECT 1 FROM _rejections b WHERE b.face_id = p.face_id AND b.person_id = m.person_id);
 
--- What is settled, else what the run gave. Where a merge has left one person two faces of a photo, the surer stays.
+-- Each face's current name: the settled one, or else the run's. If a merge has given one person two faces of a photo,
+-- the more confident one keeps the name.
 CREATE VIEW _names AS
 SELECT face_id, photo_id, origin, 1.0::DOUBLE AS confidence, mention, person_id, person, decided_on
 FROM _settled WHERE person_id IS NOT NULL
@@ -44,8 +46,8 @@ SELECT face_id, photo_id, path, source_id, caption, date, x, y, w, h, mention, p
 FROM _proposals JOIN _stored_faces USING (face_id, photo_id) JOIN _photos USING (photo_id)
 WHERE status = 'doubtful';
 
--- Everyone who is in a photo: by a named face, or else by the caption, as when they are seen from behind.
--- Of the names that come without a caption, about seven in ten are pictured.
+-- Everyone who is in a photo, by a named face or else by the caption, as when they are seen from behind. A name from a
+-- list without a caption counts as 0.7, since about seven in ten of those are pictured.
 CREATE VIEW _photo_people AS
 SELECT photo_id, person_id, any_value(person) AS person, max(confidence) AS confidence, min(face_id) AS face_id
 FROM (

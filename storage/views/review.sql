@@ -93,7 +93,7 @@ WHERE confidence >= 0.9 AND face_id NOT IN (SELECT face_id FROM _settled);
 CREATE VIEW doubted_captions AS
 FROM _doubted;
 
--- Each notice that an editor should see. A kill has found its picture also where its own file is a copy of another.
+-- Each notice that an editor should see. A kill counts as matched also if its own picture is a copy of another photo.
 CREATE VIEW _notices AS
 SELECT 'notice ' || item_key || ' ' || epoch_ms(since) AS key, photo_id, path,
     status <> 'usable' AND (doubt IS NULL OR frame_id IS NOT NULL) AS matched,
@@ -141,7 +141,7 @@ FROM (
 )
 LEFT JOIN _stored_copies USING (photo_id) LEFT JOIN (SELECT face_id, twin_id FROM _stored_twins) USING (face_id)
 LEFT JOIN (SELECT DISTINCT other AS key, true AS dismissed FROM _decisions WHERE kind = 'dismiss') USING (key)
--- A notice is about its own item and time. Any other row is the same question in each copy, and one answer does for all.
+-- Each notice has a row of its own. Any other row asks the same question in each copy, so one answer serves for all.
 WINDOW same_question AS (
     PARTITION BY kind, CASE kind
         WHEN 'embargo' THEN coalesce(frame_id, key)

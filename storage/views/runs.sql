@@ -1,6 +1,7 @@
 -- Runs, what they were computed from, metrics and keywords.
 
--- Whom each photo names: `as_written`, and also whom the current run took that for. A settled face's person counts too.
+-- The people whom each photo names: by its own spelling (`as_written`), by the current run's link, or by a settled
+-- face.
 CREATE VIEW _appearances AS
 WITH own AS (
     SELECT photo_id, m.person_id AS linked_id, coalesce(e.person_id, written_id) AS person_id
@@ -10,7 +11,7 @@ SELECT photo_id, person_id, true AS as_written FROM own
 UNION ALL SELECT photo_id, linked_id, false FROM own WHERE linked_id <> person_id
 UNION ALL SELECT photo_id, person_id, true FROM _settled WHERE person_id IS NOT NULL;
 
--- A hash of each thing that naming reads of a photo: its names and faces as `shown`, and what editors have `settled`.
+-- One hash for each fact that naming reads about a photo: `shown` for its names and faces, `settled` for decisions.
 CREATE VIEW _digests AS
 SELECT photo_id, coalesce(shown, 0) AS shown, coalesce(settled, 0) AS settled
 FROM (

@@ -9,7 +9,7 @@ CREATE VIEW _restores AS
 SELECT photo_id, coalesce(frame_id, photo_id) AS frame_id, coalesce(lifts_until, decided_at) AS lifts_until
 FROM _decisions LEFT JOIN _stored_copies USING (photo_id) WHERE kind = 'restore';
 
--- The frames of each killed or withheld item. A restore of any photo in them lifts the notice for the whole item.
+-- The frames (sets of copies) of each killed or withheld item. Restoring any photo in them restores the whole item.
 CREATE VIEW _stopped_frames AS
 WITH noticed AS (
     SELECT DISTINCT item_key, status, since, coalesce(frame_id, photo_id) AS frame_id
@@ -19,8 +19,8 @@ WITH noticed AS (
 FROM noticed
 WHERE item_key NOT IN (SELECT item_key FROM noticed JOIN _restores USING (frame_id) WHERE lifts_until >= since);
 
--- The photos that are left out of the views, each with its strongest cause. A kill notice's own picture, which may be
--- only a card, is restored only by a decision on that very picture. Nothing restores a withdrawn photo.
+-- The photos that are left out of the views, each with its most serious cause. A kill notice's own picture, which may
+-- be only a card, is restored only by a decision on that picture itself. Nothing restores a withdrawn photo.
 CREATE VIEW _hidden AS
 SELECT photo_id, status, item_key, since
 FROM (
@@ -36,7 +36,7 @@ QUALIFY row_number() OVER (
     PARTITION BY photo_id ORDER BY list_position(['withdrawn', 'killed', 'withheld'], status), since DESC, item_key
 ) = 1;
 
--- The latest end that any file of a photo, or of one of its copies, gives. A restore lifts only those without an end.
+-- Each photo's embargo: the latest end that its files or its copies' files state. A restore lifts only an endless one.
 CREATE VIEW _embargoes AS
 WITH stated AS (
     SELECT coalesce(frame_id, photo_id) AS frame_id, embargoed_until, metadata_seen_at AS since,

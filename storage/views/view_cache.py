@@ -1,8 +1,8 @@
-"""Evaluating the views. The expensive ones are read from Parquet files in the archive's `cache/`, where those are current.
+"""Evaluating the views, with the expensive ones cached as Parquet files in the archive's `cache/` folder.
 
-A file's name holds a hash of all that its view reads, apart from the editors' log, and the number of the last decision
-that it includes. After a few more decisions, a small patch file replaces the rows of the photos that they touched.
-The folder may be deleted at any time.
+A file's name holds a hash of everything that its view reads apart from the editors' log, and the number of the last
+decision that it includes. After further decisions, a small patch file replaces the rows of the photos that they
+touched. The folder may be deleted at any time.
 """
 
 import hashlib
@@ -20,11 +20,11 @@ from storage.disk.access import private_write
 from storage.disk.catalogue import Catalogue
 
 FOLDER = "cache"
-# A photo's rows in these views depend on no other photo's, but for those of its copies. So they can be patched.
+# In these views, a photo's rows depend only on that photo and its copies, so they can be patched photo by photo.
 PER_PHOTO = ("_mentions", "_settled", "_proposals", "_queue", "_names")
 _OF_FILES = ("_hidden", "_latest_metadata", "_embargoes", "_spellings", "_regions", "_joined_spellings")
 CACHED = (*_OF_FILES, "_edits", "_rejections", "_face_decisions", "_meanings", *PER_PHOTO)
-MAX_PATCH = 5_000  # photos. Past that it is as quick to compute the whole view
+MAX_PATCH = 5_000  # photos. Beyond that, computing the whole view is as quick
 _NARROWED = ("_photos", "_regions", "_current_links", "_current_proposals", *PER_PHOTO)
 _SORTED_BY_PHOTO = (
     "_latest_metadata",
@@ -32,7 +32,7 @@ _SORTED_BY_PHOTO = (
     *PER_PHOTO,
 )  # so that a query about one photo skips most of the file
 
-# A decision about a spelling or a person has no photo, and may touch any.
+# The photos that the decisions after a given one touch. A null stands for a decision that may touch any photo.
 _NEW_DECISIONS = """
 SELECT DISTINCT coalesce(copy.photo_id, d.photo_id) AS photo_id,
     if(kind = 'alias' OR (kind = 'name' AND other IS NULL), person_id, NULL) AS typed_person_id
@@ -44,8 +44,8 @@ WHERE kind NOT IN ('undo', 'dismiss', 'identify', 'keep_apart')
 class _File(NamedTuple):
     view: str
     key: str
-    decision: int  # the last one that it includes
-    base: int  # that of the whole file which it patches, or its own if it is whole
+    decision: int  # the number of the last decision that the file includes
+    base: int  # `decision` of the whole file that this one patches; its own, if it is whole
 
     @classmethod
     def named(cls, name: str) -> "_File":
@@ -62,7 +62,7 @@ def drop(archive_folder: Path) -> None:
 
 
 def drop_from(archive_folder: Path, decision: int) -> None:
-    """Before this decision's number is given. A catalogue that was restored from a backup gives numbers again."""
+    """Delete cache files that claim to include this new decision, as they can after a restore from a backup."""
     for file in listing(archive_folder):
         if file.decision >= decision:
             (archive_folder / FOLDER / file.name).unlink(missing_ok=True)
@@ -76,7 +76,7 @@ def listing(archive_folder: Path) -> set[_File]:
 
 
 class Views:
-    """Of one snapshot."""
+    """Builds queries on one snapshot's views, and keeps their cache."""
 
     def __init__(self, catalogue: Catalogue, archive_folder: Path) -> None:
         self._settings, self._archive_folder = catalogue.settings, archive_folder
@@ -87,13 +87,16 @@ class Views:
         return [*self._stored, *views.derived()]
 
     def compiled(self, query: str, reserved: Collection[str] = ()) -> str:
-        """The query with all that it reads. The `reserved` names are the caller's own tables, and no views."""
+        """Return the query with the definitions of all views that it reads.
+
+        `reserved` names the caller's own tables.
+        """
         cached = {view: self._scan(file) for view in CACHED if (file := self._current(view))}
         names = views.words_in(query) - set(reserved)
         return views.with_views(query, names, self._stored | cached, shared=(*CACHED, "_files"))
 
     def missing(self, wanted: Iterable[str] = CACHED) -> list[str]:
-        """Those of the cached views that are not current, among the `wanted` and all that they read, in order."""
+        """Return the cached views that are out of date, among the `wanted` and those that they read, in order."""
         needed = set(wanted)
         for view in reversed(views.derived()):
             if view in needed and not self._current(view):
@@ -116,7 +119,7 @@ class Views:
 
     @cached_property
     def _versions(self) -> dict[str, tuple[str, int]]:
-        """Each view's key, and the last decision if it reads the editors' log or else 0."""
+        """For each view: its cache key, and the last decision's number if it reads the editors' log, or else 0."""
         folder = str(self._archive_folder)
         found = {name: (_hashed(select.replace(folder, "")), 0) for name, select in self._stored.items()}
         found["_stored_decisions"] = "", self._settings.decisions_made
@@ -124,7 +127,8 @@ class Views:
             sources = [found[source] for source in views.sources_of(view) if source in found]
             key = _hashed(select + "".join(key for key, _ in sources))
             found[view] = key, max((decision for _, decision in sources), default=0)
-            if view == "_restores":  # all that is known of photos reads it, and hardly any decision changes it
+            # Nearly every view reads it, and few decisions change it, so it has its own version.
+            if view == "_restores":
                 found[view] = _hashed(f"{key} {self._settings.last_restore}"), 0
         return found
 
@@ -149,7 +153,7 @@ class Views:
             UNION ALL BY NAME SELECT * EXCLUDE (is_marker) FROM {self._rows(file)} WHERE is_marker IS NULL"""
 
     def _patch(self, db: duckdb.DuckDBPyConnection, earlier: _File) -> str | None:
-        """The rows of the photos decided on since the whole file, and a marker for each. None if that is too many."""
+        """Return a SELECT of the patch: a marker and the rows for each photo decided on. None if there are too many."""
         photo_ids = self._touched(db, earlier)
         is_patch = earlier.base < earlier.decision
         kept = db.sql(f"SELECT count(is_marker) FROM {self._rows(earlier)}").fetchall()[0][0] if is_patch else 0
@@ -166,7 +170,7 @@ class Views:
         return " UNION ALL BY NAME ".join(parts)
 
     def _touched(self, db: duckdb.DuckDBPyConnection, earlier: _File) -> set[str] | None:
-        """The photos whose rows the newer decisions may have changed. None if that may be any."""
+        """Return the photos whose rows the newer decisions may have changed, or None if that could be any photo."""
         decided = db.sql(self.compiled(_NEW_DECISIONS.format(earlier.decision))).fetchall()
         photo_ids, typed = {photo_id for photo_id, _ in decided}, {person_id for _, person_id in decided if person_id}
         if None in photo_ids:
@@ -178,7 +182,10 @@ class Views:
         return photo_ids
 
     def _prune(self, newest: _File) -> None:
-        """One other snapshot's files stay, since the review page keeps to its snapshot while a job runs."""
+        """Delete this view's outdated files.
+
+        One other snapshot's stay, since the review page may still be reading it.
+        """
         older = [file for file in self._files if file.view == newest.view and file != newest]
         others = [file for file in older if file.key != newest.key]
         last = max(others, key=lambda file: self._path(file).stat().st_mtime, default=newest)

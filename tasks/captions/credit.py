@@ -1,4 +1,4 @@
-"""A caption's credit, for a photo whose metadata has none. It plays no part in finding names."""
+"""Finding the credit in a caption, for a photo whose metadata has none. This plays no part in finding names."""
 
 import re
 
@@ -9,7 +9,7 @@ _AGENCY = (
 _NAME = r"(?:[^\W\d_a-z][\w'’-]{0,20},? ?){1,4}+"
 _PHOTO = r"(?i:photo(?:graph(?:er|y)?)?|picture|pic|image|illustration|foto|bild)s?"
 _LEAD = rf"(?:(?:{_PHOTO} )?(?i:credits?)(?: should read:?|:)|{_PHOTO}(?: by| ?:)|Source:|Byline:|©)"
-# The first of these that is found: in brackets, after a word such as "Photo:", or at the caption's end.
+# The first style that matches is used: in brackets, after a word such as "Photo:", or at the caption's end.
 _STYLES = [
     re.compile(style)
     for style in (

@@ -1,4 +1,6 @@
-"""The words of a caption that may say where someone is, by the table of `caption-places.toml`."""
+"""Finding the words of a caption that may say where someone is, such as "second from left". `caption-places.toml` lists
+them.
+"""
 
 import re
 import tomllib
@@ -57,7 +59,7 @@ def _languages(table: Path) -> list[_Language]:
 
 
 class Cues:
-    """All languages at once, since a desk's captions do not say which they are in."""
+    """Matches the cues of all languages at once, since captions do not say which language they are in."""
 
     def __init__(self, tables: Iterable[Path]) -> None:
         words: dict[str, list[str]] = defaultdict(list)

@@ -53,7 +53,7 @@ class _Stated:
 
 @lru_cache(256)  # the photos of one event often share a caption
 def date_of(caption: str | None) -> date | None:
-    """None where the caption states no day, or several of which any may be meant."""
+    """Return None if the caption states no day, or states several of which any may be the photo's."""
     text = " ".join((caption or "").split())
     stated = _stated(text)
     dateline = _DATELINE.search(text[:120])

@@ -14,10 +14,11 @@ from storage.disk.atomic import atomic_write
 from tasks import models
 from tasks.runtime import Network, open_session
 
-LAYERS = (4, 7)  # whose outputs make a word's vector: the best, by cross-validation, of those that are quick enough
+LAYERS = (4, 7)  # their outputs make a word's vector. Cross-validation chose them from the layers that are quick enough
 WIDTH, ATTENTION_HEADS = 768, 12
 OPENING, CLOSING, UNKNOWN = 101, 102, 100  # ids of [CLS], [SEP] and [UNK]
-# A long caption is read in windows, since attention costs the square of one. Each sees this much to either side.
+# A long caption is read in windows, since attention takes time quadratic in the length. Each window also sees a margin
+# on either side.
 WINDOW, MARGIN = 192, 32
 MAX_PIECES = 12  # of one word
 
@@ -31,9 +32,9 @@ class Encoder:
         self._pieces = lru_cache(2**14)(self._split)
 
     def __call__(self, words: Sequence[str]) -> np.ndarray:
-        """(words, layers x WIDTH): the mean of each word's pieces.
+        """Return (words, layers x WIDTH): the mean of the vectors of each word's pieces.
 
-        Captions are never batched: 8-bit rounding would then make one's reading depend on the others.
+        Captions are never batched, because 8-bit rounding would then make one caption's result depend on the others.
         """
         if not words:
             return np.zeros((0, len(LAYERS) * WIDTH), np.float32)
@@ -53,7 +54,10 @@ class Encoder:
         return vectors
 
     def _in_usual_case(self, word: str) -> list[int]:
-        """Lower case for an ordinary word: one with fewer pieces so, or one that comes earlier in the vocabulary."""
+        """Return an ordinary word in lower case.
+
+        A word is ordinary if its lower-case form has fewer pieces, or comes earlier in the vocabulary.
+        """
         title, lower = self._pieces(word.title()), self._pieces(word.lower())
         return lower if len(lower) < len(title) or (len(lower) == 1 and lower < title) else title
 
@@ -80,7 +84,7 @@ class _Bert(Network):
         self._weights = safe_open(weights, "np")
 
     def converted(self) -> bytes:
-        """From (n,) ids of pieces to their (n, layers x WIDTH) vectors."""
+        """Build the ONNX model, which takes (n,) ids of pieces and gives their (n, layers x WIDTH) vectors."""
         x = [self._embedded("ids")]
         for layer in range(max(LAYERS)):
             x.append(self._layer(x[-1], f"encoder.layer.{layer}"))
@@ -125,7 +129,7 @@ class _Bert(Network):
 
 
 def _rounded(weights: np.ndarray, largest: int) -> tuple[np.ndarray, np.ndarray]:
-    """Whole numbers, and the scale of each row. `weights` is used up."""
+    """Quantise the weights to whole numbers, with a scale for each row. `weights` is overwritten."""
     scale = np.maximum(weights.max(1), -weights.min(1)) / largest
     weights /= scale[:, None]
     return weights.round(out=weights).astype(np.int8), scale

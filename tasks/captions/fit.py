@@ -1,4 +1,4 @@
-"""Fitting the heads to labelled captions."""
+"""Fitting the reader's heads to labelled captions."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,8 @@ from tasks.captions.people import CaptionPerson, Extent
 from tasks.captions.reader import Encode
 from tasks.captions.words import split
 
-# How firmly each head is held to where it starts. Chosen by cross-validation, on the captions of the benchmark.
+# How strongly each head is pulled towards its starting weights. Chosen by cross-validation, on the benchmark's
+# captions.
 REGULARISATION = {"extent": 25.0, "cue": 300.0, "listed": 300.0, "shown": 1000.0, "genitive": 100.0}
 ABSENT_WEIGHT = 6  # few named people are absent, and to name one of them is the worse mistake
 UNLABELLED = -1
@@ -46,7 +47,10 @@ def encoded(caption: str, encode: Encode) -> Doc:
 
 
 def fit_heads(docs: Sequence[Doc], labels: Sequence[Sequence[Label]], cues: Cues, start: Heads | None) -> Heads:
-    """`docs` have the encoder's vectors, and are used up. With a `start`, it moves only as far as they call for."""
+    """Fit the heads. The vectors in `docs` are freed along the way.
+
+    With a `start`, the weights move from it only as far as the labels require.
+    """
     heads = start or _blank(docs)
     examples: dict[str, list[tuple[np.ndarray, int]]] = {name: [] for name in REGULARISATION}
     for doc, people in zip(docs, labels, strict=True):
@@ -68,7 +72,9 @@ def _blank(docs: Sequence[Doc]) -> Heads:
 
 
 def _logistic(x: np.ndarray, y: np.ndarray, start: np.ndarray, head: str) -> np.ndarray:
-    """Logistic regression, shrunk towards `start`, which scikit-learn's cannot be."""
+    """Fit a logistic regression that is regularised towards `start`. scikit-learn's can only be regularised towards
+    zero.
+    """
     binary = start.shape[1] == 1
     weight = np.where(y == 0, ABSENT_WEIGHT, 1) if head == "shown" else np.ones(len(y))
 
@@ -89,7 +95,7 @@ def _examples(doc: Doc, labels: Sequence[Label], table: Cues) -> Examples:
     rng = np.random.default_rng(len(doc))
     beside_name = np.convolve(tags > OUTSIDE, np.ones(5))[2:-2] > 0 if len(doc) else tags
     for word, features, tag in zip(doc, word_features(doc), tags, strict=True):
-        # Most words are plainly no name, and a few of those teach as much as all.
+        # Most words are obviously not names, so a sample of those is enough.
         plain = not word.text[0].isupper() and not beside_name[word.i]
         if tag != UNLABELLED and (not plain or rng.random() < 0.15):
             yield "extent", features.copy(), tag
@@ -111,7 +117,10 @@ def _examples(doc: Doc, labels: Sequence[Label], table: Cues) -> Examples:
 def _link_examples(
     doc: Doc, names: list[Extent], people: list[tuple[CaptionPerson, Label]], links: list[tuple[int, Cue]]
 ) -> Examples:
-    """Labels give places, not cues: a person's is the nearest cue that says what their label says."""
+    """Labels give places, not the words that state them.
+
+    So a person's cue is taken to be the nearest one that agrees with their label.
+    """
 
     def distance(link: tuple[int, Cue]) -> tuple[bool, int]:
         n, cue = link
@@ -141,12 +150,12 @@ def _link_examples(
 
 
 def _located(doc: Doc, labels: Sequence[Label]) -> tuple[list[tuple[CaptionPerson, Label]], np.ndarray]:
-    """Where each person is named, in the order of first mention, and each word's tag."""
+    """Return where each person is named, in the order of first mention, and each word's tag."""
     tags = np.full(len(doc), OUTSIDE)
     people = [(CaptionPerson(label.name), label) for label in sorted(labels, key=lambda label: -len(label.name))]
 
     def occurrences(text: str) -> Iterator[Extent]:
-        """Also with the s of a German genitive."""
+        """Find where a name occurs in the caption, also with the s of a German genitive."""
         for match in re.finditer(re.escape(text) + r"(?:s(?= (?-i:[A-ZÄÖÜ])))?", doc.user_data["text"], re.IGNORECASE):
             span = doc.char_span(*match.span())
             if span and not (match[0].islower() and not text.islower()) and (tags[span.start : span.end] <= 0).all():

@@ -1,4 +1,4 @@
-"""The reader's heads: linear models on the encoder's vectors, and on how names and cues lie to each other."""
+"""The reader's heads: linear models on the encoder's vectors, and on the relative positions of names and cues."""
 
 import re
 from bisect import bisect_left
@@ -22,7 +22,8 @@ from tasks.captions.words import text_of
 TAGS = OUTSIDE, BEGINS, CONTINUES, CLOSES, ALONE, SHARES = range(6)
 _OPEN, _INSIDE = np.isin(TAGS, (BEGINS, CONTINUES)), np.isin(TAGS, (CONTINUES, CLOSES))
 _STEPS = np.where(_OPEN[:, None] == _INSIDE, 0, -np.inf)  # from one tag to the next
-FACT = 4.0  # the size of a stated fact beside one of a vector's values, so that fitting shrinks its weight less
+# The value of a true binary feature. It is larger than the encoder's values, so that fitting shrinks its weight less.
+FACT = 4.0
 _SHIRT_NUMBER = re.compile(r"[#(] ?\d")
 SPAN = 40  # words, at most, that a feature looks at
 
@@ -58,7 +59,10 @@ class Heads:
         return (vectors - self.centre) / self.spread
 
     def extents(self, doc: Doc, favour: np.ndarray) -> list[Extent]:
-        """The likeliest tags that make whole names, by Viterbi. `favour` is added to (words, tags) log-odds."""
+        """Return the likeliest tags that form whole names, by the Viterbi algorithm.
+
+        `favour` is added to the (words, tags) log-odds.
+        """
         scores = log_softmax(word_features(doc) @ self.extent + favour, axis=1)
         best, before = np.where(_INSIDE, -np.inf, 0), []
         for score in scores:
@@ -73,7 +77,7 @@ class Heads:
         return found[::-1]
 
     def name_at(self, doc: Doc, extent: Extent) -> str:
-        """Without the ending of a German genitive, as in "Jonas Kepplers Ehefrau"."""
+        """Return the name, without the ending of a German genitive as in "Jonas Kepplers Ehefrau"."""
         text = text_of(doc, extent.start, extent.end)
         is_genitive = may_be_genitive(doc, extent) and genitive_features(doc, extent) @ self.genitive > 0
         return text[:-1] if is_genitive else text
@@ -93,7 +97,7 @@ def word_features(doc: Doc) -> np.ndarray:
 
 
 def may_be_genitive(doc: Doc, name: Extent) -> bool:
-    """It ends in s, and a word with a capital follows at once."""
+    """Whether the name ends in s and is directly followed by a capitalised word."""
     return doc[name.end - 1].text.endswith("s") and text_of(doc, name.end, name.end + 1)[:1].isupper()
 
 
@@ -102,7 +106,7 @@ def genitive_features(doc: Doc, name: Extent) -> np.ndarray:
 
 
 def possible_links(names: Sequence[Extent], cues: Sequence[Cue]) -> Iterator[tuple[int, Cue]]:
-    """Each name with the cues of each kind that are nearest to it on either side."""
+    """Pair each name with the nearest cues of each kind on either side of it."""
     for kind, nearest in (("one", 2), ("list", 1), ("absent", 1)):
         alike = [cue for cue in cues if cue.kind == kind]
         starts = [cue.start for cue in alike]
@@ -113,11 +117,11 @@ def possible_links(names: Sequence[Extent], cues: Sequence[Cue]) -> Iterator[tup
 
 
 def link_features(doc: Doc, names: Sequence[Extent], n: int, cue: Cue) -> np.ndarray:
-    """Of the cue being the n-th name's."""
+    """Return the features that tell whether the cue belongs to the n-th name."""
     name, follows = names[n], cue.start >= names[n].end
     at = bisect_left(names, (cue.start,))
     between = at - n - 1 if follows else n - at
-    # A list runs on from name to name, so what counts is the step to the next name on the way to the cue.
+    # A list continues from name to name, so what counts is the text up to the next name in the direction of the cue.
     if follows:
         start, end = name.end, names[n + 1].start if between else cue.start
     else:
@@ -151,7 +155,10 @@ def link_features(doc: Doc, names: Sequence[Extent], n: int, cue: Cue) -> np.nda
 
 
 def person_features(doc: Doc, people: Sequence[CaptionPerson], n: int, pointing: bool) -> np.ndarray:
-    """Of the n-th person being in the picture. `pointing` says that the caption places someone."""
+    """Return the features that tell whether the n-th person is pictured.
+
+    `pointing` says that the caption states someone's place.
+    """
     person, sentence = people[n], doc.user_data["sentence"]
     start, end, _ = person.extents[0]
     previous_end = people[n - 1].extents[0].end if n else 0

@@ -26,10 +26,11 @@ SHOWN = 0.99  # the chance that someone is pictured, when the file's metadata sa
 
 @dataclass(frozen=True)
 class ReaderContext:
-    """All that a reading depends on, besides its photo."""
+    """Everything that the reading of a caption depends on, besides the photo itself."""
 
-    job: datetime  # when it began
-    # Two of one job are equal, so that a worker's cache of readings holds from one batch to the next.
+    job: datetime  # when the job began
+    # Two contexts of one job compare equal, so that a worker's cache of readings stays valid from one batch to the
+    # next.
     roster: frozenset[tuple[str, ...]] = field(compare=False)
     erased: Sequence[ErasedName] = field(compare=False)
 
@@ -50,7 +51,10 @@ class ReaderContext:
 
 
 def with_mentions(delivery: Delivery, reader_context: ReaderContext, read: list[Mention] | None = None) -> Delivery:
-    """Also with the caption's credit, if it has none. Raises `Refused` past the limits on names."""
+    """Return the delivery with its mentions, and with the caption's credit if it has none.
+
+    Raises `Refused` if it has too many names.
+    """
     caption, boxed = delivery.caption, [region.name for region in delivery.regions]
     read = read_caption(caption, reader_context, *delivery.names, *delivery.shown) if read is None else read
     check_names([] if delivery.names else [mention.mention for mention in read])
@@ -90,7 +94,10 @@ def _family_id(person: "CaptionPerson") -> str | None:
 
 
 def _combined(read: list[Mention], given: Sequence[str], boxed: Sequence[str], shown: Sequence[str]) -> list[Mention]:
-    """A manifest's names are `given` in place of the caption's. Those of regions and metadata are added."""
+    """Combine the mentions. A manifest's names, which are `given`, replace the caption's.
+
+    Names from regions and metadata are added.
+    """
     mentions = [_spelled(read[n] if (n := _same(name, read)) is not None else None, name) for name in given] or read[:]
     marked: set[int] = set()
     for name in [*boxed, *shown]:
@@ -109,7 +116,10 @@ def _combined(read: list[Mention], given: Sequence[str], boxed: Sequence[str], s
 
 
 def _without_wrong(mentions: list[Mention], delivery: Delivery) -> list[Mention]:
-    """Without a name that a correction quotes as the wrong one, unless the caption has them too: it may be a swap."""
+    """Remove a name that a correction quotes as the wrong one.
+
+    It stays if the caption itself has it too, since two names may have been swapped.
+    """
     if not (wrong := notices.wrong_names(delivery.caption, delivery.instructions)):
         return mentions
     notice, body = notices.without_correction(delivery.caption or "")
@@ -120,7 +130,10 @@ def _without_wrong(mentions: list[Mention], delivery: Delivery) -> list[Mention]
 
 
 def _without_erased(mentions: list[Mention], caption: str | None, erased: Sequence[ErasedName]) -> list[Mention]:
-    """Also without a name that the caption has only inside an erased one, which an older reader cut wider."""
+    """Remove the erased names.
+
+    Also remove a name that occurs only inside an erased one, which an older reader may have taken as one longer name.
+    """
     if not erased:
         return mentions
     ids, text = {name.name_id for name in erased}, words(caption or "")
@@ -133,7 +146,7 @@ def _without_erased(mentions: list[Mention], caption: str | None, erased: Sequen
 
 
 def positions(name: str, text: tuple[str, ...]) -> set[int]:
-    """Which of a caption's words are this name's."""
+    """Return the positions of this name's words in the caption."""
     parts = words(name)
     if not parts or parts[0] not in text:
         return set()
@@ -152,7 +165,7 @@ def check_names(names: Sequence[str]) -> None:
 
 
 def _same(name: str, mentions: Sequence[Mention]) -> int | None:
-    """The one mention that is this name, or a longer or shorter form of it."""
+    """Return the only mention that is this name, or a longer or shorter form of it."""
     parts = untitled(name)
     forms = dict(enumerate(untitled(mention.mention) for mention in mentions))
     equal = [n for n, form in forms.items() if form == parts]
@@ -163,5 +176,6 @@ def _same(name: str, mentions: Sequence[Mention]) -> int | None:
 def _spelled(mention: Mention | None, name: str) -> Mention:
     if not mention:
         return Mention(name, name_id(name))
-    family_id = mention.family_id if name_id(name) == mention.name_id else None  # a fuller name needs no family
+    # A full name needs no relative to identify it.
+    family_id = mention.family_id if name_id(name) == mention.name_id else None
     return replace(mention, mention=name, name_id=name_id(name), family_id=family_id)

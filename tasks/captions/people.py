@@ -14,7 +14,7 @@ from tasks.spelling import SUFFIXES
 
 
 class Extent(NamedTuple):
-    """In words."""
+    """The range of words that a name takes in the caption."""
 
     start: int
     end: int
@@ -24,9 +24,9 @@ class Extent(NamedTuple):
 @dataclass
 class CaptionPerson:
     name: str
-    extents: list[Extent] = field(default_factory=list)  # of each time that they are named
-    pictured: float = 0.9  # the share of named people who are, where nothing tells
-    pointed_at: bool = False  # the caption says where they are, even if not as a place
+    extents: list[Extent] = field(default_factory=list)  # one for each time that the person is named
+    pictured: float = 0.9  # the share of named people who are pictured, for when nothing else tells
+    pointed_at: bool = False  # the caption says where they are, even if that is not a position in a row
     absent: bool = False  # it says that they are not pictured
     place: int | None = None
     row: int | None = None
@@ -35,7 +35,10 @@ class CaptionPerson:
 
 
 def gather(doc: Doc, extents: Sequence[Extent], names: list[str]) -> list[CaptionPerson]:
-    """Each person once, by their fullest name, in the order of first mention. `names` has each extent's."""
+    """Return each person once, under their fullest name, in the order of first mention.
+
+    `names` has the name of each extent.
+    """
     for n in reversed(range(len(names) - 1)):
         surname = [part for part in names[n + 1].split()[1:] if not SUFFIXES.issuperset(words(part))]
         if extents[n].shares and extents[n + 1].start - extents[n].end <= 2 and surname:
@@ -57,7 +60,7 @@ def gather(doc: Doc, extents: Sequence[Extent], names: list[str]) -> list[Captio
 
 
 def find_relatives(doc: Doc, people: Sequence[CaptionPerson], table: Cues) -> None:
-    """A first name soon after a word such as "daughters" is of the family of the caption's first full name."""
+    """Mark a first name that follows a word such as "daughters" as a relative of the caption's first full name."""
     full = [person for person in people if " " in person.name]
     for person in people if full else ():
         start = person.extents[0].start
@@ -77,7 +80,7 @@ def _short_forms(name: str) -> list[tuple[str, ...]]:
 
 
 def place_people(doc: Doc, people: list[CaptionPerson], links: list[tuple[float, Extent, Cue]], table: Cues) -> None:
-    """`links` has the chance that a cue is a name's."""
+    """Give each person their place. `links` has the probability that a cue belongs to a name."""
     person_at = {extent: person for person in people for extent in person.extents}
     lists: dict[Cue, list[Extent]] = defaultdict(list)
     used, listed = set(), set()
@@ -104,7 +107,7 @@ def place_people(doc: Doc, people: list[CaptionPerson], links: list[tuple[float,
 
 
 def _put(person: CaptionPerson, place: int | None, row: int | None, *, whole: bool) -> None:
-    """A place in one row of several is no place in the `whole` picture."""
+    """Record a cue's place and row. A place in one of several rows is not a place in the `whole` picture."""
     person.pointed_at, person.row = True, row
     person.place = place if whole else None
     person.place_in_row = None if row is None else place

@@ -1,4 +1,4 @@
-"""The spaCy pipelines that read captions: the learned one, and plain entities where its encoder cannot be had."""
+"""The spaCy pipelines that read captions: the learned reader, and a plain one for when its encoder is unavailable."""
 
 import logging
 import re
@@ -79,7 +79,9 @@ def _pictured(doc: Doc) -> Doc:
 
 
 def _known(doc: Doc, roster: Roster) -> np.ndarray:
-    """(words, tags) log-odds in favour of the roster's full names, unless the caption credits them."""
+    """Return (words, tags) log-odds in favour of the roster's full names, except where the caption has one as its
+    credit.
+    """
     favour = np.zeros((len(doc), len(TAGS)))
     plain = [words(word.text) for word in doc] if roster else []
     credited = set(words(credit_of(doc.user_data["text"]) or "")) if roster else set()
@@ -91,7 +93,7 @@ def _known(doc: Doc, roster: Roster) -> np.ndarray:
 
 
 class PlainReader:
-    """spaCy's English entities, as they come."""
+    """Takes the names from spaCy's English entity recogniser, unchanged."""
 
     id = reader_version.PLAIN
 
@@ -107,7 +109,7 @@ class PlainReader:
 
 
 def load(job: datetime) -> LearnedReader | PlainReader:
-    """The best reader at hand. A process asks once for each job, and its threads share the answer."""
+    """Return the best available reader. A process looks for it once in each job, and its threads share it."""
     with _LOADING:
         return _load(job)
 

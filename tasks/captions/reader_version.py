@@ -1,11 +1,15 @@
-"""Which reader is installed: its heads and its table of places. Known without loading it."""
+"""The version of the installed caption reader, which depends on its heads and its table of places.
+
+It is found without loading the reader.
+"""
 
 import hashlib
 from pathlib import Path
 
 from tasks import models
 
-HEADS, PLACES = "caption-heads.npz", "caption-places.toml"  # a desk's own, in CUTLINE_MODELS, come first
+# Files of these names in CUTLINE_MODELS replace the built-in ones.
+HEADS, PLACES = "caption-heads.npz", "caption-places.toml"
 SHIPPED = Path(__file__).with_name(HEADS)
 PLAIN = "plain"
 REVISION = 2  # raise it when a change of code should have stored captions read again
@@ -20,6 +24,6 @@ def places() -> list[Path]:
 
 
 def installed() -> str:
-    """The id that is stored with each reading."""
+    """Return the reader version that is stored with each reading."""
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in [heads_file(), *places()]))
     return f"learned-{REVISION}-{digest.hexdigest()[:8]}"

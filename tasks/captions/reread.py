@@ -1,4 +1,4 @@
-"""Reading stored captions again, with a newer reader or roster, so that nothing decided of them is lost."""
+"""Reading stored captions again with a newer reader or roster, while keeping editors' decisions about their names."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -15,13 +15,16 @@ BATCH = 256
 
 
 def outdated(archive: Archive, reader: str, *, also_its_own: bool = False) -> Batches[Delivery]:
-    """The plain reader is the worst, and reads nothing that another has read."""
+    """Find the captions to read again.
+
+    The plain reader is the weakest, so it never replaces another reader's result.
+    """
     others = set() if reader == reader_version.PLAIN else photos.readers(archive) - {reader}
     return photos.captioned(archive, others | ({reader} if also_its_own else set()), BATCH)
 
 
 def reread_batch(deliveries: list[Delivery], reader_context: ReaderContext) -> Batch:
-    """Those whose reading or reader has changed."""
+    """Return the deliveries whose mentions or reader version have changed."""
     batch = Batch()
     for old in deliveries:
         try:
@@ -35,13 +38,13 @@ def reread_batch(deliveries: list[Delivery], reader_context: ReaderContext) -> B
 
 
 def differs(old: Delivery, new: Delivery) -> bool:
-    """Chances are stored in single precision."""
+    """Whether two readings differ. Probabilities are compared in single precision, as they are stored."""
     a, b = ([replace(m, pictured=m.pictured and round(m.pictured, 2)) for m in d.mentions] for d in (old, new))
     return a != b
 
 
 def _respellings(old: Delivery, new: Delivery, reader_context: ReaderContext) -> list[Respelling]:
-    """A spelling that has gone, with the one new spelling that shares its words of the caption."""
+    """Pair each spelling that has gone with the one new spelling that covers the same words of the caption."""
     before = {mention.name_id: mention.mention for mention in old.mentions}
     before |= {name.name_id: name.name for name in reader_context.erased_from(old.photo_id)}
     after = {mention.name_id: mention.mention for mention in new.mentions}
@@ -57,7 +60,7 @@ def _respellings(old: Delivery, new: Delivery, reader_context: ReaderContext) ->
 
 
 def keep_better_readings(archive: Archive, deliveries: list[Delivery], job: datetime) -> list[Delivery]:
-    """A caption that comes again while the encoder is missing keeps the reading that it has."""
+    """If a caption is delivered again while the encoder is unavailable, keep the reading that it already has."""
     plain = {delivery.photo_id for delivery in deliveries if delivery.reader == reader_version.PLAIN}
     stored = photos.files_of(archive, plain) if plain else []
     better = {(d.photo_id, d.caption): d for d in stored if d.reader != reader_version.PLAIN}

@@ -1,4 +1,6 @@
-"""A caption as spaCy's words. Its own tokenizer knows one language, and takes minutes over a run of brackets."""
+"""Splitting a caption into spaCy tokens. spaCy's own tokenizer knows only one language, and takes minutes on a long run
+of brackets.
+"""
 
 import re
 
@@ -9,12 +11,12 @@ from spacy.vocab import Vocab
 # Words end at spaces, punctuation and ideographs, but not at a hyphen. A mark that is repeated is one word.
 _LETTERS = r"[^\s!-/:-@\[-`{-~¡-©«-´¶-¹»-¿×÷\u2000-\u9fff]+"
 _WORD = re.compile(rf"{_LETTERS}(?:-{_LETTERS})*|(\S)\1*")
-# A full stop after a short word with a capital is an abbreviation's.
+# A full stop after a short capitalised word belongs to an abbreviation.
 _SENTENCE_END = re.compile(r"(?:\b[a-zß-ÿ]\w{1,3}|\w{5}|[\d)])[\"”’]?[.!?][\"”’)]? (?=[\"“(]?[^\W\d_a-z])")
 
 
 def split(text: str) -> Doc:
-    """Each has a vocabulary of its own, so that none grows and threads share nothing."""
+    """Each document gets a vocabulary of its own, so that no vocabulary grows and threads share nothing."""
     text = " ".join(text.split())
     words = list(_WORD.finditer(text))
     doc = Doc(Vocab(), [word[0] for word in words], [text.startswith(" ", word.end()) for word in words])

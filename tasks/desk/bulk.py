@@ -1,4 +1,4 @@
-"""Decisions from a file: all of them as one action, or on any error none."""
+"""Importing decisions from a file. All of them are stored as one action, or none if any row has an error."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -19,7 +19,7 @@ ACTIONS = (*FACE_KINDS, "alias", "not_a_person", "rename", "merge", "keep_apart"
 
 
 def decide_from(archive: Archive, path: Path, editor: str | None) -> tuple[int, int]:
-    """The number of decisions, and their action's id."""
+    """Return the number of decisions, and the id of their action."""
     rows = list(read_sheet(path, optional=COLUMNS))
     if not rows:
         raise CutlineError(f"{path} has no decisions. Give it a header, such as face_id,name, and a row for each.")
@@ -41,7 +41,9 @@ def decide_from(archive: Archive, path: Path, editor: str | None) -> tuple[int, 
 
 
 def _consequences(entries: DecisionBuilder, decision: Decision) -> list[Decision]:
-    """A name that is nobody's cannot stay on the faces that were confirmed under it."""
+    """Return the decisions that follow from these: a name that is not a person's cannot stay on the faces that were
+    confirmed under it.
+    """
     if not isinstance(decision, NotAPerson) or decision.photo_id or decision.context:
         return []
     called_so = [
@@ -51,7 +53,7 @@ def _consequences(entries: DecisionBuilder, decision: Decision) -> list[Decision
 
 
 def _locate(archive: Archive, path: Path, rows: list[SheetRow]) -> None:
-    """Fill in the photo, and the face, of rows that give an image and a box."""
+    """Fill in the photo and the face of each row that gives an image and a box."""
     placed = [row for row in rows if row["image"] and not row["faceid"]]
     if not placed:
         return
@@ -71,7 +73,7 @@ def _locate(archive: Archive, path: Path, rows: list[SheetRow]) -> None:
 
 
 def _decision(entries: DecisionBuilder, row: SheetRow, *, shared: bool) -> Decision:
-    """`shared` says that several external ids go by this row's name."""
+    """Make one row's decision. `shared` says that several external ids have this row's name."""
     action = "_".join(row["action"].lower().replace("-", " ").split()) or ("name" if row["faceid"] else "alias")
     action, external_id = "name" if action == "confirm" else action, row["externalid"] or None
     if action not in ACTIONS:
@@ -107,6 +109,6 @@ def _decision(entries: DecisionBuilder, row: SheetRow, *, shared: bool) -> Decis
             else entries.meant(face, row["name"])
         )
         return replace(entries.name(face, who) if action == "name" else Reject(face, who), external_id=external_id)
-    apart = bool(photo_id or context) and not row["from"]  # the same name, but only there
+    apart = bool(photo_id or context) and not row["from"]  # a namesake, in this photo only
     person = entries.person(row["name"], external_id, namesake=bool(external_id) and (shared or apart))
     return Alias(row["from"] or row["name"], person, photo_id, context, external_id)

@@ -1,4 +1,4 @@
-"""Finding a person from typed text. The review page, `decide`, `forget` and every search ask this one class."""
+"""Finding a person from typed text. The review page, `decide`, `forget` and every search use this one class."""
 
 from collections import defaultdict
 from functools import lru_cache
@@ -19,7 +19,7 @@ class Directory:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._by_id: dict[str, Person] = {}  # by person_id and by external id
-        self._by_spelling: dict[str, list[KnownAs]] = defaultdict(list)  # folded
+        self._by_spelling: dict[str, list[KnownAs]] = defaultdict(list)  # by spelling, without case or accents
         for known in people.known_as(archive):
             self._by_id[known.person_id] = Person(known.person_id, known.person)
             if known.rank == people.EXTERNAL_ID:
@@ -27,9 +27,9 @@ class Directory:
             self._by_spelling[folded(known.spelling)].append(known)
 
     def matches(self, text: str) -> list[Person]:
-        """Whom the text means: several people only if they are namesakes.
+        """Return the people whom the text means. There are several only if they are namesakes.
 
-        An id comes first, then a display name, then a name that an editor gave, and then a caption's spelling.
+        An id is tried first, then a display name, then a name that an editor gave, and then a caption's spelling.
         """
         if text in self._by_id:
             return [self._by_id[text]]
@@ -54,7 +54,10 @@ class Directory:
         raise CutlineError(f"Nobody in the archive is called {text}. {hint}")
 
     def search(self, text: str) -> list[str]:
-        """The ids of the people in whose name each typed word begins a word. If there are none, of the near matches."""
+        """Return the ids of the people whose name has a word that begins with each typed word.
+
+        If there are none, return the near matches.
+        """
         typed = folded(text)
         spellings = list(self._by_spelling)
         for word in typed.split():
@@ -77,7 +80,7 @@ class Directory:
 
 
 def for_searches(archive: Archive) -> Directory:
-    """Shared between requests, and loaded again when the people may have changed."""
+    """Return a directory that requests can share. It is loaded again when the people may have changed."""
     return _cached(archive, people.version(archive))
 
 

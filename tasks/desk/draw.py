@@ -1,4 +1,4 @@
-"""A face that the detector missed, and an editor drew. No job has to end first."""
+"""Storing a face that the detector missed and an editor drew. This works while a job is running."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ SMALLEST = 8  # pixels
 
 
 def draw_face(archive: Archive, photo: Photo, box: Box, instead_of: str | None = None) -> list[Face]:
-    """Store the face, and give it with its counterparts in the photo's copies. The caller holds the commit lock."""
+    """Store the face, and return it with the matching faces in the photo's copies. The caller holds the commit lock."""
     inside = min(box.x, box.y) >= 0 and box.x + box.w <= photo.width and box.y + box.h <= photo.height
     if not inside or min(box.w, box.h) < SMALLEST:
         raise CutlineError(f"Draw the face within the photo, and at least {SMALLEST} pixels wide and high.")

@@ -1,4 +1,4 @@
-"""From what an editor says, in names, to decisions about people."""
+"""Turning the names that an editor types into decisions about people."""
 
 import uuid
 from collections import defaultdict
@@ -19,7 +19,7 @@ from tasks.spelling import folded, shortens
 
 
 class DecisionBuilder:
-    """Makes decisions about the faces given. Each is seen by those made after it."""
+    """Builds decisions about the given faces. Each decision takes the earlier ones into account."""
 
     def __init__(self, archive: Archive, face_ids: Collection[str] = ()) -> None:
         self._archive = archive
@@ -38,7 +38,7 @@ class DecisionBuilder:
         return self._faces[face_id]
 
     def person(self, name: str, external_id: str | None = None, *, namesake: bool = False) -> Person:
-        """That person, or a new one. A `namesake` is not whoever has the name already."""
+        """Return the person with that name, or a new one. With `namesake`, it is always a new one."""
         name, find = _checked(name), self.directory.find
         found = (find(external_id) if external_id else None) or (None if namesake else find(name))
         person = found or Person(name_id(name, (external_id or uuid.uuid4().hex) if namesake else None), name)
@@ -48,7 +48,10 @@ class DecisionBuilder:
         return person
 
     def meant(self, face: Face, name: str) -> Person:
-        """A name means first whom it means in the face's photo, which settles a surname or a namesake."""
+        """Return the person whom a name means.
+
+        The face's own photo is tried first, which resolves a bare surname or a namesake.
+        """
         for mention in self._mentions[face.photo_id]:
             if folded(name) in (folded(mention.mention), folded(mention.person)):
                 return Person(mention.person_id, mention.person)
@@ -60,7 +63,7 @@ class DecisionBuilder:
         return Name(face, person, next(own, None))
 
     def is_namesake(self, person: Person, of: Person) -> bool:
-        """They have the same name, or an editor added words to it, as in "Tom Reyes (goalkeeper)"."""
+        """Whether the two have the same name, apart from words that an editor added, as in "Tom Reyes (goalkeeper)"."""
         if name_id(person.person) == name_id(of.person):
             return True
         return shortens(words(of.person), words(person.person)) and not people.is_written(self._archive, person.person)
@@ -79,7 +82,10 @@ class DecisionBuilder:
         return Merge(person, into)
 
     def not_a_person(self, person: Person) -> list[Decision]:
-        """Their spellings are nobody's, and their confirmed faces too. A spelling that others share stays theirs."""
+        """Mark a person's spellings and confirmed faces as nobody's.
+
+        A spelling that other people share is left to them.
+        """
         spellings = [NotAPerson(row.name, row.photo_id) for row in people.own_spellings(self._archive, person)]
         return [*spellings, *self.unconfirm(person)]
 
@@ -91,7 +97,10 @@ class DecisionBuilder:
 
 
 def _is_better_written(typed: str, known: str) -> bool:
-    """An editor who types in haste does not change how a name is shown. One who fixes its case or accents does."""
+    """Whether the typed name should replace the displayed one.
+
+    Correcting its case or accents does, but typing it hastily in lower case does not.
+    """
     ordinary = not typed.islower() and not typed.isupper()
     return ordinary and typed != known and (known.isascii() or not typed.isascii())
 

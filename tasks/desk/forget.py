@@ -23,8 +23,8 @@ EXAMPLES = 200  # of the person's faces, with which every other face is compared
 @dataclass(frozen=True)
 class Forgetting:
     asked: list[Person]
-    other_spellings: list[Person]  # a like name, and faces that are surely the same
-    doubtful_spellings: list[Card]  # a like name only, so it may be a relative's, and it stays
+    other_spellings: list[Person]  # a similar name, and faces that are surely the same
+    doubtful_spellings: list[Card]  # only a similar name. It may be a relative's, so it is kept
     unnamed_faces: int
     erasure: erasure.Erasure
 
@@ -63,9 +63,12 @@ class Forgetting:
 
 
 def forget(archive: Archive, names: Sequence[str], confirm: Callable[[str], None]) -> str:
-    """`confirm` is shown what would go, and raises to prevent it. Gives what was done, and what remains."""
+    """Erase the people, and return a report of what was erased and what remains.
+
+    `confirm` is first shown what would be erased, and can raise an exception to prevent it.
+    """
     with archive.job("forget"):
-        maintenance.delete_unused_files(archive)  # what a stopped `forget` has left
+        maintenance.delete_unused_files(archive)  # files that an interrupted `forget` has left
         decisions_made, planned = archive.settings().decisions_made, _plan(archive, names)
         confirm(planned.question())
         with archive.commit_lock():
@@ -103,7 +106,7 @@ def _with_like_names(archive: Archive, asked: Sequence[Person]) -> list[Person]:
 
 
 def _surely_the_same(archive: Archive, face_ids: Collection[str]) -> list[str]:
-    """The faces in other photos that are surely the same person as one of these."""
+    """Return the faces in other photos that are surely the same person as one of these."""
     examples = sorted(face_ids)[:EXAMPLES]
     vectors, has_features = faces.vectors(archive, DEEP, examples)
     if not has_features.any():

@@ -11,13 +11,13 @@ PROMINENT = 0.5  # a face's least height in a line-up, as a share of the largest
 @dataclass(frozen=True)
 class PhotoQuestion:
     faces: list[ShownFace]  # from left to right
-    current: ShownFace  # the one that the keys for a single face answer for
-    people: list[Resolved]  # the photo's, each once, in the caption's order
+    current: ShownFace  # the face that the single-face keys apply to
+    people: list[Resolved]  # the photo's people, each once, in the caption's order
     lineup: list[tuple[ShownFace, Resolved]]  # the faces from the left, under the names in that order
 
     @classmethod
     def of(cls, boxes: list[ShownFace], mentions: list[Resolved], face_id: str = "") -> "PhotoQuestion":
-        """It begins with the face that is asked for, or else with the one that the queue puts first."""
+        """Build the question. It starts at the requested face, or else at the one that the queue puts first."""
         faces = [face for face in boxes if face.decision != "not_a_face" or face.face_id == face_id] or boxes
         current = max(faces, key=lambda face: (face.face_id == face_id, face.is_first, face.is_open))
         people = list({mention.person_id: mention for mention in mentions}.values())

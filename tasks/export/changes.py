@@ -20,10 +20,10 @@ STOPPED = ("killed", "withheld", "withdrawn")
 
 @dataclass(frozen=True)
 class Changes:
-    path: Path | None  # of the file of names
+    path: Path | None  # the file of names, if one was written
     counts: Counter[str]
     photos_path: Path | None = None
-    explanation: str = ""  # why a first export has no name
+    explanation: str = ""  # why a first export has no names
 
     def __str__(self) -> str:
         of_names = ", ".join(f"{self.counts[change]:,} {change}" for change in ("named", "renamed", "unnamed"))
@@ -55,15 +55,19 @@ def export_changes(archive: Archive, path: Path, request: Request) -> Changes:
 
 
 def _has_runs_names(archive: Archive, known: Known) -> bool:
-    """Whether an exported face is one that only a run has ever named."""
+    """Whether any exported face was named only by a run, and never by an editor or a file."""
     decided = decisions.decided_faces(archive) if known else set()
     unconfirmed = (face for face in (names.current(archive, 0) if known else ()) if face.origin == "run")
     return any(face.face_id in known and face.face_id not in decided for face in unconfirmed)
 
 
 def _name_lines(known: Known, current: list[names.CurrentName], photo_at: dict[str, str]) -> Iterator[Line]:
-    """Removals come first, and carry no name: it may be a forgotten one."""
-    # Where another picture has taken a photo's path, its names leave that path, and are given again under the new one.
+    """Return the lines for changed names.
+
+    Removals come first and carry no name, since it may be that of a forgotten person.
+    """
+    # Where another picture has overwritten a photo's file, the photo's names are removed from that path and sent again
+    # under its new path.
     displaced = {
         face_id for face_id, told in known.items() if photo_at.get(told["path"]) not in (None, told["photo_id"])
     }
@@ -78,7 +82,7 @@ def _name_lines(known: Known, current: list[names.CurrentName], photo_at: dict[s
         elif told["name"] != _hashed(line) or (told.get("origin") or face.origin) != face.origin:
             yield {"change": "renamed"} | line
         else:
-            told["origin"] = face.origin  # which an earlier release's ledger lacks
+            told["origin"] = face.origin  # the ledger of an earlier release has no origin
 
 
 def _replay_name(line: Line, known: Known) -> None:
@@ -93,7 +97,11 @@ def _hashed(line: Line) -> str:
 
 
 def _photo_lines(known: Known, everything: list[PhotoState]) -> Iterator[Line]:
-    """A reader is taken to have every photo as usable, at the path where it was first seen. `known` gains those."""
+    """Return the lines for photos whose status or path has changed.
+
+    A photo that is not in `known` is added to it as usable and at its first path, which is what a reader of the files
+    would assume.
+    """
     for photo in everything:
         if photo.status == "embargoed":
             continue

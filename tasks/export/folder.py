@@ -30,7 +30,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Options:
-    min_confidence: float | None = None  # None for only the names that an editor or a file has settled
+    min_confidence: float | None = None  # None exports only the names that an editor or a photo's own file gave
     lightroom: bool = False
 
 
@@ -39,12 +39,15 @@ class ExportFolder:
     path: Path
     kind: str  # changes or xmp
     options: Options
-    ledger: Path  # in the archive: what was last written to the folder. It holds no name
-    is_claimed: bool  # its record names this archive, or the user takes it over
+    ledger: Path  # a file in the archive that records what was last written to the folder. It holds no names
+    is_claimed: bool  # the folder's record names this archive, or the user is taking the folder over
     has_known_options: bool  # false if an earlier release exported there, and the user has stated none
 
     def refuse_if_unknown(self, *, has_files: bool, has_runs_names: bool) -> None:
-        """An earlier release left no record. Guessing the archive or the options wrongly would retract names."""
+        """Refuse a folder for which an earlier release left no record.
+
+        A wrong guess of its archive or options would retract names.
+        """
         if has_files and not self.is_claimed and not self.ledger.exists():
             raise _of_another_archive(self.path, "another archive")
         if has_runs_names and not self.has_known_options:
@@ -68,7 +71,10 @@ def target(folder: str | Path) -> Path:
 
 
 def check_owner(archive: Archive, folder: Path) -> None:
-    """The archive need not exist yet, so a night can ask before it makes one."""
+    """Refuse a folder that belongs to another archive.
+
+    The archive need not exist yet, so a night can check before it creates one.
+    """
     record = _read_record(folder)
     if record and record["archive_id"] != archive.settings().archive_id:
         raise _of_another_archive(folder, f"the archive that was at {record['archive']}")
@@ -76,7 +82,7 @@ def check_owner(archive: Archive, folder: Path) -> None:
 
 @contextmanager
 def opened(archive: Archive, path: Path, kind: str, request: Request) -> Iterator[ExportFolder]:
-    """One export at a time has a folder."""
+    """Open the folder and lock it, so that only one export at a time writes there."""
     name = hashlib.sha256(bytes(path)).hexdigest()[:16] + (".json" if kind == "xmp" else ".parquet")
     ledger = archive.subfolder("exports") / name
     with archive.lock(f"exports/{name}.lock"):
@@ -97,7 +103,7 @@ def opened(archive: Archive, path: Path, kind: str, request: Request) -> Iterato
 
 
 def why_nothing(archive: Archive, options: Options) -> str:
-    """For an export that has no name to give."""
+    """Explain why an export has no names, and what would change that."""
     if names.current(archive, options.min_confidence):
         return "Every name is in a photo that is under an embargo, or that has it in its own metadata already."
     given = len(names.current(archive, 0))
@@ -113,7 +119,7 @@ def why_nothing(archive: Archive, options: Options) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Where to write a file, so that it appears whole or not at all."""
+    """Give a temporary path to write to, so that the file appears complete or not at all."""
     with _naming(path), atomic_write(path, f".{os.getpid()}.part") as temporary:
         yield temporary
 

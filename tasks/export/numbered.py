@@ -1,4 +1,4 @@
-"""A series of numbered JSON Lines files, and what a program that has read them all knows."""
+"""A series of numbered JSON Lines files, and the state of a program that has read them all."""
 
 import json
 import re
@@ -22,7 +22,10 @@ def numbered_files(folder: Path) -> list[Path]:
 
 
 class NumberedFiles:
-    """Readers may delete what they have read, so a ledger keeps `known`. Files that it lacks are replayed."""
+    """Writes the series. Readers may delete the files that they have read, so a ledger in the archive keeps `known`.
+
+    Files that are newer than the ledger are replayed into it.
+    """
 
     def __init__(self, folder: Path, ledger: Path, key: str, replay: Callable[[Line, Known], None]) -> None:
         self._folder, self._ledger, self._key, self._replay = folder, ledger, key, replay

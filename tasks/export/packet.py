@@ -30,7 +30,10 @@ def packet(photo: Photo, faces: list[CurrentName]) -> bytes:
 
 
 def _metadata(parent: tree.Element, photo: Photo) -> None:
-    """Some programs read only the sidecar where there is one, and would else show the photo without these."""
+    """Copy the photo's own metadata.
+
+    Some programs read only the sidecar if there is one, and would otherwise show none.
+    """
     credit = photo.agency or photo.credit if photo.credit == photo.photographer else photo.credit
     has_its_time = photo.created and day_of(photo.created) == photo.date
     created = photo.created if has_its_time else photo.date and photo.date.isoformat()
@@ -51,7 +54,7 @@ def _metadata(parent: tree.Element, photo: Photo) -> None:
 
 
 def _creators(photo: Photo) -> list[str | None]:
-    """A manifest or a feed may have replaced the file's photographer."""
+    """Return the photographers. A manifest or a feed may have replaced the file's own."""
     is_current = photo.creators and ", ".join(photo.creators) == photo.photographer
     return [*(photo.creators or ())] if is_current else [photo.photographer]
 
@@ -77,7 +80,10 @@ def _people(parent: tree.Element, faces: list[CurrentName]) -> None:
 
 
 def _regions(parent: tree.Element, photo: Photo, faces: list[CurrentName]) -> None:
-    """Each face twice: as MWG has it, and as IPTC does. Both are of the picture as stored."""
+    """Write each face twice, as an MWG region and as an IPTC region.
+
+    Both refer to the picture as stored, before any rotation.
+    """
     size = photo.width, photo.height
     width, height = size[::-1] if photo.orientation > 4 else size
     info = _add(parent, "mwg-rs:Regions", _RESOURCE)

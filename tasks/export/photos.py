@@ -71,7 +71,7 @@ class Selection:
         return listed and f"Left out: {listed}."
 
     def contact_sheet(self) -> str:
-        """One page of HTML that needs no other file, and is laid out for printing."""
+        """Return one HTML page that needs no other file, and is laid out for printing."""
         template = Path(__file__).with_name(CONTACT_SHEET).read_text(encoding="utf-8")
         return jinja2.Environment(autoescape=True).from_string(template).render(selection=self)
 
@@ -106,7 +106,7 @@ class Selection:
 
 
 def export_photos(archive: Archive, target: Path, photo_ids: Sequence[str]) -> str:
-    """To a new folder, or to a zip file if the name ends so. Gives what was done."""
+    """Export to a new folder, or to a zip file if the name ends in .zip. Return a summary."""
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise CutlineError(
             f"{target} is not empty, and may hold photos that have since been killed. Name a new folder."
@@ -125,7 +125,7 @@ def export_photos(archive: Archive, target: Path, photo_ids: Sequence[str]) -> s
 
 
 def _readable(photo: Photo, paths: list[str]) -> tuple[str, str] | None:
-    """A path that still holds this very picture, and a thumbnail of it."""
+    """Return a path that still holds this same picture, and a thumbnail of it."""
     for path in dict.fromkeys([photo.path, *paths]):
         if pixels := stored_pixels(path, photo.photo_id, THUMBNAIL_SIDE):
             image = Image.fromarray(pixels.rgb)
@@ -136,7 +136,10 @@ def _readable(photo: Photo, paths: list[str]) -> tuple[str, str] | None:
 
 
 def _unused_name(path: PurePosixPath, taken: set[str]) -> str:
-    """Agencies reuse names, and the receiver's disk may not tell letter cases apart."""
+    """Return a file name that is not taken yet.
+
+    Agencies reuse names, and the receiver's disk may ignore letter case.
+    """
     stem = path.stem.replace("\\", "_")
     name, number = f"{stem}{path.suffix}", 1
     while name.casefold() in taken:

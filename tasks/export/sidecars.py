@@ -1,4 +1,4 @@
-"""Keeping a folder's XMP sidecars in step with the names that stand."""
+"""Keeping a folder's XMP sidecars up to date with the current names."""
 
 import json
 import logging
@@ -28,7 +28,7 @@ LONGEST_NAME = 7  # words
 class Exported:
     written: int = 0
     unchanged: int = 0
-    removed: int = 0  # Cutline's own, whose names no longer stand
+    removed: int = 0  # Cutline's own sidecars, whose photos no longer have names
     foreign: int = 0
     explanation: str = ""  # why there is no sidecar at all
 
@@ -49,9 +49,13 @@ def export_sidecars(archive: Archive, folder: Path, request: Request) -> Exporte
         stems = Counter(str(path.with_suffix("")).casefold() for path in paths)
 
         def sidecar_of(path: Path, short: bool = False) -> Path:
-            """Beside a photo that is in the folder. Any other's is in a mirror, whose root never changes."""
+            """Return the sidecar's path.
+
+            It is beside the photo if that is inside the folder, and otherwise in a tree that mirrors the photo's full
+            path.
+            """
             inside = next(path.relative_to(top) for top in (folder, root, "/") if path.is_relative_to(top))
-            alone = stems[str(path.with_suffix("")).casefold()] == 1  # else `a.xmp` would name two photos' faces
+            alone = stems[str(path.with_suffix("")).casefold()] == 1  # otherwise `a.xmp` would describe two photos
             return folder / (inside.with_suffix(".xmp") if short and alone else f"{inside}.xmp")
 
         def remember(sidecars: set[Path]) -> None:
@@ -67,7 +71,7 @@ def export_sidecars(archive: Archive, folder: Path, request: Request) -> Exporte
         export.save_record(archive)
         named = _named(archive, options.min_confidence)
         due = {sidecar_of(_as_folders(photo.path), options.lightroom): (photo, faces) for photo, faces in named}
-        remember(ours | due.keys())  # first, so that an export which fails halfway leaves nothing unknown
+        remember(ours | due.keys())  # first, so that an export which fails halfway has recorded all of its files
         done = Exported()
         for sidecar in ours - due.keys():
             sidecar.unlink()
@@ -107,7 +111,7 @@ def _named(archive: Archive, min_confidence: float | None) -> Iterator[tuple[Pho
 
 
 def without_forgotten_names(photo: Photo, erased: set[str]) -> Photo:
-    """The photo without any caption, keyword or other text that contains a forgotten name."""
+    """Return the photo without any caption, keyword or other text that contains a forgotten name."""
 
     def kept(text: str | None) -> str | None:
         said = words(re.sub(r"['’]s\b", "", text or "")) if erased else ()
@@ -120,7 +124,7 @@ def without_forgotten_names(photo: Photo, erased: set[str]) -> Photo:
 
 
 def _signed(archive: Archive, folder: Path) -> Iterator[Path]:
-    """Without a ledger, this archive's sidecars are known by its editors' signatures."""
+    """Where there is no ledger, recognise this archive's sidecars by the signatures of its editors' names."""
     signatures = decisions.signatures(archive)
     for sidecar in filter(_is_cutlines, folder.rglob("*.xmp")):
         if not signatures.isdisjoint(re.findall(r">([^<>]+)<", sidecar.read_text("utf-8"))):
@@ -132,5 +136,5 @@ def _is_cutlines(sidecar: Path) -> bool:
 
 
 def _as_folders(path: str) -> Path:
-    """s3://bucket/key is as /s3/bucket/key. No key leads out of the mirror."""
+    """Treat s3://bucket/key as /s3/bucket/key. No key can lead out of the export folder."""
     return Path("/", *("__" if part == ".." else part for part in path.replace("s3://", "s3/", 1).split("/")))

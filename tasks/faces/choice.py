@@ -19,12 +19,15 @@ log = logging.getLogger("cutline")
 class EmbedderOption:
     """What the user gave as --embedder and --embedder-input."""
 
-    name: str | None = None  # a built-in one, or a file
+    name: str | None = None  # a built-in embedder's name, or a model file
     input: str | None = None
 
 
 def for_new_photos(current: Models | None, option: EmbedderOption) -> Models:
-    """The archive's own models, since all its vectors must be comparable. A new archive gets the best at hand."""
+    """Return the archive's own models, since all its vectors must be comparable.
+
+    A new archive gets the best available ones.
+    """
     if not current:
         return best(None, option)
     asked = _as_asked(current.detector, option, current) or current
@@ -38,7 +41,10 @@ def for_new_photos(current: Models | None, option: EmbedderOption) -> Models:
 
 
 def best(current: Models | None, option: EmbedderOption) -> Models:
-    """The best models at hand. They are never weaker than the current ones, and a chosen embedder stays."""
+    """Return the best available models.
+
+    They are never weaker than the current ones, and an embedder that the user chose is kept.
+    """
     detector = "yunet"
     if (not current or current.detector != "yunet") and (lack := _lack(models.yunet_model)):
         if not current and not importlib.util.find_spec("dlib"):
@@ -59,7 +65,7 @@ def are_alike(a: Models, b: Models) -> bool:
 
 
 def _lack(find: Callable[[], Path]) -> str | None:
-    """Why the model cannot be had, if it cannot."""
+    """Return why the model is unavailable, or None if it is available."""
     try:
         find()
     except models.ModelUnavailable as error:

@@ -10,7 +10,10 @@ from tasks.runner import Runner
 
 
 def describe_faces(archive: Archive, features: str, runner: Runner) -> None:
-    """Give these features to the faces that lack them, unless they are imported ones."""
+    """Compute these features for the faces that lack them.
+
+    Imported features cannot be computed, and are left as they are.
+    """
     if features not in FEATURES or faces.count(archive, features) == faces.count(archive):
         return
     from tasks.faces.describe import describe_batch

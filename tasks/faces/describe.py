@@ -1,4 +1,4 @@
-"""Features on demand, for faces that are already found."""
+"""Computing features for faces that have already been detected."""
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from tasks.sources.picture import Pixels, stored_pixels
 
 
 def describe_batch(photos: list[FacesOfPhoto], features: str, models: Models) -> dict[str, np.ndarray]:
-    """Each face's vector. The faces of a photo whose file has gone are left out."""
+    """Return each face's vector. Faces whose photo file has gone are left out."""
     vectors: dict[str, np.ndarray] = {}
     for photo in photos:
         if pixels := stored_pixels(photo.path, photo.photo_id):

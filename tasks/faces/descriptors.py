@@ -13,7 +13,8 @@ from tasks.faces import geometry
 # A symmetrical face whose eyes are 46 px apart, as in LFW, about the origin.
 _POINTS = np.array([(-23, -21.5), (23, -21.5), (0, 2.5), (-19.5, 23.5), (19.5, 23.5)])
 
-# Four eye corners, the nose's tip and wings and two mouth corners: one of the five points, and a shift.
+# The nine points are four eye corners, the nose's tip and wings, and two mouth corners. Each is one of the five
+# detected points plus a shift.
 _NINE_FROM = [0, 0, 1, 1, 2, 2, 2, 3, 4]
 _NINE_SHIFT = np.array([(-10, 0), (10, 0), (-10, 0), (10, 0), (-10, 3), (0, 0), (10, 3), (0, 0), (0, 0)])
 _SIFT_WIDTHS = (40, 64, 96)  # of the described patch, which OpenCV makes six times a keypoint's size
@@ -32,13 +33,19 @@ def sift(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def _uniform_bins() -> np.ndarray:
-    """For each 8-bit pattern its bin: one each for the 58 with two transitions at most, one for the rest."""
+    """Return the bin of each 8-bit pattern.
+
+    The 58 patterns with at most two transitions have a bin each, and the rest share one.
+    """
     uniform = np.array([(code ^ (code >> 1 | (code & 1) << 7)).bit_count() <= 2 for code in range(256)])
     return np.eye(59, dtype=np.float32)[np.where(uniform, np.cumsum(uniform) - 1, 58)]
 
 
 def _cell_weights(side: int) -> np.ndarray:
-    """(cells, pixels): cells of 10 px with soft edges, so that a small shift changes little."""
+    """Return (cells, pixels) weights.
+
+    The cells are 10 px wide with soft edges, so that a small shift changes little.
+    """
     weights = np.exp(-(((np.arange(side) - np.arange(4.5, side, 10)[:, None]) / 5) ** 2) / 2)
     return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
 

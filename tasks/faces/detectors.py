@@ -1,4 +1,4 @@
-"""Face detectors: YuNet, and dlib's HOG for machines that cannot fetch it."""
+"""Face detectors: YuNet, and dlib's HOG detector for machines that cannot download YuNet."""
 
 import threading
 from dataclasses import dataclass
@@ -79,7 +79,10 @@ class YuNet:
         return found + self._second_search(rgb, found, missing) if missing > 0 else found
 
     def _second_search(self, rgb: np.ndarray, found: Detections, missing: int) -> Detections:
-        """The `missing` most prominent faces that are not found yet, unless they are much smaller than those."""
+        """Search again for the `missing` most prominent faces.
+
+        Those that are much smaller than the faces already found are left out.
+        """
         scales = [side / max(rgb.shape[:2]) for side in self.SECOND_SIDES]
         first, second = (self.search(_resized(rgb, s), self.SECOND_MIN_SCORE).scaled(1 / s) for s in scales)
         more = (first + second)[_distinct(first + second)]
@@ -105,7 +108,7 @@ class YuNet:
         return found[_distinct(found)]
 
     def search(self, rgb: np.ndarray, min_score: float) -> Detections:
-        """Every anchor's detection at this size, overlapping ones included."""
+        """Return all detections at this size, including overlapping ones."""
         height, width = (-(-side // 32) * 32 for side in rgb.shape[:2])
         blob = np.zeros((1, 3, height, width), np.float32)
         blob[0, :, : rgb.shape[0], : rgb.shape[1]] = rgb.transpose(2, 0, 1)[::-1]
@@ -156,7 +159,9 @@ class Hog:
         ).scaled(1 / scale)
 
     def _points(self, rgb: np.ndarray, box: Any) -> np.ndarray:
-        """dlib marks eye corners and nose base; these are the five points that give its chip."""
+        """Return the five points that give dlib's own aligned crop. dlib itself marks the eye corners and the base of
+        the nose.
+        """
         details = self._dlib.get_face_chip_details(self._predictor(rgb, box), 150, 0.25)
         area = details.rect
         turn = np.exp(1j * details.angle) * area.width() / 150

@@ -1,4 +1,4 @@
-"""Drawn faces, with which an embedder can be checked before it has seen a photo."""
+"""Synthetic faces, with which an embedder can be checked before it has seen a photo."""
 
 import random
 

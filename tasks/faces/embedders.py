@@ -23,7 +23,7 @@ MIN_SEPARATION = 0.02
 
 
 class Embedder:
-    """Cuts aligned chips and turns them into vectors of unit length."""
+    """Cuts aligned face crops, called chips, and turns them into vectors of unit length."""
 
     def __init__(self, network: bytes, features: FeatureSet) -> None:
         self.features = features
@@ -44,7 +44,7 @@ class Embedder:
                 some = np.resize(some, (self._batch, *some.shape[1:]))
             output = self._session.run(None, {self._input.name: self._as_input(some)})[0]
             vectors.extend(output.reshape(len(some), -1)[:count])
-        # Archives hold dlib's vectors at their own length.
+        # Archives hold dlib's vectors without normalising them.
         return vectors if self.features.name == DLIB.name or not vectors else list(normalize(vectors).astype("f"))
 
     def _as_input(self, chips: np.ndarray) -> np.ndarray:
@@ -66,7 +66,10 @@ def load(choice: Models) -> Embedder:
 
 
 def checked(path: Path, stated_input: str | None) -> Embedder:
-    """A user's model, if it tells faces apart. Without a stated input, it gets the usual one that does so best."""
+    """Load a user's model, and check that it tells faces apart.
+
+    If the user did not state its input format, use whichever of the usual formats separates faces best.
+    """
     digest, channels = sha256(path), (stated_input or "rgb").partition(":")[0]
     drawn = [drawn_face(person, shot) for person in range(8) for shot in (1, 2)]
     chips = [np.array(ImageOps.pad(face, (112, 112), color=45).convert("RGB")) for face in drawn]
@@ -95,7 +98,10 @@ def checked(path: Path, stated_input: str | None) -> Embedder:
 
 
 def _separation(first: np.ndarray, second: np.ndarray) -> float:
-    """The mean cosine within a person, less that between two. Row n of each array is a picture of person n."""
+    """Return the mean cosine within a person minus the mean cosine between people.
+
+    Row n of each array is a picture of person n.
+    """
     cosines, same = first @ second.T, np.eye(len(first), dtype=bool)
     return float(cosines[same].mean() - cosines[~same].mean())
 

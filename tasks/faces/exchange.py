@@ -1,4 +1,6 @@
-"""Features made elsewhere: the aligned faces to make them from, and their vectors coming back."""
+"""Exchanging features with other programs: exporting the aligned faces, and importing the vectors that were made from
+them.
+"""
 
 import re
 from dataclasses import dataclass
@@ -35,7 +37,10 @@ class Imported:
 
 
 def write_crops(photos: list[faces.FacesOfPhoto], folder: Path) -> int:
-    """As FACE_ID.png. Gives how many, which leaves out the faces of a photo whose file has gone."""
+    """Write each face as FACE_ID.png, and return how many were written.
+
+    Faces whose photo file has gone are left out.
+    """
     written = 0
     for photo in photos:
         pixels = stored_pixels(photo.path, photo.photo_id)
@@ -48,7 +53,7 @@ def write_crops(photos: list[faces.FacesOfPhoto], folder: Path) -> int:
 
 
 def import_features(archive: Archive, name: str, path: Path) -> Imported:
-    """Add vectors, in place of any that their faces have. All of them, or on any fault none."""
+    """Store the vectors, replacing any that their faces have. If the file has any error, nothing is stored."""
     is_taken = name in (*FEATURES, *TABLES) or name.startswith(("own-", "former-"))
     if is_taken or not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", name):
         raise CutlineError(f"{name} cannot name your features. Take a new name in lower case, such as arcface.")

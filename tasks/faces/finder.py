@@ -19,7 +19,10 @@ from tasks.sources.picture import Pixels
 
 
 class Finder:
-    """Each method gives faces with their chips, which are what the embedder takes."""
+    """Detects faces and cuts them out.
+
+    Each method returns faces with their chips, the aligned crops that the embedder takes.
+    """
 
     def __init__(self, choice: Models) -> None:
         cv2.setNumThreads(1)  # batches already fill the cores
@@ -36,7 +39,7 @@ class Finder:
         return self._faces(pixels, photo_id, found)
 
     def cut(self, pixels: Pixels, photo_id: str, boxes: np.ndarray) -> list[tuple[Face, np.ndarray]]:
-        """Faces where someone says that they are."""
+        """Cut out faces at boxes that an editor or a file has given."""
         drawn = Detections(boxes, geometry.frontal_points(boxes), np.full(len(boxes), DRAWN_SCORE))
         return self._faces(pixels, photo_id, drawn)
 
@@ -62,6 +65,6 @@ _finders = cache(Finder)
 
 
 def load(choice: Models) -> Finder:
-    """One for each process, shared by its threads."""
+    """Return this process's finder, which its threads share."""
     with _LOADING:
         return _finders(choice)

@@ -12,7 +12,7 @@ from storage.subjects.faces import Box
 DLIB_POINTS = np.array([(44.3, 44.3), (101.7, 45.4), (72.1, 75.2), (47.1, 100.7), (95.6, 101.7)])
 # Their place in the 112 px chip of ArcFace and SFace.
 ARCFACE_POINTS = np.array([(38.29, 51.70), (73.53, 51.50), (56.03, 71.74), (41.55, 92.37), (70.73, 92.20)])
-ALIGNMENTS = {"dlib": (DLIB_POINTS, 150), "arcface": (ARCFACE_POINTS, 112)}  # those points, and the chip's side
+ALIGNMENTS = {"dlib": (DLIB_POINTS, 150), "arcface": (ARCFACE_POINTS, 112)}  # the reference points, and the chip's side
 SAME_FACE_OVERLAP = 0.25
 
 
@@ -42,7 +42,7 @@ def aligned(image: np.ndarray, points: np.ndarray, alignment: str) -> np.ndarray
 
 
 def sharpness(rgb: np.ndarray, box: np.ndarray) -> float:
-    """The log of a face's fine detail over its coarse detail. It is low where the face is out of focus."""
+    """Return the log of a face's fine detail over its coarse detail. It is low if the face is out of focus."""
     x, y, w, h = box.astype(int).tolist()
     x, y = min(x, rgb.shape[1] - 1), min(y, rgb.shape[0] - 1)
     grey = cv2.cvtColor(rgb[y : y + max(h, 1), x : x + max(w, 1)], cv2.COLOR_RGB2GRAY)
@@ -72,7 +72,7 @@ def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def same_faces(a: np.ndarray, b: np.ndarray) -> dict[int, int]:
-    """For boxes of `a`, the box of `b` that shows the same face, one to one."""
+    """Match boxes of `a` with the boxes of `b` that show the same face, one to one."""
     overlap = overlaps(a, b)
     pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
     return {int(i): int(j) for i, j in pairs if overlap[i, j] >= SAME_FACE_OVERLAP}

@@ -1,4 +1,4 @@
-"""Preparing a published face model for ONNX Runtime. What the model computes does not change."""
+"""Rewriting a downloaded face model so that ONNX Runtime runs it faster. What the model computes does not change."""
 
 from pathlib import Path
 

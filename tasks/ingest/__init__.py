@@ -1,1 +1,1 @@
-"""Ingest: what is new, reading it in batches, and committing each batch."""
+"""Ingest: finding new files, reading them in batches, and committing each batch."""

@@ -31,10 +31,10 @@ class IngestContext:
     models: Models
     started: datetime
     reader_context: ReaderContext
-    searched: PhotoIds  # for faces
+    searched: PhotoIds  # the photos that have been searched for faces
     sketched: PhotoIds
     withdrawn: set[str]
-    signatures: set[str]  # of the names that this archive's editors gave, as its sidecars carry them
+    signatures: set[str]  # identify the names that this archive's editors gave, as its exported sidecars carry them
 
     @classmethod
     def of(cls, archive: Archive, models: Models, started: datetime, keep: ArrayStore) -> "IngestContext":
@@ -45,7 +45,7 @@ class IngestContext:
 
 @dataclass(frozen=True)
 class StoredPhoto:
-    """More about one photo, which few files need."""
+    """Details of one stored photo, which only a few files need."""
 
     files: list[Delivery]
     faces: list[Face]
@@ -68,7 +68,7 @@ class StoredPhoto:
 
 
 class NeedsStoredPhoto(Exception):
-    """The file is put off, and is read again with this photo's `StoredPhoto`."""
+    """Raised to defer a file. It is read again later, with this photo's `StoredPhoto`."""
 
     def __init__(self, photo_id: str) -> None:
         self.photo_id = photo_id

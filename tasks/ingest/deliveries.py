@@ -1,4 +1,4 @@
-"""What a file says of its photo, with its sidecars and its row of a manifest."""
+"""Building a delivery: what a file, its sidecars and its manifest row say about a photo."""
 
 import hashlib
 import json
@@ -24,7 +24,7 @@ def delivery_of(
     warnings: list[str],
     now: datetime,
 ) -> Delivery:
-    # A walk of its folder does not cost a photo what a manifest said of it.
+    # Ingesting a photo's folder must not lose what a manifest said about the photo earlier.
     stored = arrival.entry or (arrival.last_entry if arrival.last_photo == photo_id else None)
     entry = json.loads(stored or "{}")
     metadata = item_fields.with_notice(
@@ -63,7 +63,10 @@ def check_limits(metadata: PhotoMetadata) -> None:
 
 
 def _of_entry(entry: dict) -> Description:
-    """A manifest's ids name items only where it gives versions or statuses: two manifests may both count from 1."""
+    """Return a manifest row's metadata.
+
+    Its ids identify agency items only if it also gives versions or statuses, since two manifests may both count from 1.
+    """
     extra = {"_".join(header.lower().split()): text for header, text in entry.get("extra", {}).items()}
     status, version = extra.get("status") or extra.get("pubstatus"), item_fields.version_of(extra.get("version"))
     item_id = (
@@ -87,7 +90,10 @@ def _of_entry(entry: dict) -> Description:
 
 
 def _metadata_hash(delivery: Delivery) -> str | None:
-    """A hash of what a file says of its photo. It is compared with stored ones, so its form must stay."""
+    """Hash what a file says about its photo.
+
+    The hash is compared with stored ones, so the way it is computed must not change.
+    """
     regions = [{"name": region.name, "name_id": region.name_id} | asdict(region) for region in delivery.regions]
     said: dict[str, object] = {"caption": delivery.caption, "names": delivery.names, "shown": delivery.shown}
     said |= {"regions": regions, "keywords": delivery.keywords}
@@ -95,7 +101,7 @@ def _metadata_hash(delivery: Delivery) -> str | None:
 
 
 def without_echoes(described: Description, signatures: set[str]) -> Description:
-    """A name that this archive exported is in its log already. Read back, it would outlive an undo."""
+    """Remove the names that this archive exported itself. Otherwise a name that was undone would be imported again."""
     echoes = {region.name for region in described.regions if region.description in signatures}
     return replace(
         described,

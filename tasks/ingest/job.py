@@ -24,7 +24,7 @@ from tasks.runner import Runner
 from tasks.sources import files
 from tasks.wire.update import erase_from_copies, update_items
 
-BATCH = 32  # photos: a few seconds' work, which is the most that a kill loses
+BATCH = 32  # photos. That is a few seconds' work, which is the most that an interrupted job loses
 UPGRADE_STEP = 50_000  # photos that one ingest moves to better models: about an hour's work on two cores
 
 
@@ -59,7 +59,10 @@ def ingest_sources(
 
 
 def apply_consequences(archive: Archive, began: datetime, runner: Runner) -> None:
-    """What the new files mean for the rest. It picks up where a killed job left off."""
+    """Apply each agency item's latest metadata, and group the copies of one picture.
+
+    This also finishes an interrupted job's work.
+    """
     update_items(archive, began, runner)
     if frames.any_new(archive) or frames.untwinned(archive):
         from tasks.wire.frames import find_frames
@@ -69,7 +72,10 @@ def apply_consequences(archive: Archive, began: datetime, runner: Runner) -> Non
 
 
 def _reread(archive: Archive, began: datetime, runner: Runner) -> None:
-    """Before any new file, which may be an old one moved: its new reading could not be matched with the old."""
+    """Read the stored captions again, before any new file.
+
+    A new file may be an old one that has moved, and its new mentions could not be matched with the old ones.
+    """
     if not photos.readers(archive) - {reader_version.installed()}:
         return
     reader_context = ReaderContext.of(archive, began)
@@ -112,7 +118,10 @@ def _read(
 
 
 def _upgrade_models(archive: Archive, began: datetime, runner: Runner, limit: int) -> None:
-    """Take the next step towards better default models, if some can be had. It comes last, so that no kill waits."""
+    """Move some more photos to better default models, if those are available.
+
+    This comes last, so that it delays no kill.
+    """
     current = archive.settings().models
     better = choice.best(current, EmbedderOption())
     if current and not choice.are_alike(current, better):

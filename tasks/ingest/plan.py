@@ -1,4 +1,4 @@
-"""What an ingest has to open."""
+"""Deciding which files an ingest has to open."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,7 +31,7 @@ def _offered(archive: Archive, source: str, items: Iterator[ListedFile]) -> Iter
     known = photos.any_from(archive, source)
     if files.is_remote(source) and not known:
         raise CutlineError(f"{source} has no photos. Check its name.")
-    # A share that is not mounted is usually still there, as an empty folder. But that is another folder.
+    # An unmounted share usually still exists as an empty folder, but with another inode.
     is_another = inode not in (None, archive.settings().folders.get(source))
     if known and is_another and not Path(source, KEEP).exists():
         raise CutlineError(

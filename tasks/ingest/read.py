@@ -35,7 +35,7 @@ Fetched = tuple[bytes, dict[str, bytes]]  # a file, and its sidecars
 @dataclass(frozen=True)
 class ReadRequest:
     arrival: FileToRead
-    stored: Mapping[str, StoredPhoto] = field(default_factory=dict)  # those that an earlier reading asked for
+    stored: Mapping[str, StoredPhoto] = field(default_factory=dict)  # the photos that deferred files asked for
 
     def stored_photo(self, photo_id: str) -> StoredPhoto:
         if photo_id not in self.stored:
@@ -43,7 +43,7 @@ class ReadRequest:
         return self.stored[photo_id]
 
 
-Deferred = tuple[FileToRead, set[str]]  # a file, and the photos of which its reading needs to know more
+Deferred = tuple[FileToRead, set[str]]  # a file, and the stored photos that are needed to read it
 
 
 def read_batch(files_to_read: list[ReadRequest], context: IngestContext) -> tuple[Batch, list[Deferred]]:
@@ -87,7 +87,7 @@ def _fetch(arrival: FileToRead) -> Fetched:
     if arrival.fault:
         return b"", {}
     if arrival.is_feed:
-        return files.read(arrival.path, limits.METADATA_BYTES) or b"", {}  # anything larger is no item
+        return files.read(arrival.path, limits.METADATA_BYTES) or b"", {}  # a larger file cannot be a feed item
     sidecars = {path: files.read(path, limits.METADATA_BYTES) for path in arrival.sidecars}
     if None in sidecars.values():
         raise too_much_metadata()
@@ -95,7 +95,7 @@ def _fetch(arrival: FileToRead) -> Fetched:
 
 
 def _feed_items(arrival: FileToRead, data: bytes, context: IngestContext) -> list[FeedItem]:
-    """A file without items gives an empty one, so that it is not opened again."""
+    """Return the file's items. A file without any gives one empty item, so that it is not opened again."""
     found = read_feed(data, arrival.path)
     for feed_item in found:
         deliveries.check_limits(feed_item)
@@ -106,7 +106,7 @@ def _feed_items(arrival: FileToRead, data: bytes, context: IngestContext) -> lis
 
 
 def _corrected_in_absence(file: ReadRequest, context: IngestContext) -> Delivery:
-    """A manifest's row for a file that its folder has since purged."""
+    """Apply a manifest's row to a stored photo whose file has since been deleted."""
     arrival = file.arrival
     *_, last = (one for one in file.stored_photo(arrival.last_photo or "").files if one.path == arrival.path)
     said = Description(**{one.name: getattr(last, one.name) for one in fields(PhotoMetadata)})
@@ -118,7 +118,7 @@ def _corrected_in_absence(file: ReadRequest, context: IngestContext) -> Delivery
 def _read_photo(
     file: ReadRequest, data: bytes, sidecars: dict[str, bytes], context: IngestContext, batch: Batch
 ) -> dict[str, np.ndarray]:
-    """Add it to the batch, whole or not at all, and give its new faces' chips."""
+    """Add one photo to the batch, completely or not at all, and return the chips of its new faces."""
     with open_picture(data) as picture:
         photo_id = picture.photo_id()
         described, warnings = read_metadata(picture.image, without_outdated(sidecars, photo_id))
@@ -141,7 +141,10 @@ def _read_photo(
 
 
 def _may_be_turned(file: ReadRequest, photo_id: str, context: IngestContext) -> bool:
-    """A sidecar's orientation makes it another photo. One on which editors have decided stays as it is."""
+    """Whether a sidecar may rotate the photo.
+
+    That gives it a new id, so a photo with editors' decisions is never rotated.
+    """
     has_decisions = photo_id in context.searched and file.stored_photo(photo_id).has_decisions
     return photo_id not in context.withdrawn and not has_decisions
 
@@ -149,7 +152,10 @@ def _may_be_turned(file: ReadRequest, photo_id: str, context: IngestContext) -> 
 def _with_faces(
     file: ReadRequest, picture: Picture, delivery: Delivery, described: Description, context: IngestContext
 ) -> tuple[Delivery, list[tuple[Face, np.ndarray]]]:
-    """New faces, with their chips. A named region becomes a face where none is found, whichever file came first."""
+    """Return the photo's new faces with their chips.
+
+    A named region becomes a face if none is detected there, even if it arrives later than the photo.
+    """
     photo_id, found = delivery.photo_id, []
     if photo_id not in context.searched:
         mentions = with_mentions(delivery, context.reader_context).mentions

@@ -20,7 +20,7 @@ log = logging.getLogger("cutline")
 
 
 def move_at_once(archive: Archive, models: Models, runner: Runner) -> None:
-    """As the user asks, with --redetect."""
+    """Move the whole archive to the new models, as --redetect asks."""
     paths = Redetection(archive, models).pending_paths()
     missing = sum(not files.exists(path) for path in paths)
     if missing > archive.catalogue().rows("pictures") / 2:
@@ -33,7 +33,7 @@ def move_at_once(archive: Archive, models: Models, runner: Runner) -> None:
 
 
 def move(archive: Archive, models: Models, runner: Runner, limit: int | None) -> None:
-    """Search up to `most` photos again, and switch the archive to the new models if those were the last."""
+    """Search up to `limit` photos again, and switch the archive to the new models if those were the last."""
     redetection = Redetection(archive, models)
     for batch in runner.in_batches(redetect_batch, redetection.pending(limit), models, label="Detecting again"):
         redetection.stage(batch)
@@ -58,7 +58,10 @@ def redetect_batch(photos: list[Searched], models: Models) -> Batch:
 
 
 def _found_again(photo: Searched, pixels: Pixels, searcher: finder.Finder) -> list[Face]:
-    """A face that is found again keeps its id, and one that is not stays as it is."""
+    """Search one photo again.
+
+    A face that is found again keeps its id, and one that is not found again is kept as it is.
+    """
     try:
         found = [face for face, _ in searcher.find(pixels, photo.picture.photo_id, photo.mentions)]
     except Refused:  # the new detector finds more faces than the limit allows

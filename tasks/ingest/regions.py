@@ -1,4 +1,4 @@
-"""A file's named regions, against the faces that are really there."""
+"""Matching the named regions in a file's metadata with the faces that were detected."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,12 +13,15 @@ from tasks.sources import regions as in_files
 from tasks.sources.orientation import area_to_box
 from tasks.sources.picture import Picture
 
-SHAPE = 0.03  # by which a picture's shape may differ from that which its regions were drawn on
+SHAPE = 0.03  # how much a picture's aspect ratio may differ from the one that its regions were drawn on
 STALE = "its face regions were drawn before it was cropped, mirrored or turned, and were skipped"
 
 
 def in_pixels(drawn: Sequence[in_files.Region], picture: Picture, *, as_displayed: bool = False) -> list[Region]:
-    """The standards give a region on the picture as it is stored. Some programs give it `as_displayed`."""
+    """Convert a region to pixels.
+
+    The standards give it on the picture as stored, but some programs give it `as_displayed`.
+    """
     regions = []
     for region in drawn:
         turn = 1 if region.upright or as_displayed else picture.orientation
@@ -30,7 +33,10 @@ def in_pixels(drawn: Sequence[in_files.Region], picture: Picture, *, as_displaye
 def fitted_regions(
     delivery: Delivery, drawn: Sequence[in_files.Region], picture: Picture, known: Sequence[Box]
 ) -> Delivery:
-    """With each region on its face, once; or with none, if they were drawn on another state of the picture."""
+    """Move each region onto its face, without duplicates.
+
+    Drop them all if they were drawn on another crop or rotation of the picture.
+    """
     if not drawn:
         return delivery
     faces, drawn_on = boxes_of(known), drawn[0].drawn_on
@@ -40,7 +46,8 @@ def fitted_regions(
         return _warned(replace(delivery, regions=[]), [STALE])
     hits = same_faces(boxes_of(regions), faces)
     missed = [region for n, region in enumerate(regions) if n not in hits]
-    # A picture of another size may be a crop. Without a stated size, a face that is left over may be the one meant.
+    # A picture of another size may be a crop. If no size is stated, a face without a region may be the one that was
+    # meant.
     if sorted(drawn_on) == sorted((picture.width, picture.height)) if drawn_on else len(faces) == len(hits):
         outcome = "was taken for one that the detector missed: check it"
     else:
@@ -70,7 +77,7 @@ def _on_faces(regions: list[Region], faces: np.ndarray) -> list[Region]:
 
 
 def _on_its_face(region: Region, faces: np.ndarray) -> Region:
-    """A point on a face, or an outline of a whole person, stands for the one face that it holds or lies in."""
+    """Replace a point on a face, or an outline of a whole person, by the one face that it lies in or contains."""
     [box] = boxes_of([region])
     if overlaps(box, faces).max(initial=0) >= SAME_FACE_OVERLAP:
         return region
@@ -85,7 +92,9 @@ def _on_its_face(region: Region, faces: np.ndarray) -> Region:
 
 
 def _are_stale(regions: np.ndarray, faces: np.ndarray, width: int) -> bool:
-    """They fit the faces better in a mirror; or most of several miss, while faces are left over."""
+    """Whether the regions are outdated: they fit the faces better when mirrored, or most of them miss while some faces
+    have no region.
+    """
     mirrored = regions.copy()
     mirrored[:, 0] = width - regions[:, 0] - regions[:, 2]
     as_drawn, in_mirror = (overlaps(boxes, faces).max(1, initial=0) for boxes in (regions, mirrored))

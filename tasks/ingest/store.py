@@ -1,4 +1,4 @@
-"""The single committer of an ingest, and its counts."""
+"""Committing an ingest's batches, from one thread, and counting the files."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ SHOWN_MESSAGES = 20
 
 @dataclass
 class IngestCounts:
-    """Of files: seen = added + known + refused."""
+    """Counts of files, where seen = added + known + refused."""
 
     seen: int
     added: int = 0
@@ -58,7 +58,8 @@ class Committer:
         counts.added, counts.faces = counts.added + added, counts.faces + faces
         for reject in batch.rejects:
             counts.refused += 1
-            counts.seen += reject.path.lower().endswith(FEEDS) and not reject.entry  # sound feeds are not counted
+            # Feed files that were read without error are not counted.
+            counts.seen += reject.path.lower().endswith(FEEDS) and not reject.entry
             counts.withdrawn += reject.reason == WITHDRAWN
             self._warn(f"Refused {reject.path}", reject.reason)
         for delivery in batch.deliveries:
@@ -67,7 +68,9 @@ class Committer:
                 self._warn(delivery.path, delivery.warning)
 
     def finish(self) -> None:
-        """Of the photos that now have several files: forget the paths they moved from, and report disputes."""
+        """For the photos that now have several files, drop the paths that they have moved from, and report conflicting
+        metadata.
+        """
         for duplicates in photos.duplicates_since(self._archive, self._began_after).each:
             for file in duplicates:
                 if file.overruled:

@@ -14,7 +14,8 @@ from sklearn.cluster import MiniBatchKMeans
 SIDE = 256
 WORDS = {"sift": 500, "hue": 100}
 _COLOURS = {"rgb": None, "lab": cv2.COLOR_RGB2Lab, "hsv": cv2.COLOR_RGB2HSV_FULL}
-_COLOUR_BINS = {"rgb": (10, 7), "lab": (16, 10), "hsv": (10, 7)}  # a channel: whole picture, bands
+# Bins for each channel: in the whole picture, and in each band.
+_COLOUR_BINS = {"rgb": (10, 7), "lab": (16, 10), "hsv": (10, 7)}
 _HUE_BINS = 36
 
 Vocabulary = dict[str, np.ndarray]  # for "sift" and "hue", the (words, values) centres
@@ -22,7 +23,10 @@ Patches = dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]  # (grid, kind) -
 
 
 def describe(rgb: np.ndarray, vocabulary: Vocabulary) -> list[np.ndarray]:
-    """Fifteen vectors of unit length. Histograms are square-rooted, which makes distances Hellinger's."""
+    """Return fifteen vectors of unit length.
+
+    Histograms are square-rooted, so that distances are Hellinger distances.
+    """
     rgb = _standard_size(rgb)
     band = np.repeat(np.arange(len(rgb)) * 3 // len(rgb), rgb.shape[1])
     histograms = []
@@ -41,7 +45,7 @@ def describe(rgb: np.ndarray, vocabulary: Vocabulary) -> list[np.ndarray]:
 
 
 def sizes(vocabulary: Vocabulary) -> list[int]:
-    """The length of each of the fifteen."""
+    """Return the length of each of the fifteen vectors."""
     return [len(vector) for vector in describe(np.zeros((32, 32, 3), np.uint8), vocabulary)]
 
 

@@ -15,7 +15,10 @@ SAMPLE = 400  # photos, from which visual words are learned
 
 
 def vocabulary(archive: Archive) -> Vocabulary:
-    """The archive's visual words. They are learned once, since every stored descriptor counts them."""
+    """Return the archive's visual words.
+
+    They are learned only once, since every stored descriptor is a histogram of them.
+    """
     if not keywords.vocabulary(archive):
         samples = [descriptors.sample_patches(rgb) for _, rgb in _pictures(photos.first(archive, SAMPLE))]
         if not samples:

@@ -14,7 +14,7 @@ from storage.subjects import keywords as stored
 from tasks.keywords import descriptors, scenes
 
 ENOUGH_PHOTOS = 20
-MAX_PHOTOS, MAX_KEYWORDS = 20_000, 1_000  # learned from
+MAX_PHOTOS, MAX_KEYWORDS = 20_000, 1_000  # the most that TagProp learns from
 SUGGESTIONS = 5
 
 
@@ -54,7 +54,7 @@ def suggest(archive: Archive) -> None:
 
 
 def _word_matrix(keywords: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
-    """The commonest keywords, each in its commonest letter case, and which photo has which."""
+    """Return the commonest keywords, each in its commonest letter case, and a matrix of which photo has which."""
     spellings = Counter(word for words in keywords for word in words)
     usual = {word.casefold(): word for word, _ in reversed(spellings.most_common())}
     folded = [{usual[word.casefold()] for word in words} for words in keywords]

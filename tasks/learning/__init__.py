@@ -1,1 +1,1 @@
-"""Metrics: the pairs that captions supply, learning from them, and keeping the result."""
+"""Learning metrics: building training pairs from captions, fitting a metric, and storing it."""

@@ -23,7 +23,7 @@ log = logging.getLogger("cutline")
 
 
 def learn_metric(archive: Archive, data: TrainingData, kind: Any, settings: Mapping[str, str] | None = None) -> str:
-    """Gives its id. `kind` is a built-in one, `module:Class`, or an estimator."""
+    """Learn a metric, store it and return its id. `kind` is a built-in kind, `module:Class`, or an estimator."""
     features, settings = data.features, dict(settings or {})
     name = kind if isinstance(kind, str) else f"{type(kind).__module__}:{type(kind).__qualname__}"
     note, transform, automatic = None, None, name == AUTO

@@ -1,4 +1,4 @@
-"""A stored metric. Every kind is the same few arrays, so naming need not know how it was learned."""
+"""A stored metric. Every kind is stored as the same few arrays, so naming need not know how it was learned."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -40,7 +40,7 @@ class Metric:
         return {name: array for name, array in vars(self).items() if array is not None}
 
     def apply(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """z, (n, k), and each point's own term, (n,)."""
+        """Return z, (n, k), and each point's own term, (n,)."""
         u = x if self.mean is None else x - self.mean
         if self.whitening is not None:
             u = u @ self.whitening.T
@@ -49,12 +49,12 @@ class Metric:
         return z, np.vecdot(z, z) if self.own is None else np.vecdot(u @ self.own, u)
 
     def pair_scores(self, x: np.ndarray) -> np.ndarray:
-        """(n, n), for a few faces."""
+        """Return the (n, n) scores of all pairs of a few faces."""
         z, own = self.apply(x)
         return 2 * (z if self.signs is None else z * self.signs) @ z.T - own[:, None] - own
 
     def on_principal_axes(self, x: np.ndarray, limit: int = MAX_AXES) -> Self:
-        """A distance, turned so that its axes are uncorrelated on `x`, as `em` needs."""
+        """Return this distance with its axes rotated to be uncorrelated on `x`, as `em` needs."""
         z = self.apply(x)[0]
         axes = principal_axes(z, min(limit, z.shape[1]))
         # dlib's 128 features span only some 75 dimensions, and `em` would take the rounding in the rest for evidence.
@@ -63,12 +63,15 @@ class Metric:
         return replace(self, projection=axes if self.projection is None else axes @ self.projection)
 
     def calibrated(self, x: np.ndarray, index: np.ndarray, y: np.ndarray) -> Self:
-        """A distance, with the threshold that tells these pairs of rows apart best."""
+        """Return this distance with the threshold that best separates these pairs of rows."""
         scores = -Pairs(self.apply(x)[0], index).squared_distances()
         return replace(self, threshold=np.array(best_threshold(scores, y)))
 
 
 def features_for(archive: Archive, metric_id: str) -> str:
-    """The vectors that a metric's arrays apply to. A non-linear metric's are stored under its own id."""
+    """Return the name of the features that a metric applies to.
+
+    A non-linear metric's vectors are stored under its own id.
+    """
     [stored] = (metric for metric in metrics.listing(archive) if metric.metric_id == metric_id)
     return metric_id if stored.transforms else stored.features

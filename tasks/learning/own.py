@@ -14,16 +14,18 @@ from storage.errors import CutlineError
 from tasks.learning.metric import Metric
 from tasks.learning.training_data import TrainingData
 
-PAIR_BYTES = 2**29  # it gets pairs as (n, 2, d) features, and no more than this
+PAIR_BYTES = 2**29  # the estimator gets its pairs as (n, 2, d) features, of at most this size
 Transform = Callable[[np.ndarray], np.ndarray]
 
 
 class Unimportable(CutlineError):
-    """The class that a user names cannot be had."""
+    """The class that a user named cannot be imported."""
 
 
 def imported(name: str) -> type:
-    """Only ever called with a name from a command or a flow's parameters, never with one from an archive."""
+    """Import a class. The name must come from a command or a flow's parameters, never from an archive, since importing
+    runs code.
+    """
     if "" not in sys.path:
         sys.path.append("")  # a module in the working folder, but never before an installed one
     try:
@@ -38,7 +40,9 @@ def imported(name: str) -> type:
 
 
 def learn_own(data: TrainingData, estimator: Any) -> tuple[Metric, Transform | None]:
-    """The metric, and if the estimator is not linear, what must be done to each face's features before it."""
+    """Fit the estimator. Return the metric and, if the estimator is not linear, the transform to apply to each face's
+    features first.
+    """
     name, pairs = type(estimator).__name__, data.pairs(minimum=1)
     if not all(hasattr(estimator, method) for method in ("fit", "transform")):
         raise CutlineError(f"{name} is no metric that Cutline can use. Give it fit(pairs, y) and transform(X).")
@@ -62,7 +66,10 @@ def learn_own(data: TrainingData, estimator: Any) -> tuple[Metric, Transform | N
 
 
 def _as_matrix(transform: Transform, x: np.ndarray, z: np.ndarray) -> np.ndarray | None:
-    """A step along each axis shows what a linear map would be, and the faces show whether it is that."""
+    """Return the estimator's transform as a matrix, or None if it is not linear.
+
+    A step along each axis gives the matrix, which is then checked against the transform of real faces.
+    """
     centre, step = x.mean(0, keepdims=True), float(x.std()) or 1
     origin = transform(centre)
     matrix = (transform(centre + step * np.eye(x.shape[1], dtype=x.dtype)) - origin).T / step

@@ -1,4 +1,4 @@
-"""Training pairs from the archive's own captions, and from what is settled."""
+"""Building training pairs from the archive's own captions and from editors' decisions."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -15,9 +15,9 @@ from storage.jobs import bags
 from storage.subjects import decisions, faces
 from tasks.spelling import untitled
 
-PHOTOS = 8000  # learned from, at limit, which keeps learning within seconds at any size
-PER_PERSON = 100  # photos, so that the most photographed do not define the metric
-PARTNERS = 8  # of each photo, among that person's others
+PHOTOS = 8000  # the most photos to learn from, which keeps learning within seconds for any archive
+PER_PERSON = 100  # photos, so that the most photographed people do not dominate the metric
+PARTNERS = 8  # each photo is paired with this many other photos of the same person
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,9 @@ class TrainingPairs:
     x: np.ndarray  # (faces, d)
     index: np.ndarray  # (n, 2) into the faces
     y: np.ndarray  # +1 or -1
-    groups: np.ndarray  # equal for the pairs of one pair of bags
-    person: np.ndarray  # (faces,) a number for each face that is a bag by itself; else -1
-    surname: np.ndarray  # (faces,) that person's, which two spellings of one person often share
+    groups: np.ndarray  # the same for all pairs of faces between the same two bags
+    person: np.ndarray  # (faces,) a person's number where the face is known to be theirs, and -1 elsewhere
+    surname: np.ndarray  # (faces,) a number for that person's surname, which two spellings of one person often share
 
     def without(self, face_ids: Collection[str]) -> "TrainingPairs":
         kept = ~np.isin(self.face_ids, list(face_ids))[self.index].any(1) if face_ids else slice(None)
@@ -42,11 +42,11 @@ class TrainingPairs:
         return pa.table({"face_a": a, "face_b": b, "same": self.y > 0})
 
     def whitening(self) -> gmsl.Whitening:
-        """Fitted to the pairs that are not in doubt, if there are any."""
+        """Fit a whitening to the pairs whose label is certain, if there are any."""
         single = np.bincount(self.groups)[self.groups] == 1
         rows = single if len(np.unique(self.y[single])) == 2 else slice(None)
         index, y = self.index[rows], self.y[rows]
-        # More dimensions than the faces can pin down would whiten noise.
+        # With more dimensions than the faces can determine, the whitening would amplify noise.
         size = int(np.clip(len(np.unique(index[y > 0])) // 5, 16, 300))
         return gmsl.Whitening(size, preprocessor=self.x).fit(index, y)
 

@@ -1,4 +1,4 @@
-"""Which features and which stored metric serve a request, and when a new metric is due."""
+"""Looking up the features and the stored metric that a request means, and deciding when a metric needs relearning."""
 
 from storage.archive import Archive
 from storage.errors import CutlineError
@@ -6,8 +6,9 @@ from storage.subjects import metrics
 from storage.subjects.runs import NamingSettings
 from tasks.choices import AUTO, FEATURES, METRICS
 
-# A metric is learned again once the archive has grown by this factor, or has so many new decisions: that number, and
-# one for so many faces. Less adds too few pairs to change it, and a new metric costs a full run.
+# A metric is learned again when the archive has grown by the factor GROWTH, or has enough new decisions: at least
+# NEW_DECISIONS, and one for every so many faces. Smaller changes add too few pairs to move the metric, and a new metric
+# costs a full run.
 GROWTH, NEW_DECISIONS, FACES_PER_DECISION = 1.25, 50, 200
 
 
@@ -39,7 +40,7 @@ def check_kind(kind: str) -> str:
 
 
 def by_id(archive: Archive, metric_id: str, features: str | None) -> metrics.StoredMetric:
-    """The metric, if it can be applied to the archive's features."""
+    """Return the metric, after checking that it can be applied to the archive's features."""
     metric = next((metric for metric in metrics.listing(archive) if metric.metric_id == metric_id), None)
     if not metric:
         raise CutlineError(
@@ -63,7 +64,10 @@ def applies(archive: Archive, metric: metrics.StoredMetric) -> bool:
 
 
 def latest(archive: Archive, naming: NamingSettings) -> metrics.StoredMetric | None:
-    """An id's metric, or a kind's newest. An id whose metric has gone, as to `forget`, stands for its kind."""
+    """Return the metric with this id, or the newest of this kind.
+
+    If the id's metric was deleted, as by `forget`, its kind is used.
+    """
     fitting = [m for m in metrics.listing(archive) if m.features == naming.features and applies(archive, m)]
     if naming.metric == AUTO:
         return next((m for m in fitting if m.automatic), None)
@@ -77,6 +81,6 @@ def kind_of(metric: str) -> str:
 
 def needs_relearning(archive: Archive, metric: metrics.StoredMetric) -> bool:
     growth, (decisions, undone) = metrics.growth(archive, metric), metrics.decisions_since(archive, metric)
-    # What is not linear is stored as vectors, so it knows only the faces that it has seen.
+    # A non-linear metric cannot be applied to new faces, so it is learned again whenever faces are added.
     enough = max(NEW_DECISIONS, metric.archive_faces / FACES_PER_DECISION)
     return growth > (1 if metric.transforms else GROWTH) or decisions >= enough or undone > 0

@@ -12,15 +12,15 @@ from tasks.learning.training_data import NotEnoughData, TrainingData
 COSINE = "euclidean"  # which is the cosine, on deep features
 CANDIDATES: dict[str, dict[str, str]] = {COSINE: {}, "ldml": {"n_components": "128"}, "gmsl": {}}
 HELD_OUT_SHARE, MAX_HELD_OUT = 0.3, 1500  # of the faces whose person is known
-MIN_TEST_PAIRS = 200  # of one person, and of two
-MIN_FACES = 97  # fewer cannot give that many test pairs, so they are not named in order to try
+MIN_TEST_PAIRS = 200  # of same-person pairs, and of different-person pairs
+MIN_FACES = 97  # fewer faces cannot give that many test pairs, so no trial is made
 MIN_GAIN = 0.01  # over the cosine, which needs no learning and so wins a tie
 
 
 @dataclass(frozen=True)
 class Selection:
     kind: str
-    note: str  # why
+    note: str  # why this kind was chosen
 
 
 def select_kind(data: TrainingData, learn: Callable[[TrainingData, str, Mapping[str, str]], Metric]) -> Selection:
@@ -41,7 +41,9 @@ def select_kind(data: TrainingData, learn: Callable[[TrainingData, str, Mapping[
 def _trial(
     data: TrainingData, learn: Callable[[TrainingData, str, Mapping[str, str]], Metric]
 ) -> tuple[dict[str, float], float]:
-    """Each candidate's share of the held-out same-person pairs, and the rate of false pairs at which that is."""
+    """Return the share of held-out same-person pairs that each candidate accepts, and the false-accept rate at which it
+    was measured.
+    """
     if (faces := len(data.sample())) < MIN_FACES:
         raise NotEnoughData(f"{faces} faces, and it needs {MIN_FACES}")
     pairs = data.pairs()

@@ -1,4 +1,4 @@
-"""A learner's settings, as users give them: NAME=VALUE."""
+"""Parsing a learner's settings, which users give as NAME=VALUE."""
 
 import ast
 import inspect
@@ -9,7 +9,7 @@ from storage.errors import CutlineError
 
 
 def read_settings(given: Sequence[str] | Mapping[str, Any] | None) -> dict[str, str]:
-    """Values stay as they were typed, which is how they are stored."""
+    """Values are kept as they were typed, which is also how they are stored."""
     if isinstance(given, Mapping):
         return {name: repr(value) for name, value in given.items()}
     pairs = [setting.partition("=") for setting in given or ()]

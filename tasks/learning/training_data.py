@@ -1,4 +1,7 @@
-"""What an archive offers to learn a metric from. It remembers what was taken, so that `forget` can reach it."""
+"""The training data that an archive offers.
+
+It records which faces were used, so that `forget` can find the metrics that learned from a person.
+"""
 
 from collections.abc import Callable, Collection
 from copy import copy
@@ -13,7 +16,7 @@ from storage.subjects import faces
 from tasks.learning.metric import Metric
 from tasks.learning.pairs import TrainingPairs, training_pairs
 
-ENOUGH_PAIRS = 300  # of one person: about as many as the whitening has dimensions at most
+ENOUGH_PAIRS = 300  # same-person pairs: about the most dimensions that the whitening has
 SAMPLE = 4000  # faces, for principal axes: over ten for each axis that is kept
 RANK = 64  # half of an embedder's usual 128 features
 
@@ -24,7 +27,7 @@ class NotEnoughData(Exception):
 
 class TrainingData:
     def __init__(self, archive: Archive, features: str, confident_names: Callable[[], pa.Table] | None = None) -> None:
-        """`confident_names` gives faces whose names are sure, though not settled."""
+        """`confident_names` returns the faces that a run names with high confidence."""
 
         @cache
         def all_pairs(ambiguous: bool, with_confident_names: bool) -> TrainingPairs:
@@ -41,7 +44,7 @@ class TrainingData:
         self.pairs_used: TrainingPairs | None = None
 
     def without(self, face_ids: Collection[str]) -> "TrainingData":
-        """The same, less the pairs that have one of these faces."""
+        """Return a copy without the pairs that have one of these faces."""
         rest = copy(self)
         rest._held_out = face_ids
         return rest
@@ -54,7 +57,10 @@ class TrainingData:
     def pairs(
         self, *, ambiguous: bool = False, with_confident_names: bool = True, minimum: int = ENOUGH_PAIRS
     ) -> TrainingPairs:
-        """From settled faces, sure ones, and photos of one face and one name; with `ambiguous`, from all photos."""
+        """Return pairs from settled faces, confidently named faces, and photos with one face and one name.
+
+        With `ambiguous`, use all photos.
+        """
         pairs = self.pairs_used = self._all_pairs(ambiguous, with_confident_names).without(self._held_out)
         self.faces_used.update(pairs.face_ids)
         if min(pairs.count(1), pairs.count(-1)) < minimum:
@@ -64,9 +70,10 @@ class TrainingData:
         return pairs
 
     def normalisation(self, pairs: TrainingPairs) -> Metric:
-        """What is done to the features before a learner sees them.
+        """Return the preprocessing of the features.
 
-        An embedder's vectors are only brought to unit length: on SFace's, whitening loses more than learning gains.
+        An embedder's vectors are only scaled to unit length. On SFace's vectors, whitening loses more than learning
+        gains.
         """
         if self.features == DEEP:
             return Metric.cosine(pairs.x.shape[1])

@@ -1,1 +1,1 @@
-"""Naming: from the archive to arrays, through the sweeps, and back as a run."""
+"""Naming: loading the archive as arrays, running the sweeps, and storing the result as a run."""

@@ -28,7 +28,7 @@ from tasks.workers import Workers, workers_for
 
 SWAPPED = 0.2  # of the photos: enough to count, and few enough to leave people recognisable
 ABSENT = 0.3  # the share of names whose person has no face in the photo, on the Yahoo photos
-ENOUGH_DECISIONS, EQUAL_SAY = 50, 1000  # with the latter many, editors count as much as the decoys
+ENOUGH_DECISIONS, EQUAL_SAY = 50, 1000  # with the second number of decisions, they count as much as the decoys
 DRAWS = 200
 
 
@@ -43,7 +43,7 @@ class Ranked:
 
 
 def compare(archive: Archive, run_ids: list[str] | None = None) -> list[Ranked]:
-    """The best first. Without `run_ids`, every run whose metric is still there."""
+    """Return the runs' scores, the best first. Without `run_ids`, compare every run whose metric still exists."""
     chosen = [runs.by_id(archive, run_id) for run_id in dict.fromkeys(run_ids)] if run_ids else _usable(archive)
     with archive.job("compare"), workers_for(archive) as workers:
         snapshot = Snapshot(archive)
@@ -55,7 +55,7 @@ def compare(archive: Archive, run_ids: list[str] | None = None) -> list[Ranked]:
         answers = answers if len(answers) >= ENOUGH_DECISIONS else {}
         trial = _Trial(archive, problem, workers, answers)
         counts = {run.run_id: trial.counts(run) for run in chosen}
-    # Photos are drawn again, the same for every run, to see which differences are more than luck.
+    # A bootstrap over the photos, with the same draws for every run, shows which differences are more than chance.
     rng, photos = np.random.default_rng(0), len(problem.graph.faces)
     blocks = rng.integers(500, size=photos)
     sums = {run_id: np.array([np.bincount(blocks, row, 500) for row in rows]) for run_id, rows in counts.items()}
@@ -83,7 +83,8 @@ class _Trial:
         said = pc.index_in(pa.array([*answers.values(), None], pa.string()), problem.people["person_id"])
         self._decided, self._said = answer >= 0, said.fill_null(-1).to_numpy()[answer]
         self._true_names = np.array([bool(person) for person in [*answers.values(), None]])[answer]
-        # One name of a photo gives way to that of some other slot, so decoys are as famous as real names are.
+        # One name of a photo is replaced by the name of a random other slot, so that decoys are as famous as real
+        # names.
         free = (rng.random(len(g.faces)) < SWAPPED) & (np.bincount(g.face_photo, self._decided) == 0)
         slots = (g.first_slot + rng.integers(g.slots))[free]
         others = rng.integers(len(problem.person), size=len(slots))
@@ -99,7 +100,9 @@ class _Trial:
         self._archive, self._workers = archive, workers
 
     def counts(self, run: runs.Run) -> np.ndarray:
-        """(6, photos) real names and those given, decoys and those given, and the two halves of the editors' F1."""
+        """Return (6, photos) counts: real names, real names given a face, decoys, decoys given a face, and the
+        numerator and denominator of the F1 against editors' decisions.
+        """
         problem, g = self._problem, self._problem.graph
         registry.by_id(self._archive, run.metric_id, None)
         metric, features = Metric.load(self._archive, run.metric_id), features_for(self._archive, run.metric_id)
@@ -117,7 +120,7 @@ class _Trial:
 
 
 def _figures(sums: np.ndarray, decided: int) -> np.ndarray:
-    """(4, draws) the score, and what it is made of."""
+    """Return (4, draws): the score and its components."""
     names, decoys, editors = sums[1::2] / np.maximum(sums[::2], 1)
     right = names - ABSENT * decoys  # an absent person's name is given as often as a decoy is
     say = decided / (decided + EQUAL_SAY)

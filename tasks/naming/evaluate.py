@@ -42,7 +42,7 @@ class Score:
         return cls(confidence, right, true_names, unjudged)
 
     def curve(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each threshold, with its precision and recall."""
+        """Return each threshold with its precision and recall."""
         cuts = np.flatnonzero(np.diff(self.confidence, append=-1) < 0)
         right = np.cumsum(self.right)[cuts]
         return self.confidence[cuts], right / (cuts + 1), right / max(self.true_names, 1)
@@ -96,7 +96,7 @@ def against_truth(archive: Archive, run_id: str, truth: Truth) -> Score:
 
 
 def against_decisions(archive: Archive, run_id: str, *, known: bool) -> tuple[int, Score]:
-    """How many decisions were, or were not, known to the run when it was made, and its score on those."""
+    """Return how many decisions the run knew of when it was made, or how many it did not, and its score on those."""
     last = runs.by_id(archive, run_id).last_decision
     decided = {v.face_id: v.person_id for v in decisions.on_faces(archive) if (v.sequence <= last) == known}
     rejected = {(b.face_id, b.person_id) for b in decisions.rejections(archive) if (b.sequence <= last) == known}

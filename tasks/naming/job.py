@@ -1,4 +1,4 @@
-"""From a naming to a stored run."""
+"""Making a run from naming settings, which includes learning its metric when needed."""
 
 import logging
 from collections.abc import Mapping
@@ -19,12 +19,12 @@ from tasks.runner import Runner
 if TYPE_CHECKING:
     from tasks.learning.training_data import TrainingData
 
-FULL_EVERY = 7  # runs, so that those which build on one another never drift far from a full one
+FULL_EVERY = 7  # every so many runs is a full one, so that incremental runs never drift far
 log = logging.getLogger("cutline")
 
 
 def make_run(archive: Archive, naming: NamingSettings, runner: Runner, *, relearn: bool, trial: bool = False) -> str:
-    """As a user asks: with `relearn`, the naming's kind is learned first."""
+    """Make the run that a user asks for. With `relearn`, a new metric of the settings' kind is learned first."""
     from tasks.naming.name import name_archive
 
     describe_faces(archive, naming.features, runner)
@@ -33,9 +33,10 @@ def make_run(archive: Archive, naming: NamingSettings, runner: Runner, *, relear
 
 
 def make_nightly_run(archive: Archive, runner: Runner, metric: str | None = None, *, full: bool = False) -> str | None:
-    """With the current run's naming, and on top of that run unless a `full` one is due. None if nothing has changed.
+    """Make a night's run with the current run's settings. Return None if nothing has changed.
 
-    The naming comes from the archive, so a user's class in it is imported only if the night has it as `metric` too.
+    It is incremental, unless `full` is set or a full run is needed. The settings come from the archive, so a user's
+    class in them is imported only if the night was also given it as `metric`.
     """
     last = runs.current(archive)
     naming = resolve_settings(archive, metric=metric and registry.check_kind(metric))
@@ -60,7 +61,7 @@ def _has_changed(archive: Archive, naming: NamingSettings) -> bool:
 
 
 def learn_kind(archive: Archive, kind: Any, features: str, settings: Mapping[str, str], runner: Runner) -> str:
-    """Learn a metric and give its id. `kind` is a built-in one, `module:Class`, or an estimator."""
+    """Learn a metric and return its id. `kind` is a built-in kind, `module:Class`, or an estimator."""
     from tasks.learning.learn import learn_metric
 
     describe_faces(archive, features, runner)
@@ -68,7 +69,10 @@ def learn_kind(archive: Archive, kind: Any, features: str, settings: Mapping[str
 
 
 def training_data_of(archive: Archive, features: str, dask: str | None = None) -> "TrainingData":
-    """A metric learns from a fresh naming by the cosine. A stored run might still show a decision that was undone."""
+    """Return the training data, whose confident names come from a fresh naming by the cosine.
+
+    A stored run might still reflect a decision that was undone.
+    """
     from tasks.learning.training_data import TrainingData
     from tasks.naming.name import names_by_cosine
 

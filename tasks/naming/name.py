@@ -31,7 +31,7 @@ def name_archive(
     last: runs.Run | None = None,
     dask: str | None = None,
 ) -> str:
-    """Make a run and give its id. With the `last` run, it builds on that one where this saves work."""
+    """Make a run and return its id. If the `last` run is given, only what has changed since is named again."""
     runs.keep_earlier_ids(archive)
     snapshot, features = Snapshot(archive), features_for(archive, metric_id)
     searcher, digests = index.of_faces(snapshot, in_one_part=not last), last_run.digests(snapshot, naming.features)
@@ -58,7 +58,7 @@ def _results(
     searcher: Searcher,
     workers: Workers,
 ) -> dict[str, Iterable[pa.Table]]:
-    """The rows of each of a run's tables. The largest are made only as they are written."""
+    """Return the rows of each of a run's tables. The largest tables are generated while they are written."""
     proposed, links = proposals.propose(problem, solution, threshold), proposals.links(problem, solution)
     names = unnamed.FaceNames.of(problem, solution, proposed)
     is_likely, is_clear = solution.photos.map(proposals.by_caption_alone, solution.naming)
@@ -76,7 +76,10 @@ def _results(
 
 
 def names_by_cosine(archive: Archive, dask: str | None = None) -> pa.Table:
-    """face_id, person_id and person of the names that a run by the cosine would give. Nothing is stored."""
+    """Return the face_id, person_id and person of the names that a run with the cosine would give.
+
+    Nothing is stored.
+    """
     snapshot, cosine = Snapshot(archive), euclidean(TrainingData(archive, DEEP))
     searcher, everything = (
         index.of_faces(snapshot, in_one_part=True),

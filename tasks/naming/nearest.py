@@ -1,4 +1,4 @@
-"""Faces' nearest neighbours in the whole archive, from the index."""
+"""Searching the index for faces' nearest neighbours in the whole archive."""
 
 from dataclasses import dataclass
 
@@ -19,9 +19,12 @@ BLOCK = 2**14  # faces that are searched for at once. It is fixed, since the rou
 
 @dataclass(frozen=True)
 class NearestFaces:
-    """Some faces and their neighbours, whose own neighbours are not sought. The arrays are (faces,)."""
+    """Some faces, together with their neighbours.
 
-    keys: np.ndarray  # of their ids
+    The neighbours' own neighbours are not searched. The arrays are (faces,).
+    """
+
+    keys: np.ndarray  # a hash of each face's id
     position: np.ndarray  # in the index
     photo: np.ndarray  # a row of `photo_ids`
     photo_ids: pa.Array
@@ -32,7 +35,7 @@ class NearestFaces:
 
     @classmethod
     def of(cls, archive: Archive, photo_ids: pa.Table, searcher: Searcher, workers: Workers) -> "NearestFaces":
-        """Of the faces in these photos."""
+        """Find the neighbours of the faces in these photos."""
         indexed = searcher.keys()
         asked = places_of(keys_of(naming_input.faces_in(archive, photo_ids)["face_id"]), indexed)
         asked = np.sort(asked[asked >= 0])
@@ -40,7 +43,7 @@ class NearestFaces:
         is_seen = np.zeros(len(indexed) + 1, bool)
         is_seen[asked] = is_seen[found] = True
 
-        # The index also holds what is no longer shown: boxes that are no faces, and photos that were killed.
+        # The index also holds hidden faces: boxes that an editor said are not faces, and the faces of killed photos.
         shown = naming_input.described(archive, face_ids_of(indexed[is_seen[:-1]]))
         keys, quality = keys_of(shown["face_id"]), shown["reliability"].to_numpy()
         position, photos = places_of(keys, indexed), shown["photo_id"].combine_chunks().dictionary_encode()
@@ -60,14 +63,14 @@ class NearestFaces:
         return cls(keys, position, photo, photos.dictionary, quality, crowding, neighbours, strangers)
 
     def rows_of(self, face_ids: pa.ChunkedArray) -> np.ndarray:
-        """-1 for a face without deep features."""
+        """Return each face's row, or -1 for a face without deep features."""
         return places_of(keys_of(face_ids), self.keys)
 
     def table(self, rows: np.ndarray) -> pa.Table:
         return pa.table({"face_id": face_ids_of(self.keys[rows]), "photo_id": self.photo_ids.take(self.photo[rows])})
 
     def grouped(self, rows: np.ndarray, links: Neighbours, searcher: Searcher, workers: Workers) -> np.ndarray:
-        """For each of these faces, a label that its group shares: the place in `rows` of one member."""
+        """Cluster these faces. Return each one's label, which is the position in `rows` of one member of its group."""
         parts, label = independent_parts(links, workers.shard_size // 4), np.arange(len(rows))
         shards = (
             (links.among(part), self.position[rows[part]], self.crowding[rows[part]], self.photo[rows[part]])
@@ -79,7 +82,7 @@ class NearestFaces:
 
 
 def likely_the_same(face_ids: pa.ChunkedArray, searcher: Searcher, workers: Workers) -> tuple[np.ndarray, pa.Array]:
-    """Pairs of a row of `face_ids` and the id of another face that is probably the same person's."""
+    """Return pairs of a row of `face_ids` and the id of another face that is probably the same person's."""
     indexed = searcher.keys()
     position, cohort = places_of(keys_of(face_ids), indexed), _cohort(searcher, indexed)
     rows, strangers = np.flatnonzero(position >= 0), Strangers.among(cohort)
@@ -91,7 +94,7 @@ def likely_the_same(face_ids: pa.ChunkedArray, searcher: Searcher, workers: Work
 
 
 def _cohort(searcher: Searcher, keys: np.ndarray) -> np.ndarray:
-    """Ids are hashes, so the faces with the lowest are a fair sample."""
+    """Return a sample of the archive's vectors. Ids are hashes, so the faces with the lowest ids are a fair sample."""
     order = keys.view(np.uint64)
     lowest = np.argpartition(order, COHORT)[:COHORT] if len(keys) > COHORT else np.arange(len(keys))
     return searcher.vectors(lowest[np.argsort(order[lowest])])

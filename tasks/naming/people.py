@@ -1,6 +1,7 @@
-"""Which spellings are one person. The names must allow it, and the faces must agree.
+"""Deciding which spellings are one person. The names must be compatible, and the faces must agree.
 
-A full name is joined as a whole. A bare surname may mean several people, and is settled mention by mention.
+A full name is joined to another in all its photos. A bare surname may mean several people, so it is resolved mention by
+mention.
 """
 
 from dataclasses import dataclass
@@ -26,10 +27,10 @@ CLEAR_FACE = 0.6  # the quality from which a face would be expected to agree
 
 @dataclass(frozen=True)
 class Resolution:
-    """(slots,) each."""
+    """Who each mention is. The arrays are (slots,)."""
 
     person: np.ndarray  # who the mention is
-    model: np.ndarray  # whose faces it is compared with: also its spelling's usual person, where no face agreed
+    model: np.ndarray  # whose faces it is compared with. Where no face agreed, that is its spelling's usual person
     repeat: np.ndarray  # true where the photo has a fuller mention of the same person
     whole: np.ndarray  # true where the spelling means that person in every photo, also in those without faces
 
@@ -44,7 +45,7 @@ def resolve(problem: Problem, sweeps: Sweeps, workers: Workers) -> Resolution:
     people = len(problem.people)
     support = np.bincount(person[g.slot], naming.posterior, people)
     source, target, needed = _candidates(problem, support, workers)
-    # Each open slot, against each candidate for its spelling, the best known first.
+    # Each unresolved slot is tried against each candidate for its spelling, the most mentioned first.
     tries = np.bincount(source, minlength=people)[person] * ~problem.fixed
     slot = np.arange(len(person)).repeat(tries)
     pair = ranges(np.searchsorted(source, person), tries)
@@ -52,10 +53,11 @@ def resolve(problem: Problem, sweeps: Sweeps, workers: Workers) -> Resolution:
     present = g.has_slot_for(person, g.slot_photo[slot], candidate)
     agreement = _agreement(problem, sweeps, slot, candidate)
     own_face = g.per_slot(naming.posterior * (naming.evidence > AGREEMENT)) > 0.8
-    # The faces that an editor left behind in a split do not follow those that went.
+    # After an editor has split a person, the faces that stayed must not follow those that were moved.
     left_behind = own_face[slot] & problem.people["split"].to_numpy()[candidate]
     fits = (agreement > needed[pair]) & ~present & ~left_behind
-    # A spelling whose faces mostly prove to be someone else's is no one to be linked to. Unclear faces have no vote.
+    # No spelling is linked to one whose own faces mostly prove to be someone else's. Faces of low quality do not count
+    # in this.
     leaving = np.bincount(person[np.unique(slot[fits])], minlength=people)
     may_agree = np.isin(np.arange(len(person)), slot[agreement > -AGREEMENT])
     has_clear_face = g.per_slot(naming.posterior * (problem.layout.quality[g.face] > CLEAR_FACE)) > 0.5
@@ -84,9 +86,9 @@ def resolve(problem: Problem, sweeps: Sweeps, workers: Workers) -> Resolution:
 
 
 def _candidates(problem: Problem, support: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sorted people, each with a better-known one whom they could be, and the agreement of faces that it takes.
+    """Return (sorted people, a more often mentioned person whom each could be, the face agreement needed to join them).
 
-    A person is compared by every spelling that they have, so that a rename or a merge loses them none.
+    A person is compared under all their spellings, so that a rename or a merge loses no candidate.
     """
     spellings = Spellings.of(problem.spellings["spelling"], problem.spellings["number"].to_numpy(), workers)
     keys, is_first_name, is_full = keys_of(spellings, workers)
@@ -111,7 +113,10 @@ def _candidates(problem: Problem, support: np.ndarray, workers: Workers) -> tupl
 
 
 def _rank_by_fame(problem: Problem, is_full: np.ndarray, workers: Workers) -> np.ndarray:
-    """A person gets the id of their first spelling in this order. Only captions and decisions count, no earlier run."""
+    """Rank the people by how often they are mentioned. Joined spellings take the id of the first in this order.
+
+    Only captions and decisions count, so the order does not depend on earlier runs.
+    """
     edited, kept = (problem.people[column].to_numpy() for column in ("edited", "id_is_kept"))
     blocks = cuts(np.arange(len(edited)), len(edited), workers.shard_size // 8)
     titled = (
@@ -127,7 +132,7 @@ def _have_titles(names: list[str]) -> np.ndarray:
 
 
 def _agreement_needed(own: list[tuple[str, ...]], others: list[tuple[str, ...]]) -> float:
-    """0 where the names rule it out."""
+    """Return the face agreement that is needed to join two people with these names, or 0 if the names rule it out."""
     if any(may_be(a, b) for a, b in product(own, others)):
         return AGREEMENT
     return CLEAR_AGREEMENT * any(len(b) > 1 and related(a, b) for a, b in product(own, others))
@@ -138,12 +143,12 @@ def _one_shortens(own: list[tuple[str, ...]], others: list[tuple[str, ...]]) -> 
 
 
 def _agreement(problem: Problem, sweeps: Sweeps, slot: np.ndarray, candidate: np.ndarray) -> np.ndarray:
-    """The evidence of the best face that each slot could take, for being the candidate."""
+    """Return, for each slot, the strongest evidence that one of its possible faces is the candidate."""
     g, naming = problem.graph, sweeps.naming
     counts = g.faces[g.slot_photo[slot]]
     trial = np.arange(len(slot)).repeat(counts)
     face = ranges(g.first_face[g.slot_photo[slot]], counts)
-    # A face that is plainly another name's is no witness for this one.
+    # A face that clearly belongs to another name in the photo is no evidence for this one.
     plain = naming.posterior * (naming.evidence > AGREEMENT)
     edge = g.edge(face, slot[trial])
     held = g.per_face(plain)[face] - plain[edge] > 0.9
@@ -152,7 +157,7 @@ def _agreement(problem: Problem, sweeps: Sweeps, slot: np.ndarray, candidate: np
 
 
 def _usual(spelling: np.ndarray, person: np.ndarray, people: int) -> np.ndarray:
-    """(people,) for each spelling, the person whom most of its agreeing faces are; -1 if there is none."""
+    """Return, for each spelling, the person whom most of its agreeing faces belong to, or -1."""
     pairs, votes = np.unique(spelling.astype(int) * people + person, return_counts=True)
     top = first_best(pairs // people, votes)
     top = top[votes[top] > 0.6 * np.bincount(spelling, minlength=people)[pairs[top] // people]]
@@ -162,7 +167,10 @@ def _usual(spelling: np.ndarray, person: np.ndarray, people: int) -> np.ndarray:
 
 
 def _repeats(problem: Problem, model: np.ndarray) -> np.ndarray:
-    """All but one of a photo's slots for one person. A pinned slot stays, else one spelled as the person is."""
+    """Flag all but one of a photo's slots for the same person.
+
+    A slot that an editor fixed is kept, or else one with the person's own spelling.
+    """
     pinned = np.isin(np.arange(len(model)), problem.pins[:, 1])
     key = problem.graph.slot_photo.astype(int) * len(problem.people) + model
     order = np.lexsort((model != problem.person, ~pinned, key))

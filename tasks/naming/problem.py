@@ -31,25 +31,29 @@ class Problem(naming_input.Numbered):
     fixed: np.ndarray  # (slots,) true where an editor has said who the mention is
     nearest: NearestFaces
     neighbourhood: Neighbourhood
-    last_results: pa.Table  # the last run's, for the nearest faces whose photos this run does not store
-    array_store: ArrayStore  # of the tables' files
+    last_results: pa.Table  # the last run's results for the neighbouring faces whose photos this run does not store
+    array_store: ArrayStore  # owns the files that the tables are mapped from
 
     def settled(self, person: np.ndarray) -> np.ndarray:
-        """(edges,) +1 where an edge must hold and below 0 where it must not, given who each slot is."""
+        """Return (edges,) values, given who each slot is: +1 where an edge must hold, and below 0 where it must not."""
         g, (pinned_face, pinned_slot) = self.graph, self.pins.T
         rejected = np.isin(g.face, self.nobody)
         suspects = np.flatnonzero(np.isin(g.face, self.rejected[:, 0]))
         for identity in (person, self.person):
             pairs = np.column_stack([g.face[suspects], identity[g.slot[suspects]]])
             rejected[suspects] |= np.isin(pairs @ (len(self.people), 1), self.rejected @ (len(self.people), 1))
-        # That a face has one name says nothing against its lookalikes having another, which may be the same person's.
+        # That a face has one name is no evidence against similar faces having another, since both names may be one
+        # person's.
         taken = np.isin(g.face, pinned_face) | np.isin(g.slot, pinned_slot)
         settled = np.select([np.isin(g.face, self.split), rejected, taken], np.array([APART, -1, APART], np.int8))
         settled[g.edge(pinned_face, pinned_slot)] = 1
         return settled
 
     def embedded(self, archive: Archive, metric: Metric, features: str) -> Embedded:
-        """Its faces under a metric. The vectors are kept in the order in which they are stored, after a row of zeros."""
+        """Return the faces transformed by a metric.
+
+        The vectors are kept in their stored order, after a first row of zeros.
+        """
         row, own = np.zeros(len(self.faces), np.int32), np.zeros(len(self.faces), np.float32)
 
         def blocks() -> Iterator[np.ndarray]:
@@ -76,7 +80,7 @@ class _Rearranged:
 
 
 def load(archive: Archive, scope: Scope, searcher: Searcher, workers: Workers, *, decided: bool = True) -> Problem:
-    """Unless `decided`, what editors have said of faces is left out."""
+    """Load a scope. If `decided` is false, editors' decisions on faces are left out."""
     nearest, array_store = NearestFaces.of(archive, scope.solved, searcher, workers), workers.array_store()
     numbered = naming_input.read(archive, scope.solved, array_store.table, decided=decided)
 

@@ -1,4 +1,4 @@
-"""From a solution to each face's likeliest name, and to the rows that a run stores for those."""
+"""Choosing each face's likeliest name from a solution, and building the rows that a run stores."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +21,10 @@ ROWS_AT_ONCE = 2**17
 
 @dataclass(frozen=True)
 class Proposals:
-    """(n,) each, sorted by face. A face that an editor has decided on also has the name that an undo would show."""
+    """Each face's likeliest name. The arrays are (n,), sorted by face.
+
+    A face that an editor has decided on also has a fallback: the name that it would have if the decision were undone.
+    """
 
     edge: np.ndarray
     status: np.ndarray
@@ -38,7 +41,7 @@ class Proposals:
 
 @dataclass(frozen=True)
 class _Final:
-    """What `_propose` needs of a solution."""
+    """The parts of a solution that `_propose` needs."""
 
     chances: Chances
     confidence: np.ndarray  # (edges,)
@@ -96,10 +99,14 @@ def _propose(shard: Shard, final: _Final, threshold: float) -> tuple[np.ndarray,
 
 
 def _chosen(shard: Shard, final: _Final) -> np.ndarray:
-    """The edges of the assignment with the most names expected to be right. Without priors, those of the last sweep."""
+    """Return the edges of the assignment with the highest expected number of right names.
+
+    Without priors, return the last sweep's.
+    """
     if not shard.priors:
         return np.flatnonzero(shard.posterior > 0)
-    # A couple who cannot be told apart are each photo's toss-up, but they must go the same way in all of them.
+    # For a couple who cannot be told apart, either order is as likely. But it must be the same order in all their
+    # photos.
     g, own = shard.graph, shard.extent
     together = final.inseparable[own.slots][g.slot]
     return np.flatnonzero(
@@ -108,7 +115,9 @@ def _chosen(shard: Shard, final: _Final) -> np.ndarray:
 
 
 def _face_share(with_faces: np.ndarray, expected: np.ndarray, names: np.ndarray) -> np.ndarray:
-    """Of the log-odds gained over a blind guess, the part that the faces added to the caption and layout."""
+    """Return the share of an edge's log-odds, above a blind guess, that comes from the faces rather than from the
+    caption and layout.
+    """
 
     def odds(p: np.ndarray) -> np.ndarray:
         return np.log((p + 1e-3) / (1 - p + 1e-3))
@@ -118,13 +127,16 @@ def _face_share(with_faces: np.ndarray, expected: np.ndarray, names: np.ndarray)
 
 
 def _misplaced(shard: Shard) -> np.ndarray:
-    """(edges,) true where the faces, asked without the caption's places, put a person somewhere else."""
+    """Flag the edges whose face conflicts with the caption's stated position, such as "(left)", judging by face
+    evidence alone.
+    """
     g, misplaced = shard.graph, np.zeros(len(shard.graph), bool)
     if not shard.cues["out of place"].any():
         return misplaced
     by_faces = shard.chances(shard.prior(without=("in its place", "out of place")) + shard.evidence)
     sure = (by_faces > 0.9) & ((shard.evidence > 2) | (shard.settled > 0))
-    # A bystander can push anyone from their place. So the order of the named people themselves must be wrong.
+    # A bystander can shift anyone's position. So it is a conflict only if the order of the named people themselves is
+    # wrong.
     known = np.flatnonzero((by_faces > 0.9) | (shard.posterior > 0.9))
     x, place, known_photo = shard.layout.x[g.face], shard.caption.place[g.slot], g.photo[known]
     pictured = np.bincount(g.slot_photo, shard.caption.pictured >= 0.5)
@@ -136,9 +148,10 @@ def _misplaced(shard: Shard) -> np.ndarray:
 
 
 def _is_out_of_order(x: float, place: float, others_x: np.ndarray, others_place: np.ndarray, pictured: int) -> bool:
-    """A place of nan is not stated. Those count only against "left" or "right", when all are on the wrong side.
+    """Whether people stand in another order than the caption states.
 
-    `pictured` is how many people the caption shows, of whom the others may be only some.
+    A place of nan is not stated. Such people count only against "left" or "right", and only when all of them are on the
+    wrong side. `pictured` is how many people the caption shows, of whom the others may be only some.
     """
     own, theirs = (p - limits.NAMES * np.sign(p) for p in (place, others_place))  # these rise from left to right
     placed = ~np.isnan(theirs)
@@ -148,7 +161,7 @@ def _is_out_of_order(x: float, place: float, others_x: np.ndarray, others_place:
 
 
 def rows(problem: Problem, solution: Solution, proposed: Proposals) -> Iterator[pa.Table]:
-    """Of the table `proposals`, some at a time."""
+    """Yield the rows of the table `proposals`, in blocks."""
     g, person = problem.graph, solution.resolution.person
     people = problem.people.select(["person_id", "person"]).combine_chunks()
     for start in range(0, len(proposed.edge) or 1, ROWS_AT_ONCE):
@@ -172,13 +185,13 @@ def rows(problem: Problem, solution: Solution, proposed: Proposals) -> Iterator[
 
 
 def _taken(table: pa.Table, rows: np.ndarray, is_null: np.ndarray | None = None) -> pa.Table:
-    """Arrow would first copy all of a large table's chunks into one."""
+    """Take rows from a table chunk by chunk. Arrow's own `take` would first copy all chunks into one."""
     first = rows.min(initial=len(table))
     return table[first : rows.max(initial=0) + 1].take(pa.array(rows - first, mask=is_null))
 
 
 def links(problem: Problem, solution: Solution) -> pa.Table:
-    """The mentions that are someone else's spelling."""
+    """Return the mentions that were resolved to a person with another spelling."""
     person = solution.resolution.person
     is_linked = person != problem.person
     mentions = problem.slots.select(["photo_id", "name_id", "written_id"]).filter(is_linked)
@@ -187,7 +200,9 @@ def links(problem: Problem, solution: Solution) -> pa.Table:
 
 
 def by_caption_alone(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
-    """(edges,) whether the caption and layout make each likely, with what is settled; and whether they make it clear."""
+    """Return two (edges,) flags: whether the caption, the layout and the decisions make the edge likely, and whether
+    they make it clear.
+    """
     unopposed = shard.prior() - elsewhere(shard.recurs) * (shard.priors & np.isnan(shard.listed))
     return shard.chances(unopposed) > 0.5, shard.chances(shard.caption_scores()) > 0.8
 

@@ -20,14 +20,15 @@ from tasks.workers import Workers
 # another name gets little confidence under this one.
 POSSIBLE = 0.1
 CLEAR = 0.6  # the quality from which a face that resembles none of someone's faces is probably not theirs
-ATTESTED = 3  # clear faces of each, before two groups of faces count as two people
+ATTESTED = 3  # two groups of faces count as two people only if each has this many clear faces
 DIFFERENT = 2.5  # the mean closeness below which two groups of faces are two people's
 
 
 def duplicates(mentioned: pa.Table, names: FaceNames, nearest: NearestFaces, workers: Workers) -> pa.Table:
-    """Pairs of people who may be one: their faces are alike and their names related, or only the names can tell.
+    """Return pairs of people who may be one person.
 
-    `mentioned` has each person's person_id, person and some photo_id.
+    Either their faces are similar and their names related, or their names are similar and they have no faces to
+    compare. `mentioned` has each person's person_id, person and one photo_id.
     """
     row_of = np.append(pc.index_in(names.person_ids, mentioned["person_id"]).fill_null(-1).to_numpy(), np.int32(-1))
     person = np.where(names.confidence >= POSSIBLE, row_of[names.person], -1)
@@ -45,7 +46,10 @@ def duplicates(mentioned: pa.Table, names: FaceNames, nearest: NearestFaces, wor
 
 
 def _with_like_faces(person: np.ndarray, nearest: NearestFaces) -> list[tuple[int, int]]:
-    """Pairs of people, the lower number first. `person` is whom each face is named as, or -1."""
+    """Return pairs of people with similar faces, the lower number first.
+
+    `person` is whom each face is named as, or -1.
+    """
     pairs: set[tuple[int, int]] = set()
     for near, closeness in zip(nearest.neighbours.face.T, nearest.neighbours.closeness.T, strict=True):
         face = np.flatnonzero(closeness > LIKELY)
@@ -60,7 +64,10 @@ def _are_related(own: list[Name], others: list[Name]) -> bool:
 
 
 def _with_like_names(spellings: Spellings, workers: Workers) -> list[tuple[int, int]]:
-    """Pairs of full names of which one may be written for the other. A key that many share says too little."""
+    """Return pairs of full names of which one may be written for the other.
+
+    Blocking keys that many names share are skipped.
+    """
     keys, is_first_name, is_full = keys_of(spellings, workers)
     keys, rank = keys[~is_first_name & is_full[keys.person]], np.arange(len(is_full))
     ordered, _, sharing = keys.by_key(rank)
@@ -75,7 +82,9 @@ def _may_be_one(later: list[Name], earlier: list[Name]) -> bool:
 def namesakes(
     problem: Problem, solution: Solution, by_caption: np.ndarray, searcher: Searcher, workers: Workers
 ) -> pa.Table:
-    """The faces to split off a name whose captions point at two clearly different faces: those of the lesser one."""
+    """Find the names whose captions point at two clearly different people, and return the faces of the less frequent
+    one.
+    """
     g, nearest, row = problem.graph, problem.nearest, problem.neighbourhood.row
     is_clear = (row >= 0) & (problem.layout.quality >= CLEAR)
     edges = np.flatnonzero((by_caption | (solution.confidence > 0.8)) & is_clear[g.face])
@@ -100,7 +109,9 @@ def namesakes(
 
 
 def _attested_groups(group: np.ndarray, person: np.ndarray, frame: np.ndarray) -> list[list[list[int]]]:
-    """For each person who has several groups of faces from enough frames: their members, the largest group first."""
+    """For each person who has several groups of faces from enough frames, yield the groups' members, the largest group
+    first.
+    """
     distinct = np.unique(group.astype(np.int64) << 32 | frame) >> 32
     is_attested = np.bincount(distinct, minlength=len(group)) >= ATTESTED  # by label, which is one member's place
     has_several = np.bincount(person[is_attested], minlength=person.max(initial=0) + 1) > 1

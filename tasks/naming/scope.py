@@ -1,4 +1,6 @@
-"""Selecting the photos that a run names: all of them, or those that changed and those that the changes can move."""
+"""Selecting the photos that a run names: all of them, or those that changed and those whose names the changes can
+affect.
+"""
 
 from dataclasses import dataclass
 
@@ -14,24 +16,26 @@ from storage.subjects import runs
 from tasks.naming.nearest import likely_the_same
 from tasks.workers import Workers
 
-# All of a person's photos are named again where the changes are this share of them. One more photo does not move
-# someone who is well known, but a decision reaches far, and counts as this many photos.
+# All of a person's photos are named again if the changes amount to this SHARE of them. One more photo changes little
+# for someone who has many. A decision has more effect, and counts as DECISION photos.
 SHARE, DECISION = 1 / 8, 50
-SURE = 0.9  # the confidence from which one more similar face does not move a face
-# How many other photos of a person are solved along, to show what they look like: if a changed photo names them, and else.
+SURE = 0.9  # a name with this confidence is not changed by one more similar face
+# How many other photos of a person are solved too, to show what they look like. The first number is for people whom a
+# changed photo names.
 CONTEXT, LESS_CONTEXT = 16, 5
-LARGEST = 1 / 2  # of the archive: a larger scope saves too little
+LARGEST = 1 / 2  # if the scope is a larger share of the archive than this, a full run is made
 
 
 @dataclass(frozen=True)
 class Scope:
     stored: pa.Table  # photo_id of the photos whose names the run stores
-    solved: pa.Table  # those, and other photos of their people. Every photo beyond stays as the last run left it
+    # Those photos and some other photos of their people. All other photos stay as the last run left them.
+    solved: pa.Table
     builds_on: runs.Run | None = None
     first_group: int = 0  # the first number that is free for a group of unnamed faces
 
     def keeps(self, rows: pa.Table) -> np.ndarray:
-        """For each row, whether the run stores its photo."""
+        """Return, for each row, whether the run stores its photo."""
         return is_among(rows, self.stored) if self.builds_on else np.ones(len(rows), bool)
 
     def kept_rows(self, rows: pa.Table) -> pa.Table:
@@ -43,7 +47,10 @@ def everything(digests: pa.Table) -> Scope:
 
 
 def since(archive: Archive, last: runs.Run, digests: pa.Table, searcher: Searcher, workers: Workers) -> Scope:
-    """What has to be named again after the `last` run. Where that is most of the archive, it is everything."""
+    """Return the scope that has to be named again after the `last` run.
+
+    If that is most of the archive, return everything.
+    """
     changes = last_run.changed_photos(archive, digests)
     if len(changes) > LARGEST * len(digests):
         return everything(digests)
@@ -56,7 +63,10 @@ def since(archive: Archive, last: runs.Run, digests: pa.Table, searcher: Searche
 
 
 def _alike(archive: Archive, changes: pa.Table, searcher: Searcher, workers: Workers) -> pa.Table:
-    """The last run's results for the faces that resemble one in a changed photo, which is their `changed_id`."""
+    """Return the last run's results for the faces that resemble a face in a changed photo.
+
+    That face is their `changed_id`.
+    """
     faces = naming_input.faces_in(archive, changes)
     face, other_ids = likely_the_same(faces["face_id"], searcher, workers)
     pairs = pa.table({"changed_id": faces["photo_id"].take(face), "face_id": other_ids})
@@ -65,9 +75,10 @@ def _alike(archive: Archive, changes: pa.Table, searcher: Searcher, workers: Wor
 
 
 def _moved(archive: Archive, changes: pa.Table, alike: pa.Table) -> pa.Table:
-    """The changed photos, those of the people for whom the changes count, and those of the similar faces.
+    """Return the photos whose names may change.
 
-    A similar face that is surely someone moves only with that person, or after a decision.
+    They are the changed photos, all photos of the people who have changed enough, and the photos of similar faces. A
+    similar face with a confident name is included only along with its person, or after a decision.
     """
     named, looking = (pc.greater_equal(alike[column], SURE) for column in ("confidence", "likeness"))
     touching = pa.concat_tables(
@@ -88,9 +99,10 @@ def _moved(archive: Archive, changes: pa.Table, alike: pa.Table) -> pa.Table:
 
 
 def _context(archive: Archive, stored: pa.Table, changes: pa.Table, alike: pa.Table) -> pa.Table:
-    """A few photos of each person whom the stored photos may name, those with decisions first.
+    """Return a few photos of each person whom the stored photos may name, preferring those with decisions.
 
-    A spelling may also stand for whomever it stands for elsewhere, or for a similar name on a similar face.
+    A spelling may also mean the person whom it means in other photos, or a person with a similar name and a similar
+    face.
     """
     mentions = naming_input.mentions_in(archive, stored)
     linked = mentions.select(["photo_id", "name_id"]).join(last_run.linked_people(archive, mentions), "name_id")

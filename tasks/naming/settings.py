@@ -30,7 +30,10 @@ def resolve_settings(
     *,
     defaults: bool = False,
 ) -> NamingSettings:
-    """What a user asks for, checked. What they leave out is the current run's, or with `defaults` Cutline's own."""
+    """Check what a user asks for.
+
+    A setting that is left out keeps the current run's value or, with `defaults`, takes Cutline's default.
+    """
     if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise CutlineError("min_confidence is a probability: give a number from 0 to 1.")
     if method is not None and method not in get_args(Method):
@@ -50,7 +53,7 @@ def _with_metric(
     elif metric and metric != kept.metric:
         kept = replace(kept, metric=metric, settings=kept.settings if metric == registry.kind_of(kept.metric) else {})
     if features and features != kept.features:
-        # A stored metric fits only its own features, and a default was never the user's choice.
+        # A stored metric fits only its own features. The metric is also chosen afresh if it was only a default.
         if not metric and (not registry.is_kind(kept.metric) or kept.metric == registry.default_kind(kept.features)):
             kept = replace(kept, metric=registry.default_kind(features), settings={})
         kept = replace(kept, features=registry.check_features(archive, features))
@@ -71,7 +74,10 @@ def differences(before: NamingSettings, after: NamingSettings) -> str:
 
 
 def inherited(run: Run) -> NamingSettings:
-    """The run's naming, for a night. Where it had an earlier release's default, it now has today's."""
+    """Return a run's settings for the next night.
+
+    An earlier release's default threshold is replaced by today's default.
+    """
     naming = run.naming
     if run.format is None and naming.min_confidence == FORMER_MIN_CONFIDENCE:
         naming = replace(naming, min_confidence=MIN_CONFIDENCE)

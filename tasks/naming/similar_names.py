@@ -17,10 +17,10 @@ from gmsl.naming.shards import cuts, joined
 from tasks.spelling import are_plainly_unrelated, untitled
 from tasks.workers import Workers
 
-CANDIDATES = 12  # people who are listed under one key, and who are tried for one spelling
+CANDIDATES = 12  # the most people who are listed under one key, and who are tried for one spelling
 
 Name = tuple[str, ...]  # its words, without titles
-Judge = Callable[[list[Name], list[Name]], float]  # of two people's names: 0 if they cannot be one person's
+Judge = Callable[[list[Name], list[Name]], float]  # scores two people's names, with 0 if they cannot be one person's
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Spellings:
         return cls(text, np.r_[0, np.cumsum(lengths)], np.searchsorted(person, np.arange(person.max(initial=-1) + 2)))
 
     def reader(self) -> Callable[[int], list[Name]]:
-        """From a person to their names."""
+        """Return a function from a person to their names."""
         text, offsets, first = self.text[:].data, self.offsets[:].data, self.first[:].data
 
         @cache
@@ -57,7 +57,7 @@ def _normalised(spellings: list[str]) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class Keys:
-    """(n,) each: a person, and a hash of one of their blocking keys."""
+    """Blocking keys. The arrays are (n,): a person, and the hash of one of their keys."""
 
     person: np.ndarray
     key: np.ndarray
@@ -66,14 +66,17 @@ class Keys:
         return Keys(self.person[rows], self.key[rows])
 
     def by_key(self, rank: np.ndarray) -> tuple["Keys", np.ndarray, np.ndarray]:
-        """Sorted by key and then by people's `rank`; each one's place under its key; and how many share that key."""
+        """Sort by key and then by people's `rank`.
+
+        Also return each row's position under its key, and how many rows share that key.
+        """
         ordered = self[np.lexsort((rank[self.person], self.key))]
         first, last = (np.searchsorted(ordered.key, ordered.key, side) for side in ("left", "right"))
         return ordered, np.arange(len(first)) - first, last - first
 
 
 def keys_of(spellings: Spellings, workers: Workers) -> tuple[Keys, np.ndarray, np.ndarray]:
-    """Everyone's keys; whether each is only a first name, which others may seek; and who has a full name."""
+    """Return everyone's keys, whether each key is only a first name, and which people have a full name."""
     people = len(spellings.first) - 1
     blocks = cuts(np.arange(people), people, workers.shard_size // 8)
     person, key, is_first_name, is_full = joined(workers.map(_keys, blocks, spellings))
@@ -101,14 +104,15 @@ def _blocking_keys(name: Name) -> list[str]:
 
 
 def _hashed(key: str) -> int:
-    """Python's own hash differs from process to process."""
+    """Hash a key. Python's own hash cannot be used, since it differs from process to process."""
     return zlib.crc32(key.encode()) << 31 ^ zlib.adler32(key.encode())
 
 
 def similar_pairs(
     spellings: Spellings, seeking: Keys, listed: Keys, rank: np.ndarray, judge: Judge, workers: Workers
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each seeking person, with each of an earlier `rank` who is listed under one of their keys, and the judge's value.
+    """Pair each `seeking` person with those of an earlier `rank` who are `listed` under one of their keys, and add the
+    judge's score.
 
     `seeking` is sorted by person, and `listed` by key. Pairs that the judge rules out are left out.
     """

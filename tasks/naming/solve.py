@@ -1,4 +1,6 @@
-"""Naming a problem's faces: the sweeps, the joining of spellings, the doubt and the confidence."""
+"""Solving a naming problem: run the sweeps, join spellings, try groups of faces under other names, and compute the
+confidence.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +16,7 @@ from tasks.naming.people import Resolution, resolve
 from tasks.naming.problem import Problem
 from tasks.workers import Workers
 
-ROUNDS = 6, 9  # before spellings are joined, and after. More change nothing on the Yahoo photos
+ROUNDS = 6, 9  # sweeps before and after spellings are joined. More change nothing on the Yahoo photos
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def solve(
     workers: Workers,
     fitted: Mapping[str, np.ndarray] | None = None,
 ) -> Solution:
-    """`fitted` is given where the problem is only a part of the archive, and too small to fit the model to."""
+    """`fitted` parameters are given when the problem is only a part of the archive, and too small to fit the model to."""
     g, around = problem.graph, problem.neighbourhood
     photos = PhotoShards(g, problem.layout, problem.caption, priors, workers)
     sweeps = Sweeps(photos, faces, around, method, fitted)
@@ -62,7 +64,7 @@ def _without_and_with_faces(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
 def _with_kept_names(
     problem: Problem, has_features: np.ndarray, settled: np.ndarray, chances: np.ndarray
 ) -> np.ndarray:
-    """A face whose photo was gone when the archive changed its embedder keeps the name that it had then."""
+    """A face whose photo file was missing when the archive changed its embedder keeps the name that it had then."""
     g = problem.graph
     face, slot, former = (problem.kept[column].to_numpy() for column in ("face", "slot", "confidence"))
     edges = g.edge(face, slot)

@@ -1,4 +1,4 @@
-"""What a run says of the faces that it leaves unnamed: whom they look like, and which of them are one person."""
+"""What a run records about the faces that it leaves unnamed: whom they look like, and which of them are one person."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +22,10 @@ FACES_AT_ONCE = 2**16
 
 @dataclass(frozen=True)
 class FaceNames:
-    """The likeliest name of each of the problem's nearest faces: this run's where it stores the photo, else the last's."""
+    """The likeliest name of each of the problem's nearest faces.
+
+    It comes from this run if the run stores the photo, and otherwise from the last run.
+    """
 
     person_ids: pa.Array
     person: np.ndarray  # a row of those, or -1
@@ -34,7 +37,8 @@ class FaceNames:
         g, last, count = problem.graph, problem.last_results, len(problem.nearest.keys) + 1  # one more for a row of -1
         person_ids = pa.concat_arrays([*problem.people["person_id"].chunks, last["person_id"].drop_null().unique()])
         person, confidence, is_given = np.full(count, -1, np.int32), np.zeros(count, np.float32), np.zeros(count, bool)
-        first = np.flatnonzero(np.diff(g.face[proposed.edge], prepend=-1))  # a face's own, before its fallback
+        # A face's own proposal comes before its fallback.
+        first = np.flatnonzero(np.diff(g.face[proposed.edge], prepend=-1))
         rows = problem.neighbourhood.row[g.face[proposed.edge[first]]]
         person[rows] = solution.resolution.person[g.slot[proposed.edge[first]]]
         confidence[rows], is_given[rows] = proposed.confidence[first], proposed.is_given[first]
@@ -55,7 +59,10 @@ def find_lookalikes(problem: Problem, names: FaceNames) -> Iterator[Lookalikes]:
 def lookalike_rows(
     problem: Problem, solution: Solution, names: FaceNames, by_caption: np.ndarray
 ) -> Iterator[pa.Table]:
-    """`instead_of` is the name that the caption alone would give the face, if no other face took that."""
+    """Return the rows of `lookalikes`.
+
+    `instead_of` is the name that the caption alone would give the face, if no other face took it.
+    """
     g = problem.graph
     is_free = (g.per_slot(solution.confidence) < 0.5) & ~problem.caption.one_word
     edges = np.flatnonzero(by_caption & is_free[g.slot])
@@ -70,7 +77,11 @@ def lookalike_rows(
 
 
 def group_rows(problem: Problem, scope: Scope, names: FaceNames, searcher: Searcher, workers: Workers) -> pa.Table:
-    """A group keeps a number that one of its faces has from the last run, and so joins those that were not looked at."""
+    """Return the rows of the groups of unnamed faces.
+
+    A group keeps the number that one of its faces had in the last run. That joins it with its members in the photos
+    that this run did not name.
+    """
     nearest, last = problem.nearest, problem.last_results.select(["face_id", "group"]).drop_null()
     rows = np.flatnonzero((nearest.quality >= MIN_QUALITY) & ~names.is_given[:-1])
     label = nearest.grouped(rows, nearest.neighbours.among(rows), searcher, workers)

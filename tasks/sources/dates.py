@@ -45,7 +45,7 @@ class DateColumn:
         if (match := _YEAR_FIRST.fullmatch(text)) and (match[2] or (text[:8].isdigit() and len(text) >= 8)):
             return date(int(match[1]), int(match[3]), int(match[4]))
         day_first = bool(year_last and (year_last[2] == "." or self._day_first))
-        # A part that the text lacks shows as a difference between two defaults.
+        # The text is parsed with two different defaults. The results differ if it lacks the year, the month or the day.
         one, other = (
             parser.parse(text, default=datetime(2000 + n, n, n), dayfirst=day_first, ignoretz=True).date()
             for n in (1, 3)
@@ -57,7 +57,10 @@ class DateColumn:
 
 
 def day_of(text: str | None) -> date | None:
-    """Metadata standards put the year first. Programs write zeros, or the year 1, for a date that was never set."""
+    """Parse a date from metadata, where the year comes first.
+
+    Programs write zeros, or the year 1, for a date that was never set.
+    """
     if match := re.match(r"\s*((?:1[89]|2\d)\d\d)[-:]?(\d\d)[-:]?(\d\d)", text or ""):
         with contextlib.suppress(ValueError):
             return date(*map(int, match.groups()))
@@ -65,7 +68,7 @@ def day_of(text: str | None) -> date | None:
 
 
 def time_of(text: str | None) -> datetime | None:
-    """ISO 8601, taken as UTC where it names no zone."""
+    """Parse an ISO 8601 time. One without a zone is taken as UTC."""
     try:
         time = datetime.fromisoformat((text or "").strip())
         return (time if time.tzinfo else time.replace(tzinfo=UTC)).astimezone(UTC)

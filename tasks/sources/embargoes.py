@@ -5,12 +5,14 @@ from datetime import UTC, date, datetime, time
 
 from tasks.sources.dates import time_of
 
-NO_END = datetime(9999, 1, 1, tzinfo=UTC)  # also for an end that cannot be read; `_embargoes` in views.sql knows it
+# Also used for an end that cannot be read. `storage/views/use_status.sql` tests for this year.
+NO_END = datetime(9999, 1, 1, tzinfo=UTC)
 _UNTIL = r"(?:until|till|til|to|for release(?: until| at| on)?|bis|jusqu['’](?:au|à)|hasta(?: el| las)?|até)"
 _WORD = r"(?:(?<!sin )embargo(?:ed)?|embargad[oa]|sperrfrist|gesperrt)"
 _SAID = rf"\b(?:(?:hold|not) for (?:public )?(?:release|publication|use) (?:until|before)|{_WORD}\b[ :]*{_UNTIL}?)\b"
 _IN_INSTRUCTIONS = re.compile(rf"(?i)(?<!no ){_SAID}(?!\W*(?:(?:is |has been )?lifted|none|aufgehoben|levé))")
-# A caption may well be about an embargo. So there it counts only as a heading, or in capitals.
+# A caption may be about an embargo, such as a trade embargo. So there the word counts only as a heading, or in
+# capitals.
 _HEADING = r"(?:^|[\n(\[*+]|[.:–-] )\W{0,8}(?i:strictly |under |sous )?"
 _AS_A_NOTICE = rf"(?={_WORD}(?:\W*{_UNTIL}\b|\W+\d|\s*[:*+)\]])|hold|not)"
 _IN_A_CAPTION = re.compile(rf"{_HEADING}(?i:{_AS_A_NOTICE}{_SAID})|\b(?=EMBARGOED|SPERRFRIST)(?i:{_SAID})")
@@ -24,7 +26,7 @@ _FILLERS = re.compile(r"(?i)\b(?:hrs|hours|uhr|on|(?:mon|tues|wednes|thurs|fri|s
 
 
 def stated_end(text: str | None, taken: date | None = None) -> datetime:
-    """With the day when the photo was `taken`, an end may leave out its year."""
+    """Parse an embargo's end. It may leave out the year if the day on which the photo was `taken` is known."""
     if exact := time_of(text):
         return exact
     if not text or re.search(r"\b(?:0?[1-9]|1[0-2])/(?:0?[1-9]|1[0-2])/", text):  # 03/04/2027 is either of two days
@@ -47,7 +49,7 @@ def stated_end(text: str | None, taken: date | None = None) -> datetime:
 
 
 def written_end(caption: str | None, instructions: str | None, taken: date | None) -> datetime | None:
-    """None where neither speaks of an embargo."""
+    """Return the end of an embargo that the caption or the instructions state, or None if neither states one."""
     ends = [
         stated_end(_END_OF_NOTICE.split(text[said.end() :][:80].strip(" :"))[0].rstrip(".)"), taken)
         for text, pattern in ((caption or "", _IN_A_CAPTION), (instructions or "", _IN_INSTRUCTIONS))

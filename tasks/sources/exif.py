@@ -24,7 +24,7 @@ def read_exif(image: Image.Image) -> dict[int, str]:
 
 
 def _utf8_tags(block: bytes) -> dict[int, bytes]:
-    """Exif 3.0 added this type, and Pillow passes it over."""
+    """Read the tags of type UTF-8. Exif 3.0 added this type, and Pillow skips it."""
     tiff, found = block.removeprefix(b"Exif\x00\x00"), {}
     order = "<" if tiff.startswith(b"II") else ">"
     with contextlib.suppress(struct.error):

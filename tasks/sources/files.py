@@ -1,4 +1,4 @@
-"""Files on disk and objects in S3, alike. A path is a string: absolute, or s3://bucket/key."""
+"""One interface for files on disk and objects in S3. A path is a string: absolute, or s3://bucket/key."""
 
 import errno
 import os
@@ -30,7 +30,7 @@ def is_remote(path: object) -> bool:
 def resolved(source: str | Path) -> str:
     if not str(source).strip():
         raise CutlineError("A source or a folder is blank, as an unset variable leaves it. Give its path.")
-    text = re.sub(r"^s3:/(?!/)", REMOTE, str(source))  # as a Path has it
+    text = re.sub(r"^s3:/(?!/)", REMOTE, str(source))  # pathlib drops one of the two slashes
     if is_remote(text) and "@" in text.split("/")[2]:
         raise OSError(
             errno.EINVAL, "An S3 address must not hold a key. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
@@ -39,7 +39,7 @@ def resolved(source: str | Path) -> str:
 
 
 def look_at(path: str) -> Entry:
-    """Raises OSError for a path with no file."""
+    """Return a file's size and modification time. Raises OSError if there is no such file."""
     if is_remote(path):
         info = _s3().get_file_info(path[len(REMOTE) :])
         if not info.is_file:
@@ -55,12 +55,12 @@ def exists(path: str) -> bool:
     except FileNotFoundError:
         return False
     except OSError:
-        pass  # it cannot be told, which is no reason to forget it
+        pass  # the file may still exist, so it is not treated as deleted
     return True
 
 
 def read(path: str, limit: int) -> bytes | None:
-    """All of it, at one moment, so that overwriting it meanwhile harms nothing. None if it is too large."""
+    """Read the whole file at once, so that overwriting it later does no harm. Return None if it is too large."""
     if is_remote(path):
         if "//" in path[len(REMOTE) :]:
             raise Refused("its key has // in it, which the S3 client cannot open: rename it")
@@ -73,7 +73,7 @@ def read(path: str, limit: int) -> bytes | None:
 
 
 def objects(prefix: str, *, deep: bool = True) -> Iterator[Entry]:
-    """A listing is whole, or it raises."""
+    """List all objects under a prefix. A listing that fails halfway raises an error."""
     from pyarrow.fs import FileSelector
 
     try:
@@ -84,7 +84,8 @@ def objects(prefix: str, *, deep: bool = True) -> Iterator[Entry]:
 
 
 def _entry(info: "FileInfo") -> Entry:
-    return Entry(REMOTE + info.path, info.size, info.mtime_ns // 10**9 * 10**9)  # only a listing gives fractions
+    # Only a listing gives fractions of a second.
+    return Entry(REMOTE + info.path, info.size, info.mtime_ns // 10**9 * 10**9)
 
 
 def _s3() -> "S3FileSystem":

@@ -26,7 +26,7 @@ _WINDOWS_LETTER = re.compile(rb"[A-Za-z][\xe0-\xfd]|[a-z]\x92s\b|[a-z]\x9ai|\x9a
 @dataclass(frozen=True)
 class Iim:
     datasets: dict[tuple[int, int], list[bytes]]
-    is_newer: bool  # than the XMP: a program that knows no XMP has changed it since its digest was taken
+    is_newer: bool  # it is newer than the XMP: a program that knows no XMP has changed it since its digest was taken
 
     def texts(self, dataset: int) -> list[str]:
         declared = b"".join(self.datasets.get((1, 90), [])).rpartition(b"\x1b")[2]
@@ -50,7 +50,7 @@ def read_iim(image: Image.Image) -> Iim:
 
 
 def _block(image: Image.Image) -> bytes:
-    """Photoshop's resources. A JPEG splits them over as many segments as they need."""
+    """Return Photoshop's resource block. A JPEG splits it over as many segments as it needs."""
     if profile := image.info.get("Raw profile type iptc") or image.info.get("Raw profile type 8bim"):
         block = bytes.fromhex(profile.lstrip().split("\n", 2)[2])  # after its name and its length
         return block if block.startswith(b"8BIM") else b"8BIM\x04\x04\x00\x00" + len(block).to_bytes(4) + block
@@ -82,7 +82,8 @@ def _datasets(records: bytes) -> Iterator[tuple[tuple[int, int], bytes]]:
 def _decoded(value: bytes, charset: str | None) -> str:
     if charset not in ("utf-8", None):
         return value.decode(charset, "replace")
-    # A field's limit counts bytes, and may cut the last letter. Undeclared, that is taken only of text that is UTF-8.
+    # A field's length limit counts bytes, and may cut the last letter in half. If no character set is declared, the cut
+    # letter is dropped only from text that is otherwise UTF-8.
     whole = _CUT_LETTER.sub(b"", value)
     is_utf8 = (charset or not whole.isascii()) and "\ufffd" not in whole.decode(errors="replace")
     if not is_utf8 and len(_MAC_LETTER.findall(value)) > len(_WINDOWS_LETTER.findall(value)):

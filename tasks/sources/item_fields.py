@@ -28,7 +28,11 @@ def version_of(text: str | None) -> int | None:
 
 
 def with_notice(metadata: W) -> W:
-    """A kill in metadata outweighs any status, and a status any other metadata. A stated embargo outweighs one in metadata."""
+    """Set an item's status and embargo from the wording of its caption and instructions.
+
+    A written kill overrules a stated status, and a stated status overrules any other wording. A stated embargo
+    overrules a written one.
+    """
     written = notice_in(metadata.caption, metadata.instructions)
     return replace(
         metadata,

@@ -1,6 +1,6 @@
-"""The files that a source offers, with enough about each to tell that it is unchanged, unopened.
+"""Listing a source's files, with the sizes and times that tell whether each is unchanged without opening it.
 
-Paths are strings here: pathlib would cost more than the walk itself.
+Paths are strings here, because pathlib would cost more than the walk itself.
 """
 
 import json
@@ -23,12 +23,12 @@ SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", 
 FEEDS = (".xml", ".json", ".ninjs", ".newsml")
 _SIDECARS = (".xmp", ".txt")
 _WANTED = SUFFIXES + FEEDS + _SIDECARS
-# What storage servers and systems keep beside one's files: waste, snapshots and thumbnails.
+# What storage servers and operating systems keep beside users' files: recycle bins, snapshots and thumbnails.
 _SKIPPED = re.compile(
     r"(?i)\..*|[#@$~]_*(recycle|snapshot|recently-snapshot|eadir|thumb|tmp|sharebin|transcode).*"
     r"|__MACOSX|System Volume Information|lost\+found|Network Trash Folder|RECYCLER"
 )
-Folder = dict[str, Entry]  # its sidecars, by their folded names
+Folder = dict[str, Entry]  # a folder's sidecars, by their names without case or accents
 
 
 def check_source(source: str) -> str:
@@ -42,7 +42,10 @@ def check_source(source: str) -> str:
 
 
 def lister(columns: Mapping[str, str]) -> Callable[[str], Iterator[ListedFile]]:
-    """For one ingest's sources. Thousands of single photos may share a folder, whose sidecars are listed only once."""
+    """Return a function that lists one ingest's sources.
+
+    Thousands of single photos may share a folder, whose sidecars are then listed only once.
+    """
     return partial(_list_source, columns=columns, sidecars_in=lru_cache(64)(_sidecars_in))
 
 
@@ -83,7 +86,7 @@ def _prefixes(source: str) -> Iterator[list[Entry | ListedFile]]:
 
 
 def _walk(source: str) -> Iterator[list[Entry | ListedFile]]:
-    """Each folder's files, and a fault in place of one that cannot be looked at."""
+    """Yield each folder's files, or the error for a folder that cannot be listed."""
     folders, seen = [source], set()
     while folders:
         folder = folders.pop()
@@ -109,7 +112,8 @@ def _walk(source: str) -> Iterator[list[Entry | ListedFile]]:
         for entry in entries:
             linked = entry.is_symlink()
             if os.path.isdir(entry) if linked else entry.is_dir():
-                folders.insert(0 if linked else len(folders), entry.path)  # links go last: a folder has its real path
+                # Links go last, so that a folder is found under its real path.
+                folders.insert(0 if linked else len(folders), entry.path)
             elif entry.name.lower().endswith(_WANTED) and (not linked or os.path.exists(entry)):
                 try:
                     found.append(files.look_at(entry.path))
@@ -147,7 +151,10 @@ def _manifest_items(source: str, columns: Mapping[str, str]) -> Iterator[ListedF
 
 
 def _as_on_disk(path: str, names_in: Callable[[str], dict[str, str | None]]) -> str:
-    """As on the systems that write manifests, letter case and the form of accents do not count."""
+    """Find a manifest's file on disk.
+
+    Letter case and the Unicode form of accents are ignored, as on the systems that write manifests.
+    """
     found = "/"
     for part in path.split("/")[1:]:
         exact = os.path.lexists(os.path.join(found, part))
@@ -191,7 +198,7 @@ def _sidecars_in(folder: str) -> Folder:
                 [files.look_at(e.path) for e in listed if e.name.lower().endswith(_SIDECARS) and e.is_file()]
             )
     except OSError:
-        return {}  # its photos will report the fault
+        return {}  # the error is reported for each of its photos
 
 
 def _sidecars(entries: list[Entry]) -> Folder:
@@ -199,7 +206,7 @@ def _sidecars(entries: list[Entry]) -> Folder:
 
 
 def _names_in(folder: str) -> dict[str, str | None]:
-    """Each name by its folded form; None where two names share one."""
+    """Map each folded name in a folder to the real name, or to None if two names fold alike."""
     names: dict[str, str | None] = {}
     for name in os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else ():
         names[_folded(name)] = None if _folded(name) in names else name

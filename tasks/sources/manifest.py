@@ -1,4 +1,4 @@
-"""A manifest's rows, under whatever headers they came."""
+"""Reading a manifest's rows, whichever headers its columns have."""
 
 import json
 import re
@@ -12,7 +12,8 @@ from tasks.sources.dates import DateColumn
 from tasks.sources.tables import read_records
 from tasks.sources.text import clean, clean_list, decode
 
-# Without case, spaces or punctuation. Where a manifest has two, the earlier one is taken.
+# The headers that each field may have, without case, spaces or punctuation. If a manifest has two of them, the earlier
+# one here is used.
 HEADERS = {
     "image": "image imagepath imagefile imagefilename filepath path filename file sourcefile photo picture img",
     "caption": "caption description cutline captionabstract imagedescription captiontext",
@@ -48,7 +49,7 @@ class Manifest:
         self._dates = DateColumn(self._date_cells)
 
     def __iter__(self) -> Iterator[tuple[int, str, Entry] | tuple[int, None, Refused]]:
-        """Each row's number, its image and its entry; or why it has none."""
+        """Yield each row's number with its image and entry, or with the reason why it cannot be used."""
         headers: dict[str, None] = {}
         for number, record in read_records(self.path, self._likeness):
             if isinstance(record, Refused):

@@ -1,4 +1,4 @@
-"""What a photo's sidecars and its own XMP, IPTC and EXIF say of it."""
+"""Reading a photo's metadata from its sidecars and from its own XMP, IPTC and EXIF."""
 
 import datetime as dt
 import operator
@@ -26,7 +26,7 @@ from tasks.sources.own_sidecars import COPIED, checksum
 from tasks.sources.regions import Region, people_in, read_regions
 from tasks.sources.text import clean, clean_list, decode
 
-IIM_CAPTION = 1800  # characters: about where its limit cuts a caption
+IIM_CAPTION = 1800  # characters: about where IIM's length limit cuts a caption
 _OBJECT_KILL = "01"  # in IIM's Action Advised
 _XMP = re.compile(rb"(?:http|XMP\x00)://ns\.adobe\.com/xap/1\.0/\x00")
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\x00"
@@ -46,17 +46,17 @@ class Description(PhotoMetadata):
     orientation: int | None = None  # a sidecar's
     device: str | None = None  # the camera's and the program's names, which some write as the caption too
     digitized: dt.date | None = None  # for a scan, that is not when it was taken
-    by_digest: bool = False  # it is IIM, which its digest puts before the XMP
-    late: bool = False  # it only repeats what Cutline knew, so anything else comes first
+    by_digest: bool = False  # it is IIM, whose digest shows it to be newer than the XMP
+    late: bool = False  # it only repeats what Cutline exported, so every other source comes first
 
     def __or__(self, fallback: "Description") -> "Description":
-        """Field by field, so that a sidecar with no caption does not hide the file's own."""
+        """Merge field by field, so that a sidecar with no caption does not hide the file's own."""
         own = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) not in (None, [], False)}
         return replace(fallback, **own)
 
 
 def read_metadata(image: Image.Image, sidecars: Mapping[str, bytes]) -> tuple[Description, list[str]]:
-    """The description, and a warning for each part that could not be read."""
+    """Return the description, and a warning for each part that could not be read."""
     parts, warnings = [], list[str]()
     for name, read in _parts(image, sidecars, warnings):
         try:
@@ -76,7 +76,10 @@ def read_metadata(image: Image.Image, sidecars: Mapping[str, bytes]) -> tuple[De
 
 
 def _is_poorer_copy(part: Description, later: list[Description]) -> bool:
-    """Programs that write both leave IIM's digest stale too. Then it has XMP's words, cut short or without accents."""
+    """Whether the IIM is only a copy of the XMP, cut short or without accents.
+
+    Programs that write both often leave IIM's digest stale.
+    """
     own = words(part.caption or "") if part.by_digest else ()
     other = words(next((other.caption for other in later if other.caption), ""))
     if len(part.caption or "") >= IIM_CAPTION:
@@ -183,7 +186,7 @@ def _from_iim(image: Image.Image, *, only_if_newer: bool = False) -> list[Descri
         embargoed_until=_release(iim.text(30), iim.text(35)),
         notice=KILL if iim.text(42) == _OBJECT_KILL else None,
     )
-    if only_if_newer:  # it has no say on what IIM has only in short, or not at all
+    if only_if_newer:  # even newer IIM does not replace the fields that it holds only in short, or not at all
         return [replace(described, agency=None, by_digest=True)]
     return [_with_item(described, described.agency, iim.text(187))]
 
@@ -196,7 +199,7 @@ def _release(day: str | None, time: str | None) -> dt.datetime | None:
 
 
 def _with_item(described: Description, agency: str | None, item_id: str | None) -> Description:
-    """An id means something only with its agency."""
+    """Add the agency item's key. An id is unique only within its agency."""
     if not (agency and (item_id := clean(item_id)) and item_id.strip("0")):
         return described
     agency = "AP" if re.search(r"\bAP\b|(?i:associated press)", agency) else re.sub(r"^EPA\b.*", "EPA", agency)

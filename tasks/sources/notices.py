@@ -1,4 +1,4 @@
-"""The words by which agencies kill and correct pictures."""
+"""Recognising the wording with which agencies kill and correct pictures."""
 
 import re
 
@@ -6,7 +6,8 @@ from storage.ids import words
 
 KILL, DOUBTFUL_KILL, CORRECTION, WITHHELD = "kill", "doubtful kill", "correction", "withheld"
 _PICTURE = r"(?:picture|photo(?:graph)?|image|pix|pic)"
-# In capitals anywhere; in ordinary case only as a heading, since a caption may say that a "photo kill" was ordered.
+# These count anywhere if they are in capitals. In ordinary case they count only as a heading, since a caption may
+# report that a "photo kill" was ordered.
 _KILLING = rf"(?:mandatory|{_PICTURE})[ -]+(?:kill|elimination|withdrawal)|kill (?:notice|notification|order|advisory)"
 _KILLING += (
     r"|(?:bild|foto)-?(?:r(?:ü|ue)ckzug|r(?:ü|ue)ckruf|eliminierung)|(?:bild|foto) zur(?:ü|ue)ckgezogen"
@@ -47,7 +48,7 @@ def notice_in(caption: str | None, instructions: str | None) -> str | None:
 
 
 def without_correction(caption: str) -> tuple[str, str]:
-    """A caption's opening notice, if it has one, and the rest."""
+    """Split a caption into its opening correction notice, if it has one, and the rest."""
     if not (opening := _CORRECTS.match(caption)):
         return "", caption
     rest = caption[opening.end() :]
@@ -67,6 +68,6 @@ def without_correction(caption: str) -> tuple[str, str]:
 
 
 def wrong_names(caption: str | None, instructions: str | None) -> set[tuple[str, ...]]:
-    """Those that a correction quotes, as `ids.words` gives them."""
+    """Return the names that a correction quotes as wrong, as `ids.words` gives them."""
     notices = [without_correction(caption or "")[0], instructions if _CORRECTS.match(instructions or "") else ""]
     return {words(match[1]) for notice in notices for match in _WRONG.finditer(notice or "")}

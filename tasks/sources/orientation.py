@@ -1,4 +1,4 @@
-"""Between MWG's areas (a centre, as shares of the stored picture) and boxes in displayed pixels."""
+"""Converting between MWG's areas (a centre, as shares of the stored picture) and boxes in displayed pixels."""
 
 Quad = tuple[float, float, float, float]
 

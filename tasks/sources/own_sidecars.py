@@ -1,4 +1,6 @@
-"""Knowing the sidecars that Cutline exported, so that what they copied from a photo never outranks the photo."""
+"""Recognising the sidecars that Cutline exported, so that metadata which they copied from a photo never overrides the
+photo's own.
+"""
 
 import hashlib
 import re
@@ -10,7 +12,10 @@ COPIED = ("headline", "instructions", "city", "country", "copyright", "usage_ter
 
 
 def sealed(content: bytes) -> bytes:
-    """A sidecar ends with its own hash, so that one which another program has since edited counts as theirs."""
+    """Append the sidecar's own hash.
+
+    A sidecar whose hash no longer matches was edited by another program, and is treated as that program's.
+    """
     return content + _SEAL + hashlib.sha256(content).hexdigest().encode() + b" -->\n"
 
 
@@ -19,12 +24,15 @@ def is_sealed(content: bytes) -> bool:
 
 
 def checksum(*values: object) -> str:
-    """Stored beside copied values, to know them for as long as they are unchanged."""
+    """Return a checksum to store beside copied values.
+
+    It identifies them as copies for as long as they are unchanged.
+    """
     return hashlib.sha256("\n".join(str(value or "") for value in values).encode()).hexdigest()[:16]
 
 
 def without_outdated(sidecars: Mapping[str, bytes], photo_id: str) -> dict[str, bytes]:
-    """Without one that Cutline wrote for another picture, which had the same file name."""
+    """Drop a sidecar that Cutline wrote for another picture with the same file name."""
     return {path: data for path, data in sidecars.items() if _written_for(data) in (None, photo_id)}
 
 

@@ -35,7 +35,7 @@ _ONE_LARGE_PICTURE = threading.Lock()  # keeps memory the same on any number of 
 
 
 def tune_pillow() -> None:
-    """For a program that owns its process, as the command does. Importing Cutline leaves Pillow as it is."""
+    """Change Pillow's global settings. Only the command calls this, so importing Cutline leaves Pillow as it is."""
     Image.core.set_blocks_max(4)  # reusing memory is quicker
     warnings.filterwarnings("ignore", module="PIL")  # its remarks on odd EXIF and large pictures name no file
 
@@ -65,14 +65,14 @@ class Picture:
         self.width, self.height = image.size[::-1] if self._turn > 4 else image.size
 
     def turn(self, orientation: int) -> None:
-        """As a sidecar says, unless the decoder has turned it already."""
+        """Apply a sidecar's orientation, unless the decoder has rotated the picture already."""
         if self._turn == self.orientation:
             self._turn = self.orientation = orientation
             self.width, self.height = self.image.size[::-1] if orientation > 4 else self.image.size
 
     @property
     def pixels(self) -> Pixels:
-        """Decoded once. Before Python 3.12, `cached_property` would let only one thread decode at a time."""
+        """Decode the picture once. Before Python 3.12, `cached_property` would let only one thread decode at a time."""
         self._pixels = self._pixels or self.decode()
         return self._pixels
 
@@ -147,7 +147,7 @@ def _opened(file: BinaryIO) -> ImageFile.ImageFile:
 
 
 def stored_pixels(path: str | None, photo_id: str, side: int = WORKING_SIDE) -> Pixels | None:
-    """A photo of the archive; None if its file has gone, or now holds another picture."""
+    """Return the pixels of a stored photo, or None if its file has gone or now holds another picture."""
     with contextlib.suppress(OSError, Refused), open_picture(read_photo(path or "")) as picture:
         for orientation in (picture.orientation, *range(1, 9)):  # a sidecar may have turned it
             picture.turn(orientation)

@@ -36,7 +36,10 @@ def is_name(text: str) -> bool:
 
 
 def read_regions(xmp: Node, size: tuple[int, int], warnings: list[str]) -> list[Region]:
-    """Of the first standard that has any, since tools write each region in several. `size` is the stored picture's."""
+    """Read the regions of the first standard that has any, since tools write each region in several.
+
+    `size` is the stored picture's.
+    """
     for standard in (_mwg, _iptc, _microsoft):
         regions = []
         for names, make in standard(xmp, size):

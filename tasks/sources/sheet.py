@@ -1,4 +1,7 @@
-"""Files of decisions and of true faces: rows under fixed headers, in any form that a manifest may take."""
+"""Reading files of decisions and of true faces.
+
+They have fixed headers, and may be in any format that a manifest may.
+"""
 
 import os
 from collections import defaultdict
@@ -27,7 +30,7 @@ _SYNONYMS = {
 
 
 class SheetRow(dict[str, str]):
-    """Cells by their bare headers; an absent one is empty."""
+    """A row's cells, by their headers without case or punctuation. A missing cell is empty."""
 
     where = ""
 
@@ -66,7 +69,7 @@ def read_sheet(path: Path, required: Sequence[str] = (), optional: Sequence[str]
 
 
 class PhotoFinder:
-    """The photo that a sheet means: by its id, its path from the sheet's folder, or a path's unique end."""
+    """Finds the photo that a row means: by its id, by its path from the sheet's folder, or by the unique end of a path."""
 
     def __init__(self, archive: Archive, sheet: Path) -> None:
         self._home = sheet.resolve().parent

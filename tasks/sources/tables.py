@@ -1,4 +1,4 @@
-"""Each kind of manifest file, as records of headers and cells."""
+"""Reading each format of manifest as rows of headers and cells."""
 
 import csv
 import json
@@ -41,7 +41,10 @@ def read_records(path: Path, likeness: Likeness) -> Records:
 
 
 def _under_header(sheets: Iterable[Callable[[], Rows]], likeness: Likeness) -> Records:
-    """Of several sheets, or several readings of one file, the one with the likeliest header."""
+    """Return the rows below the header.
+
+    Of several sheets, or several ways to parse one file, use the one with the likeliest header.
+    """
     candidates = [
         ((likeness(cells), -number, sum(map(_filled, cells))), sheet, number, cells)
         for sheet in sheets

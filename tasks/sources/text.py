@@ -1,4 +1,4 @@
-"""Users' text, in one form."""
+"""Normalising users' text."""
 
 import re
 import unicodedata
@@ -15,20 +15,23 @@ def decode(data: bytes) -> str:
 
 
 def lines(text: str) -> Iterator[str]:
-    """With their ends. Unlike `splitlines`, it leaves the separators that captions may hold, and makes no list."""
+    """Yield the lines with their endings.
+
+    Unlike `splitlines`, this does not split at the Unicode separators that captions may hold.
+    """
     return (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
 
 
 def clean(text: str | None) -> str | None:
-    """Composed, with plain line ends and no control characters; None if that leaves nothing."""
+    """Return the text in composed form, with plain line ends and no control characters, or None if nothing is left."""
     return unicodedata.normalize("NFC", _LINE_END.sub("\n", _UNPRINTABLE.sub("", text or ""))).strip() or None
 
 
 def clean_list(texts: Iterable[str]) -> list[str]:
-    """Each on one line, in order, without blanks or repeats."""
+    """Clean each text to one line, and drop blanks and repeats."""
     return list(dict.fromkeys(" ".join(cleaned.split()) for text in texts if (cleaned := clean(text))))
 
 
 def unguarded(cell: str) -> str:
-    """A cell as it was before `cutline sql --csv` kept a spreadsheet from running it."""
+    """Remove the guard that `cutline sql --csv` puts before a cell to keep a spreadsheet from running it as a formula."""
     return cell[1:] if cell[:2] in ("'=", "'+", "'-", "'@") else cell

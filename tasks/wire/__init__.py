@@ -1,1 +1,1 @@
-"""Following the wire: items and their versions, kills, and copies of one frame."""
+"""Following agency deliveries: items and their versions, kills, and copies of one picture."""

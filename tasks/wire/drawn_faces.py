@@ -1,4 +1,4 @@
-"""Carrying a face that an editor drew to the other copies of its photo, so that its name reaches them."""
+"""Copying a face that an editor drew to the other copies of its photo, so that they get its name too."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -15,7 +15,9 @@ from tasks.faces.geometry import boxes_of, same_faces
 
 
 def in_other_copies(archive: Archive, drawn: Face, ignoring: str | None = None) -> tuple[list[Face], list[Twin]]:
-    """A new face for each copy that shows the place and has none there, and the twins that join them all."""
+    """Return a new face for each copy that shows that part of the picture and has no face there, and the twin rows that
+    join them all.
+    """
     copies = {copy.photo_id: copy for copy in frames.copies(archive, [drawn.photo_id])}
     if not copies:
         return [], []
@@ -38,7 +40,10 @@ def in_other_copies(archive: Archive, drawn: Face, ignoring: str | None = None) 
 
 
 def spread_to_new_copies(archive: Archive, photo_ids: Collection[str]) -> None:
-    """For the frames of these photos, which have just gained a copy. The caller then works their twins out again."""
+    """Copy the drawn faces within the frames of these photos, which have just gained a copy.
+
+    The caller then recomputes their twins.
+    """
     for face in faces.drawn_in(archive, [copy.photo_id for copy in frames.copies(archive, photo_ids)]):
         vectors, has_features = faces.vectors(archive, DEEP, [face.face_id])
         with archive.commit_lock():

@@ -1,4 +1,6 @@
-"""Erasing faces where that takes geometry: from sketches, and from the other copies of a frame."""
+"""The parts of erasure that need geometry: blanking faces in sketches, and finding them in the other copies of a
+picture.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,7 +19,7 @@ def carry_out(archive: Archive, planned: Erasure) -> None:
 
 
 def erase_copies(archive: Archive) -> None:
-    """The faces that lie where an erased one does in another copy of their frame."""
+    """Erase the faces that are in the same place as an erased face, in another copy of the same picture."""
     gone = erasure.erased_faces(archive)
     copies = {copy.photo_id: copy for copy in frames.copies(archive, {face.photo_id for face in gone})}
     places = defaultdict(list)

@@ -1,4 +1,7 @@
-"""Finding the copies of one exposure. Indexes propose a few photos for each new one, and their sketches decide."""
+"""Finding the copies of one exposure, which together are called a frame.
+
+Indexes propose a few candidates for each new photo, and a comparison of their sketches decides.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -49,7 +52,7 @@ def find_frames(archive: Archive, runner: Runner) -> None:
 
 
 def _proposed(archive: Archive) -> dict[str, set[str]]:
-    """For each new photo, those that it may be a copy of. A pair is listed once."""
+    """Return, for each new photo, the photos that it may be a copy of. Each pair is listed once."""
     table = frames.sketched(archive)
     ids, new = table["photo_id"].to_numpy(), np.flatnonzero(table["new"].to_numpy())
     proposed: dict[str, set[str]] = {photo_id: set() for photo_id in ids[new]}
@@ -72,9 +75,10 @@ def _proposed(archive: Archive) -> dict[str, set[str]]:
 
 
 def _by_layout(archive: Archive, ids: pa.ChunkedArray, new: np.ndarray, faceless: np.ndarray) -> list[tuple[int, int]]:
-    """Crops of the new photos are sought among whole ones. Where the new one is the crop, its faces find the whole.
+    """Find candidates by layout, by searching for crops of the new photos among whole photos.
 
-    So only a photo without faces needs its own crops in the index.
+    If the new photo is itself the crop, its faces find the whole one. So only a photo without faces needs its own crops
+    in the index.
     """
     owner = np.r_[np.arange(len(ids)), faceless.repeat(len(CROPS) - 1)]
     crop = np.r_[np.zeros(len(ids), int), np.tile(np.arange(1, len(CROPS)), len(faceless))]
@@ -107,7 +111,7 @@ def _with_sketches(archive: Archive, proposed: list[tuple[str, set[str]]]) -> li
 
 
 def compare_batch(comparisons: list[Comparison]) -> tuple[list[str], dict[Pair, Placement]]:
-    """The photos that were compared, and where each lies in its copies."""
+    """Return the photos that were compared, and where each lies in its copies."""
     pairs = {(a.photo_id, b.photo_id): (a, b) for comparison in comparisons for a, b in comparison.pairs}
     sketches = {
         one.photo_id: sketch.Sketch(one.edges, one.width, boxes_of(one.faces), boxes_of(one.erased))
@@ -119,7 +123,10 @@ def compare_batch(comparisons: list[Comparison]) -> tuple[list[str], dict[Pair, 
 
 
 def _joined(archive: Archive, links: dict[Pair, Placement]) -> list[Copy]:
-    """The frames that these links touch. A frame is named after its least photo_id, whatever the order of arrival."""
+    """Return the frames that these links touch.
+
+    A frame's id is its lowest photo_id, so that it does not depend on the order of arrival.
+    """
     ids = {photo_id for pair in links for photo_id in pair}
     copies = {photo_id: Copy(photo_id=photo_id, frame_id=photo_id) for photo_id in ids}
     copies |= {copy.photo_id: copy for copy in frames.copies(archive, ids)} if ids else {}

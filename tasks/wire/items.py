@@ -1,6 +1,6 @@
-"""An item's versions: which of them stands, and whether it may be used.
+"""Ordering an agency item's versions, to tell which is current and whether the item may be used.
 
-FileToRead decides only where versions carry no numbers or times.
+The order of arrival decides only where versions carry no numbers or times.
 """
 
 from collections.abc import Sequence
@@ -18,12 +18,13 @@ _NEVER, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=
 @dataclass(frozen=True)
 class Version:
     metadata: PhotoMetadata
-    arrived: tuple[datetime, ...]  # when these metadata were first seen, which no move or second delivery changes
+    # When this metadata was first seen. Moving the file or delivering it again does not change that.
+    arrived: tuple[datetime, ...]
     path: str
 
     @property
     def is_official(self) -> bool:
-        """A feed's, or a manifest's with a number."""
+        """Whether the version comes from a feed, or from a manifest row with a version number."""
         return isinstance(self.metadata, FeedItem) or self.metadata.version is not None
 
     def came_before(self, other: "Version") -> bool:
@@ -33,9 +34,10 @@ class Version:
 
 
 def in_order(versions: Sequence[Version]) -> list[Version]:
-    """The oldest first. What a picture says of itself comes before the official versions, unless it is a correction.
+    """Sort the versions, the oldest first.
 
-    That follows the first official version, and any other that came before it.
+    A picture's embedded metadata counts as older than the official versions, unless it is a correction. A correction
+    follows the first official version, and any other official version that came before it.
     """
     official = [version for version in versions if version.is_official]
     # A version is a free string, so numbers decide only where each has one.
@@ -53,13 +55,19 @@ def in_order(versions: Sequence[Version]) -> list[Version]:
 
 
 def _age(version: Version) -> tuple[Any, ...]:
-    """By its own time stamp, then a correction, and only then arrival. A correction without a time is the latest."""
+    """Return the sort key: the version's own time stamp, then whether it is a correction, and only then its arrival.
+
+    A correction without a time is the latest.
+    """
     metadata, corrects = version.metadata, version.metadata.notice == CORRECTION
     return metadata.issued_at or (_LATEST if corrects else _NEVER), corrects, version.arrived, metadata.digest()
 
 
 def current_version(versions: Sequence[Version]) -> Version:
-    """The latest that describes the picture, which a kill notice does not. A later one may still set an embargo."""
+    """Return the latest version that describes the picture, which a kill notice does not.
+
+    A later version may still set an embargo.
+    """
     ordered = in_order(versions)
     describing = [v for v in ordered if v.metadata.caption and v.metadata.notice not in (KILL, DOUBTFUL_KILL)]
     latest = (describing or ordered)[-1]
@@ -68,7 +76,10 @@ def current_version(versions: Sequence[Version]) -> Version:
 
 
 def stopped_by(versions: Sequence[Version]) -> Version | None:
-    """The kill that came last, since a restore lifts only earlier ones. A withholding lasts until a later version."""
+    """Return the version that stops the item, if any.
+
+    That is the last kill, since a restore lifts only earlier kills. A withholding lasts until a later version.
+    """
     if kills := [version for version in versions if version.metadata.notice == KILL]:
         return max(kills, key=lambda version: version.arrived)
     latest = _latest_official(in_order(versions))
@@ -80,7 +91,10 @@ def _latest_official(ordered: Sequence[Version]) -> Version:
 
 
 def over(newer: PhotoMetadata, own: W) -> W:
-    """A file's own metadata, under those of a newer version. The people that it listed go with its caption."""
+    """Overlay a file's own metadata with a newer version's.
+
+    If the caption is replaced, so are the people that the file listed.
+    """
     said = {field.name: getattr(newer, field.name) for field in fields(PhotoMetadata)}
     given = {name: value for name, value in said.items() if value is not None and value != []}
     people: dict[str, Any] = {"shown": newer.shown, "names": newer.names} if newer.notice == CORRECTION else {}

@@ -19,19 +19,20 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 @dataclass
 class Matches:
-    item_of: dict[str, str] = field(default_factory=dict)  # by photo_id: the item whose words the photo takes
-    photos_of: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by item: those its kill stops
-    ambiguous: set[str] = field(default_factory=set)  # items whose picture's name several files have
+    item_of: dict[str, str] = field(default_factory=dict)  # by photo_id: the item whose metadata the photo takes
+    # By item: the photos that a kill of it stops.
+    photos_of: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    ambiguous: set[str] = field(default_factory=set)  # items whose picture's file name fits several files
 
 
 def arrival_of(record: FeedItem | Delivery) -> datetime:
-    """When the ingest that brought it began."""
+    """Return when the ingest that brought it began."""
     time = record.arrived_at if isinstance(record, FeedItem) else record.delivered_at or record.metadata_seen_at
     return time or _LONG_AGO
 
 
 def match(feed_items: list[FeedItem], deliveries: list[Delivery]) -> Matches:
-    """`deliveries` are in order of arrival, and have only their own words."""
+    """`deliveries` are in order of arrival, and have only their own metadata."""
     files, matches = _Files(deliveries), Matches()
     feed_items = sorted(feed_items, key=lambda feed_item: (arrival_of(feed_item), feed_item.issued_at or _LONG_AGO))
     _match_in_own_folder(feed_items, files, matches)
@@ -62,7 +63,9 @@ class _Files:
                 self._paths_by_stem[os.path.splitext(lower)[0]].add(delivery.path)
 
     def beside(self, feed_item: FeedItem) -> list[str]:
-        """The paths in its own folder that its renditions name, or else those with its own file's stem."""
+        """Return the paths in the item's own folder that its renditions name, or else those with the same stem as its
+        own file.
+        """
         folder = os.path.dirname(feed_item.path)
         named = {path for name in feed_item.files for path in self._paths.get(f"{folder}/{name}".lower(), ())}
         stem = re.sub(r"(\.(jpe?g|tiff?|png))?\.\w+$", "", feed_item.path.lower())
@@ -75,7 +78,7 @@ def _match_in_own_folder(feed_items: list[FeedItem], files: _Files, matches: Mat
         for path in files.beside(feed_item):
             naming[path].append(feed_item)
     for path in sorted(naming):
-        # Each item keeps its first photo. A later item takes that one's words only while it has no other photo.
+        # Each item keeps its first photo. A later item takes that photo over only while it has no photo of its own.
         firsts = set()
         for key, photo_ids in _coinciding(files.at[path], naming[path]).items():
             own = [photo_id for photo_id in photo_ids if photo_id not in firsts] or photo_ids
@@ -85,7 +88,9 @@ def _match_in_own_folder(feed_items: list[FeedItem], files: _Files, matches: Mat
 
 
 def _coinciding(files: Iterable[Delivery], feed_items: Iterable[FeedItem]) -> dict[str, list[str]]:
-    """For each item that names one path, the oldest first: the photo that was there, and those that came next."""
+    """For each item that names one path, the oldest first, return the photo that was at the path when it arrived, and
+    those that came next.
+    """
     found: dict[str, list[str]] = {}
     photo_id = key = None
     records: list[FeedItem | Delivery] = [*files, *feed_items]
@@ -100,7 +105,10 @@ def _coinciding(files: Iterable[Delivery], feed_items: Iterable[FeedItem]) -> di
 
 
 def _match_in_other_folders(feed_item: FeedItem, files: _Files, matches: Matches) -> None:
-    """A file elsewhere may only share a common name. So it must belong to no other item, and be the only candidate."""
+    """Match items with files in other folders.
+
+    Such a file may share a common name by chance, so it must belong to no other item and be the only candidate.
+    """
     key, arrived = feed_item.item_key or "", arrival_of(feed_item)
     for name in feed_item.files:
         free = [file for file in files.by_name.get(name.lower(), ()) if matches.item_of.get(file.photo_id, key) == key]
@@ -117,7 +125,9 @@ def _match_in_other_folders(feed_item: FeedItem, files: _Files, matches: Matches
 
 
 def _match_by_id(feed_items: list[FeedItem], deliveries: list[Delivery], matches: Matches) -> None:
-    """A picture's own id and the feed's item that the picture belongs to are one item, under the feed's key."""
+    """Match by id. A picture's embedded id and the feed item that the picture belongs to become one item, under the
+    feed's key.
+    """
     own_key: dict[str, str] = {}
     for delivery in sorted(deliveries, key=lambda delivery: delivery.item_key or ""):
         if delivery.item_key or delivery.notice or delivery.version is not None:
@@ -130,5 +140,5 @@ def _match_by_id(feed_items: list[FeedItem], deliveries: list[Delivery], matches
             matches.photos_of[stated[photo_id]].add(photo_id)
         if found := stated.get(key) or matches.item_of.get(photo_id) or feed_key.get(key) or key:
             matches.item_of[photo_id] = found
-        if key:  # a notice under a photo's own id stops it, whichever item gives it its words
+        if key:  # a notice under a photo's own id stops it, even if its metadata comes from another item
             matches.photos_of[key].add(photo_id)

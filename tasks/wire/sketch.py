@@ -1,6 +1,7 @@
-"""A picture's sketch, by which a copy of it is known after any resizing, toning, cropping or watermarking.
+"""Sketches: small edge images by which a copy of a picture is recognised after resizing, toning, cropping or
+watermarking.
 
-The constants were chosen on copies of agency photos: see `benchmarks/frames.py`.
+The constants were chosen on copies of agency photos, with `benchmarks/frames.py`.
 """
 
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ DIFFERING = 0.04  # of its cells, at most, outside a banner
 
 
 def sketched(rgb: np.ndarray) -> tuple[bytes, bytes]:
-    """Its layout, and its edges as a JPEG: local contrast, from which tone is gone."""
+    """Return a picture's layout, and its edges as a JPEG. The edges are local contrast, so they do not depend on tone."""
     height, width = rgb.shape[:2]
     scale = (AREA / (width * height)) ** 0.5
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
@@ -36,7 +37,7 @@ def sketched(rgb: np.ndarray) -> tuple[bytes, bytes]:
 
 
 def without_boxes(edges: bytes, width: int, boxes: np.ndarray) -> bytes:
-    """With nothing left of the heads at these (n, 4) boxes, in a photo of this `width`."""
+    """Return the sketch with the heads at these (n, 4) boxes blanked out. The boxes are in a photo of this `width`."""
     return _encoded(_blanked(_decoded(edges), width, boxes, 128))
 
 
@@ -55,7 +56,9 @@ def _encoded(edges: np.ndarray) -> bytes:
 
 
 def looks(layouts: np.ndarray, crops: np.ndarray) -> np.ndarray:
-    """(n, crops, 48) unit vectors: the coarsest waves of each part, (left, top, right, bottom), of (n, LAYOUT ** 2)."""
+    """Return (n, crops, 48) unit vectors: the lowest frequencies of each crop (left, top, right, bottom) of the (n,
+    LAYOUT ** 2) layouts.
+    """
     centres, waves = (np.arange(LAYOUT) + 0.5) / LAYOUT, np.arange(7)[:, None]
 
     def basis(start: float, end: float) -> np.ndarray:
@@ -77,7 +80,7 @@ class Sketch:
     erased: np.ndarray
 
     def intact(self) -> np.ndarray:
-        """1, but where a head was blanked."""
+        """Return a mask that is 1 everywhere except where a head was blanked out."""
         return _blanked(np.ones_like(self.image), self.width, self.erased, 0)
 
     @cached_property
@@ -96,7 +99,7 @@ class Sketch:
 
 
 def placement(copy: Sketch, other: Sketch) -> Placement | None:
-    """Where `copy` lies in `other`, in their photos' pixels, if the two are one exposure."""
+    """Return where `copy` lies in `other`, in their photos' pixels, or None if the two are not one exposure."""
     warp = _aligned(copy, other)
     if warp is None or not _same_exposure(copy, other, warp):
         return None
@@ -126,7 +129,10 @@ def _aligned(a: Sketch, b: Sketch) -> np.ndarray | None:
 
 
 def _same_exposure(a: Sketch, b: Sketch, warp: np.ndarray) -> bool:
-    """The next shot of a burst aligns too. But somewhere in it, other than under a banner, something has moved."""
+    """Whether two aligned sketches are one exposure.
+
+    The next shot of a burst aligns too, but something in it has moved outside any banner.
+    """
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, a.image.shape[::-1]
     inside = cv2.warpAffine(b.intact(), warp, size, flags=flags) * a.intact() > 0
     x = (a.image - np.float32(128)) * inside
@@ -149,13 +155,15 @@ def _same_exposure(a: Sketch, b: Sketch, warp: np.ndarray) -> bool:
 
 
 def _best_half(x: np.ndarray, y: np.ndarray) -> float:
-    """The correlation of a face; or of its upper or lower half, as a banner's edge may cross the other."""
+    """Return the correlation of a face, or of its upper or lower half if that is higher, since a banner's edge may
+    cross the other half.
+    """
     parts = [np.s_[:]] + ([np.s_[: len(x) // 2], np.s_[len(x) // 2 :]] if len(x) >= 16 else [])
     return max(float((x[p] * y[p]).sum() / (np.sqrt((x[p] ** 2).sum() * (y[p] ** 2).sum()) + 1e-6)) for p in parts)
 
 
 def _outside_a_banner(differing: np.ndarray) -> int:
-    """The fewest cells that are left, once a band is taken away: level, or from corner to corner."""
+    """Return the fewest cells that are left after one band is removed. The band is horizontal or diagonal."""
     rows, columns = np.nonzero(differing)
     height, width = differing.shape
     left = len(rows)

@@ -1,4 +1,6 @@
-"""After an ingest: give each item's pictures its latest metadata, stop the killed ones, and carry erasures to copies."""
+"""Updating agency items after an ingest: apply their latest metadata, stop the killed ones, and extend erasures to new
+copies.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -22,7 +24,10 @@ BATCH = 64
 
 
 def update_items(archive: Archive, began: datetime, runner: Runner) -> None:
-    """Bring the cache `items` up to date. It is computed from the records alone, never from its former rows."""
+    """Recompute the cache table `items`.
+
+    It depends only on the deliveries and notices, never on its own former rows.
+    """
     migrations.upgrade_items(archive)
     while until := wire.next_step(archive):
         history = wire.affected_history(archive, until)
@@ -41,7 +46,10 @@ def update_items(archive: Archive, began: datetime, runner: Runner) -> None:
 
 
 def _latest_readings(feed_items: list[FeedItem]) -> list[FeedItem]:
-    """A newer release may read the same file again. Its reading wins, but the item arrived when it first did."""
+    """Keep each file's latest reading, with the time at which it first arrived.
+
+    A newer release may read the same file again.
+    """
     readings = defaultdict(list)
     for feed_item in feed_items:
         readings[feed_item.path, feed_item.stamp, feed_item.item_key].append(feed_item)
@@ -56,7 +64,7 @@ def _latest_readings(feed_items: list[FeedItem]) -> list[FeedItem]:
 def _versions(
     feed_items: list[FeedItem], deliveries: list[Delivery], item_of: dict[str, str]
 ) -> dict[str, list[Version]]:
-    """Each item's distinct versions. One that is delivered again keeps its first arrival."""
+    """Return each item's distinct versions. One that is delivered again keeps its first time of arrival."""
     versions: dict[str, dict[object, Version]] = defaultdict(dict)
     for feed_item in feed_items:
         version = Version(feed_item, (arrival_of(feed_item),) * 2, feed_item.path)
@@ -72,7 +80,7 @@ def _versions(
 def _reworded(
     archive: Archive, deliveries: list[Delivery], item_of: dict[str, str], versions: dict[str, list[Version]]
 ) -> Iterator[Delivery]:
-    """New deliveries for the files that do not show their item's latest metadata, or that show those of a former item."""
+    """Return new deliveries for the files that do not have their item's latest metadata, or that have a former item's."""
     of_photo = {delivery.photo_id: delivery for delivery in deliveries}
     of_file = {(delivery.path, delivery.photo_id): delivery for delivery in deliveries}
     latest = {key: items.current_version(its_versions) for key, its_versions in versions.items()}
@@ -91,7 +99,7 @@ def read_again(deliveries: list[Delivery], reader_context: ReaderContext) -> Bat
     for delivery in deliveries:
         try:
             batch.deliveries.append(with_mentions(delivery, reader_context))
-        except Refused as error:  # the former names are known to be outdated, so it gets none
+        except Refused as error:  # the former names are known to be outdated, so the photo gets none
             batch.deliveries.append(
                 replace(delivery, mentions=[], warning=f"its item's caption was not read, as {error}")
             )
@@ -101,7 +109,7 @@ def read_again(deliveries: list[Delivery], reader_context: ReaderContext) -> Bat
 def _item(key: str, versions: list[Version], matches: Matches) -> Item:
     ordered, stop, pictures = items.in_order(versions), items.stopped_by(versions), sorted(matches.photos_of[key])
     files = [version.metadata for version in ordered if isinstance(version.metadata, Delivery)]
-    # A feed's id and agency come before those that its picture has in itself.
+    # A feed's id and agency take precedence over those embedded in its picture.
     told = [v.metadata for v in ordered if v.metadata.item_key != key] + [
         v.metadata for v in ordered if v.metadata.item_key == key
     ]
@@ -128,7 +136,7 @@ def _item(key: str, versions: list[Version], matches: Matches) -> Item:
 
 
 def erase_from_copies(archive: Archive) -> None:
-    """A later copy of a withdrawn photo is withdrawn, and a later copy of an erased face erased."""
+    """Withdraw a later copy of a withdrawn photo, and erase a later copy of an erased face."""
     if not archive.catalogue().rows("suppressions"):
         return
     erasure.erase_withdrawn(archive)

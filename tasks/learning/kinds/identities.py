@@ -9,7 +9,7 @@ from gmsl.base import Mahalanobis
 from tasks.learning.metric import Metric
 from tasks.learning.training_data import RANK, TrainingData
 
-MAX_FACES = 4000  # LMNN sets each against all
+MAX_FACES = 4000  # LMNN compares every face with every other
 
 
 def lda(data: TrainingData, *, n_components: int = RANK) -> Metric:

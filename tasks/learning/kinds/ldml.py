@@ -9,7 +9,7 @@ from tasks.learning.metric import Metric
 from tasks.learning.pairs import TrainingPairs
 from tasks.learning.training_data import RANK, TrainingData
 
-ALPHA = 1000.0  # a firm pull towards the start, since some pairs from captions are wrong. Chosen on the Yahoo photos
+ALPHA = 1000.0  # strong regularisation, since some pairs from captions are wrong. Chosen on the Yahoo photos
 
 
 def ldml(data: TrainingData, *, n_components: int = RANK, alpha: float = ALPHA) -> Metric:
@@ -21,7 +21,7 @@ def mildml(data: TrainingData, *, n_components: int = RANK, alpha: float = ALPHA
 
 
 def _fitted(data: TrainingData, pairs: TrainingPairs, rank: int, alpha: float) -> Metric:
-    """MildML, which is LDML where every bag holds one face."""
+    """Fit MildML. It is the same as LDML if every bag holds one face."""
     normalisation = data.normalisation(pairs)
     u = normalisation.apply(pairs.x)[0]
     learner = gmsl.MildML(rank, alpha=alpha, preprocessor=u).fit(pairs.index, pairs.y, pairs.groups)

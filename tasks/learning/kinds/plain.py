@@ -1,4 +1,4 @@
-"""Metrics that need no pairs, but for their threshold."""
+"""Metrics that use training pairs only to set their threshold."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ SAME_PERSON = 3.5  # standard deviations closer than two strangers. That is abou
 
 def euclidean(data: TrainingData) -> Metric:
     x = data.sample()
-    # Where it is cheap, even this is turned to the principal axes: `em` needs uncorrelated ones.
+    # Where it is cheap, the features are rotated to their principal axes, since `em` needs uncorrelated ones.
     cheap = 0 < x.shape[1] <= min(512, len(x) // 2)
     return _with_threshold(data, _plain(data, x).on_principal_axes(x) if cheap else _plain(data, x), x)
 

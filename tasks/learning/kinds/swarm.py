@@ -8,7 +8,7 @@ import gmsl
 from tasks.learning.metric import Metric
 from tasks.learning.training_data import TrainingData
 
-GAMMA = 3000.0  # a firm pull towards the start, since some pairs from captions are wrong. Chosen on the Yahoo photos
+GAMMA = 3000.0  # strong regularisation, since some pairs from captions are wrong. Chosen on the Yahoo photos
 
 
 def swarm(data: TrainingData, *, gamma: float = GAMMA) -> Metric:

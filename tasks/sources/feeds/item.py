@@ -1,4 +1,4 @@
-"""What the two formats share."""
+"""What the NewsML-G2 and ninjs readers share."""
 
 import re
 from collections.abc import Iterable

@@ -30,7 +30,7 @@ def items(data: bytes) -> Iterator[FeedItem]:
 class _Item:
     def __init__(self, element: Element) -> None:
         self._element = element
-        # What stands inside a link is said of the item that it leads to.
+        # The elements inside a link describe the linked item, not this one.
         for parent in list(element.iter()):
             for link in parent.findall("link", _G2):
                 parent.remove(link)
@@ -79,7 +79,7 @@ class _Item:
         return next(filter(None, (self._name(element) for name in names for element in self._all(name))), None)
 
     def _descriptions(self, concept: Element) -> list[Element]:
-        """The concept, and each `assert` that says more of it."""
+        """Return the concept, and each `assert` element that says more about it."""
         ids = {name: concept.get(name) for name in ("literal", "qcode", "uri") if concept.get(name)}
         asserted = self._element.findall("assert", _G2)
         return [concept, *(one for one in asserted if any(one.get(name) == id_ for name, id_ in ids.items()))]
@@ -107,7 +107,7 @@ def _text(element: Element) -> str | None:
 
 
 def _kind(element: Element, attribute: str) -> str:
-    """G2 gives such an attribute as a short code, or under a longer name as a URI."""
+    """Read an attribute that G2 gives either as a short code, or as a URI under a longer name."""
     return element.get(attribute, element.get(f"{attribute}uri", "").rpartition("/")[2]).lower()
 
 

@@ -15,7 +15,7 @@ _NOT_CAPTIONS = ("writer", "creditline", "credit", "byline", "copyright")
 
 
 def items(content: Any) -> Iterator[FeedItem]:
-    """An API's answer has its items in an envelope, and a story has its pictures among its associations."""
+    """Yield the picture items. An API's answer has them in an envelope, and a story has them among its associations."""
     if isinstance(content, list):
         yield from (item for inner in content for item in items(inner))
     elif isinstance(content, dict):

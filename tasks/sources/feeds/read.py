@@ -14,7 +14,7 @@ _SIGNS = re.compile(r'iptc\.org/std/nar/|"(?:uri|guid)"\s*:')
 
 
 def read_feed(data: bytes, path: str) -> list[FeedItem]:
-    """Nothing for a text item, a package, or any other XML or JSON."""
+    """Return the picture items. A text item, a package, or any other XML or JSON has none."""
     text = decode(data).strip()
     if not _SIGNS.search(text.replace("\x00", "")):
         return []
