@@ -2,14 +2,18 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 from anyascii import anyascii
 from rapidfuzz.fuzz import ratio
+from rapidfuzz.process import cpdist
 
 from storage.ids import words
 
 SUFFIXES = frozenset({"jr", "sr", "ii", "iii", "iv"})
+_WITHOUT_VOWELS = str.maketrans("", "", "aeiouy")
 
 
 # Letters such as ø and ł have no accent to strip. Other scripts stay, or unlike names would be spelled alike.
@@ -86,16 +90,38 @@ def _consonants(word: str) -> str:
 
     Transliterations differ mostly in their vowels and doubled letters, as "Amir" and "Aamer" do.
     """
-    return re.sub(r"(.)\1+", r"\1", word[0] + re.sub("[aeiouy]", "", word[1:]))
+    letters = word[0] + word[1:].translate(_WITHOUT_VOWELS)
+    return "".join(letter for letter, _ in groupby(letters))
 
 
-def are_plainly_unrelated(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
-    """A quick test that settles most pairs: both names have two words, and neither surname resembles a word of the
-    other name.
+def two_word_table(names: list[tuple[str, ...]]) -> np.ndarray:
+    """Return a row for each name, for `are_plainly_unrelated`: its first name, its surname, and the consonants of each.
+
+    The row is empty unless the name is two ASCII words of 3 to 16 letters.
     """
-    if len(a) != 2 or len(b) != 2 or min(map(len, a + b)) < 3 or a[0] + a[1] == b[0] + b[1]:
-        return False
-    return not (_sounds_like(a[1], b[1]) or _sounds_like(a[1], b[0]) or _sounds_like(a[0], b[1]))
+
+    def row(name: tuple[str, ...]) -> tuple[str, ...]:
+        is_simple = len(name) == 2 and all(3 <= len(word) <= 16 and word.isascii() for word in name)
+        return (*name, *map(_consonants, name)) if is_simple else ("",) * 4
+
+    return np.array(list(map(row, names)), "S16").reshape(-1, 4)
+
+
+def are_plainly_unrelated(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Flag the pairs of names in which neither surname sounds like a word of the other name.
+
+    `a` and `b` are rows of a `two_word_table`. This settles most pairs, many times faster than `related` does.
+    """
+    first, last = 0, 1
+
+    def sounds_like(own: int, other: int) -> np.ndarray:
+        is_near = cpdist(a[:, own].tolist(), b[:, other].tolist(), scorer=ratio, score_cutoff=80) > 0
+        return is_near | (a[:, own + 2] == b[:, other + 2])
+
+    is_simple = (a[:, first] != b"") & (b[:, first] != b"")
+    only_the_space_differs = a[:, first] + a[:, last] == b[:, first] + b[:, last]
+    is_alike = sounds_like(last, last) | sounds_like(last, first) | sounds_like(first, last)
+    return is_simple & ~is_alike & ~only_the_space_differs
 
 
 def _has_initials_of(a: tuple[str, ...], b: tuple[str, ...]) -> bool:

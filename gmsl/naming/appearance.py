@@ -137,10 +137,10 @@ MODELS: dict[str, type[Model]] = {"em": Gaussians, "hungarian": Similarities}
 def compare(
     statistics: np.ndarray, person: np.ndarray, frame: np.ndarray, weight: np.ndarray, model: Model
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each face's score against its person, and the count of faces behind that score.
+    """Return each face's score against its person, and the number of faces that the score rests on.
 
-    The rows are sorted by person and frame, and `weight` is how far each face is that person's. A face's own frame
-    never speaks for it, and any other frame speaks at most once, however many copies it has.
+    The rows are sorted by person and frame, and `weight` is how much each face counts as that person's. A face is never
+    compared with its own frame, and any other frame counts at most once, however many copies it has.
     """
     is_new_person = np.diff(person, prepend=-1) != 0
     of_person = np.cumsum(is_new_person) - 1

@@ -1,7 +1,7 @@
-"""From the model's chance to one that an editor can publish on (eq. 7).
+"""Calibrating the model's probability into a confidence that an editor can rely on (eq. 7).
 
-The model takes its cues as independent and its captions as sound, and so is too sure. A small network corrects its
-log-odds, from inputs that mean the same in any archive.
+The model treats its cues as independent and its captions as correct, and so is overconfident. A small network corrects
+its log-odds, from inputs that mean the same in any archive.
 """
 
 from dataclasses import dataclass, replace

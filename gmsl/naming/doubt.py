@@ -1,9 +1,9 @@
-"""The doubt that sweeps cannot see (eq. 6).
+"""Trying each group of faces under other names, which the sweeps cannot do (eq. 6).
 
-Sweeps gather a recurring face under a name, and each of its photos then vouches for the others. But that
-shows only that they are one person. A couple always photographed together fit each other's names as well,
-and a lawyer fits his absent client's. So each gathered group is tried as a whole under every other name of
-its photos, and under none, on what the captions and layouts alone say.
+Sweeps gather a recurring face under a name, and each of its photos then supports the others. But that shows only that
+the faces are one person, not which person. A couple who are always photographed together fit each other's names equally
+well, and a lawyer fits his absent client's. So each group is tried as a whole under every other name of its photos, and
+under no name, using only the captions and layouts.
 """
 
 import numpy as np

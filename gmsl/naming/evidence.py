@@ -4,9 +4,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-# theta, for an archive too small to teach its own: log slope, offset, logit of the chance that a true face looks unlike
-# the person's others, the same two changes for a poor face, and the slope's and offset's change for a person known
-# from one face only. Chosen on the first halves of the wire and Yahoo photos, like the pull.
+# The default theta, for an archive that is too small to fit its own. It was chosen on the first halves of the wire and
+# Yahoo photos, as was the regularisation.
+# Its values are: the log slope; the offset; the logit of the probability that a true face looks unlike the person's
+# other faces; two corrections for a poor face; and corrections to the slope and offset for a person who is known from
+# only one face.
 CALIBRATION = np.array([-0.3, 1.0, -6.5, -1.2, 7.0, 0.0, 0.0])
 REGULARISATION = 3.0
 MOST = 9.0  # the calibration is learned from captions, which have mistakes, so the evidence is capped

@@ -37,10 +37,10 @@ class Strangers:
         return float(np.exp(self.centre - closeness * self.spread))
 
     def crowding(self, vectors: np.ndarray, cohort: np.ndarray) -> np.ndarray:
-        """(n,) how far each unit vector is from its nearest tenth of the cohort.
+        """Return (n,): how far each unit vector is from its nearest tenth of the cohort.
 
-        An embedder packs some kinds of faces closer than others, and there the same distance means less.
-        A small cohort cannot show that, so its faces all get about the usual crowding.
+        An embedder packs some kinds of faces closer together than others, so the same distance means less there. A
+        small cohort cannot show that, and then all faces get about the usual crowding.
         """
         crowd, tenth = np.zeros(len(vectors), np.float32), len(cohort) // 10
         for some in gen_batches(len(vectors), 8192) if len(vectors) else ():

@@ -148,11 +148,10 @@ def faces_in(archive: Archive, photo_ids: pa.Table) -> pa.Table:
 
 def described(archive: Archive, face_ids: pa.Array) -> pa.Table:
     """Return face_id, photo_id and reliability for each of these faces that is not hidden, sorted by face_id."""
-    return archive.table(
-        """SELECT face_id, photo_id, reliability::FLOAT AS reliability FROM _face_quality
-        WHERE face_id IN (SELECT face_id FROM _faces SEMI JOIN wanted USING (face_id)) ORDER BY face_id""",
-        wanted=pa.table({"face_id": face_ids}),
-    )
+    query = """SELECT face_id, photo_id, reliability::FLOAT AS reliability FROM _face_quality
+        WHERE face_id IN (SELECT face_id FROM _faces SEMI JOIN wanted USING (face_id))"""
+    # With millions of faces, DuckDB has no memory left beside these joins to sort as well.
+    return archive.table(query, wanted=pa.table({"face_id": face_ids})).sort_by("face_id")
 
 
 def mentions_in(archive: Archive, photo_ids: pa.Table) -> pa.Table:

@@ -1,8 +1,8 @@
 """Ranking runs without a truth file.
 
-Each run's settings name the archive again, after some names have been swapped for decoys. A decoy that is given a face
-is a known mistake, and stands for the mistakes on real names that cannot be seen. Editors' decisions are hidden
-meanwhile, so they can judge too.
+Some names in the captions are swapped for decoys, and the archive is named again with each run's settings. A decoy that
+is given a face is a known mistake, so the decoys estimate the rate of mistakes on real names. Editors' decisions are
+hidden during this naming, so that it can be scored against them too.
 """
 
 from dataclasses import dataclass, replace

@@ -7,14 +7,14 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise, product, starmap
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from gmsl.naming.graph import ranges
 from gmsl.naming.shards import cuts, joined
-from tasks.spelling import are_plainly_unrelated, untitled
+from tasks.spelling import are_plainly_unrelated, two_word_table, untitled
 from tasks.workers import Workers
 
 CANDIDATES = 12  # the most people who are listed under one key, and who are tried for one spelling
@@ -29,14 +29,19 @@ class Spellings:
 
     text: np.ndarray  # in UTF-8, with each name's words as `untitled` gives them
     offsets: np.ndarray  # (names + 1,) in the text
-    first: np.ndarray  # (people + 1,) each one's first name in the offsets
+    first: np.ndarray  # (people + 1,) where each person's names begin in the offsets
+    two_words: np.ndarray  # each person's row of a `two_word_table`, which is empty if they have several spellings
 
     @classmethod
     def of(cls, spellings: pa.ChunkedArray, person: np.ndarray, workers: Workers) -> "Spellings":
         """`person` is sorted, and says whose each spelling is."""
         blocks = cuts(np.arange(len(person)), len(person), workers.shard_size // 4)
-        text, lengths = joined(workers.map(_normalised, (spellings[rows].to_pylist() for rows in blocks)))
-        return cls(text, np.r_[0, np.cumsum(lengths)], np.searchsorted(person, np.arange(person.max(initial=-1) + 2)))
+        shards = (spellings[rows].to_pylist() for rows in blocks)
+        text, lengths, two_words = joined(workers.map(_normalised, shards))
+        first = np.searchsorted(person, np.arange(person.max(initial=-1) + 2))
+        two_words = two_words[first[:-1]]
+        two_words[np.diff(first) > 1] = b""
+        return cls(text, np.r_[0, np.cumsum(lengths)], first, two_words)
 
     def reader(self) -> Callable[[int], list[Name]]:
         """Return a function from a person to their names."""
@@ -50,9 +55,10 @@ class Spellings:
         return names_of
 
 
-def _normalised(spellings: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    names = [" ".join(untitled(spelling)).encode() for spelling in spellings]
-    return np.frombuffer(b"".join(names), np.uint8), np.array(list(map(len, names)), int)
+def _normalised(spellings: list[str]) -> tuple[np.ndarray, ...]:
+    names = [untitled(spelling) for spelling in spellings]
+    encoded = [" ".join(name).encode() for name in names]
+    return np.frombuffer(b"".join(encoded), np.uint8), np.array(list(map(len, encoded)), int), two_word_table(names)
 
 
 @dataclass(frozen=True)
@@ -117,7 +123,7 @@ def similar_pairs(
     `seeking` is sorted by person, and `listed` by key. Pairs that the judge rules out are left out.
     """
     starts = np.flatnonzero(np.diff(seeking.person, prepend=-1))
-    blocks = (seeking[rows] for rows in cuts(starts, len(seeking.person), workers.shard_size // 2))
+    blocks = (seeking[rows] for rows in cuts(starts, len(seeking.person), workers.shard_size // 8))
     return joined(workers.map(_judged, blocks, spellings, listed, rank, judge))
 
 
@@ -127,11 +133,9 @@ def _judged(
     first, last = (np.searchsorted(listed.key[:], seeking.key, side) for side in ("left", "right"))
     person, other = seeking.person.repeat(last - first), listed.person[ranges(first, last - first)]
     is_earlier, names_of = rank[other] < rank[person], spellings.reader()
-    pairs = dict.fromkeys(zip(person[is_earlier].tolist(), other[is_earlier].tolist(), strict=True))
-    found = []
-    for a, b in pairs:
-        own, others = names_of(a), names_of(b)
-        if not all(starmap(are_plainly_unrelated, product(own, others))) and (value := judge(own, others)):
-            found.append((a, b, value))
+    person, other = person[is_earlier], other[is_earlier]
+    is_tried = ~are_plainly_unrelated(spellings.two_words[person], spellings.two_words[other])
+    pairs = dict.fromkeys(zip(person[is_tried].tolist(), other[is_tried].tolist(), strict=True))
+    found = [(a, b, value) for a, b in pairs if (value := judge(names_of(a), names_of(b)))]
     person, other, values = np.array(found, float).reshape(-1, 3).T
     return person.astype(int), other.astype(int), values
