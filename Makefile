@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Prefect starts several times as fast with its bytecode compiled.
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: demo test test-all lint
+.PHONY: demo test test-all lint docs
 
 demo: .venv/installed
 	$(BIN)/cutline demo
@@ -19,6 +19,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m docs.write_commands
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

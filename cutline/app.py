@@ -36,7 +36,7 @@ app = typer.Typer(
 
 ArchiveOption = Annotated[
     Path | None,
-    typer.Option("--archive", metavar="DIR", help="The archive's folder: else CUTLINE_ARCHIVE, else ./archive."),
+    typer.Option("--archive", metavar="DIR", help="The archive's folder. By default CUTLINE_ARCHIVE, or ./archive."),
 ]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Show Prefect's log.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON array of objects.")]

@@ -79,8 +79,8 @@ def reparse(archive: ArchiveOption = None) -> None:
 @app.command(rich_help_panel=PANEL)
 def fit_reader(
     labels: Annotated[list[Path], typer.Argument(metavar="LABELS...", help="Labelled captions, as JSON Lines.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put the heads. Set CUTLINE_MODELS to it.")],
-    fresh: Annotated[bool, typer.Option("--fresh", help="Start from nothing, not from Cutline's own heads.")] = False,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put the result. Then set CUTLINE_MODELS to it.")],
+    fresh: Annotated[bool, typer.Option("--fresh", help="Start from nothing, not from Cutline's own reader.")] = False,
 ) -> None:
     """Fit the caption reader to labelled captions, for a house style or another language.
 
@@ -96,7 +96,9 @@ def fit_reader(
 
     captions = [caption for path in labels for caption in read_labels(path)]
     if not any(caption.people for caption in captions):
-        raise CutlineError("None of these captions names anyone. Give some that do, in the form of docs/captions.md.")
+        raise CutlineError(
+            "None of these captions names anyone. Give some that do, in the form of docs/own-captions.md."
+        )
     out.mkdir(parents=True, exist_ok=True)
     encoder, docs = Encoder(), []
     with progress("Reading captions", len(captions)) as advance:

@@ -14,15 +14,19 @@ from storage.archive import Archive
 from storage.errors import CutlineError
 
 PANEL = "Picture desk"
-Editor = Annotated[str | None, typer.Option(metavar="NAME", help="Who decides. Else your user name.")]
+Editor = Annotated[str | None, typer.Option(metavar="NAME", help="The editor to record. By default, your user name.")]
 
 
 @app.command(rich_help_panel=PANEL)
 def review(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
-    editor: Annotated[str | None, typer.Option(metavar="NAME", help="Who decides. Else each browser is asked.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any free port.")] = 8765,
+    editor: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The editor to record. By default, each browser is asked.")
+    ] = None,
     public_url: Annotated[str | None, typer.Option(metavar="URL", help="The address of a sign-in proxy.")] = None,
-    editor_header: Annotated[str | None, typer.Option(metavar="HEADER", help="In which it names the editor.")] = None,
+    editor_header: Annotated[
+        str | None, typer.Option(metavar="HEADER", help="The header in which that proxy names the editor.")
+    ] = None,
     archive: ArchiveOption = None,
 ) -> None:
     """Serve the review page on this machine, until stopped.
@@ -52,8 +56,8 @@ def review(
 
 @app.command(rich_help_panel=PANEL)
 def decide(
-    file: Annotated[Path | None, typer.Argument(help="Decisions or aliases, a row each.")] = None,
-    undo: Annotated[int | None, typer.Option(metavar="ACTION", help="Take back an action instead.")] = None,
+    file: Annotated[Path | None, typer.Argument(help="A table of decisions or aliases, one in each row.")] = None,
+    undo: Annotated[int | None, typer.Option(metavar="ACTION", help="Undo this action instead.")] = None,
     editor: Editor = None,
     archive: ArchiveOption = None,
 ) -> None:

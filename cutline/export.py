@@ -18,13 +18,15 @@ export = typer.Typer(
     no_args_is_help=True, help="Hand names and photos to other programs. Example: `cutline export xmp sidecars/`"
 )
 app.add_typer(export, name="export", rich_help_panel="Picture desk")
-Defaults = Annotated[bool, typer.Option("--defaults", help="Drop the options that the folder remembers.")]
+Defaults = Annotated[bool, typer.Option("--defaults", help="Reset the options that the folder remembers.")]
 TakeOver = Annotated[bool, typer.Option("--take-over", help="Export even though the folder is another archive's.")]
 
 
 @export.command()
 def xmp(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The photos' own folder, or another.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Where to write. The photos' own folder puts sidecars beside them.")
+    ],
     min_confidence: ExportConfidence = None,
     lightroom: Lightroom = None,
     defaults: Defaults = False,
@@ -45,7 +47,9 @@ def xmp(
 
 @export.command()
 def changes(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="One for each program that reads them.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Where to write. Give each reading program a folder of its own.")
+    ],
     min_confidence: ExportConfidence = None,
     defaults: Defaults = False,
     take_over: TakeOver = False,

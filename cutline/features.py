@@ -33,7 +33,7 @@ def crops(folder: Annotated[Path, typer.Argument(metavar="DIR")], archive: Archi
 
 @features.command("import")
 def import_(
-    name: Annotated[str, typer.Argument(help="For --features.")],
+    name: Annotated[str, typer.Argument(help="The name to give to --features later.")],
     file: Annotated[Path, typer.Argument(help="Parquet, with the columns face_id and vector.")],
     archive: ArchiveOption = None,
 ) -> None:

@@ -140,7 +140,7 @@ def ingest(
     embedder: Embedder = None,
     embedder_input: EmbedderInput = None,
     redetect: Annotated[
-        bool, typer.Option("--redetect", help="First move all photos to the best models at hand, or to --embedder.")
+        bool, typer.Option("--redetect", help="First move all photos to the best available models, or to --embedder.")
     ] = False,
     dask: Dask = None,
     archive: ArchiveOption = None,
@@ -165,9 +165,11 @@ def ingest(
 @app.command(rich_help_panel=PANEL)
 def learn(
     metric: Annotated[
-        str, typer.Option(metavar="KIND", help=f"{', '.join(choices.METRICS)} or module:Class.")
+        str, typer.Option(metavar="KIND", help=f"One of {', '.join(choices.METRICS)}, or your own module:Class.")
     ] = "ldml",
-    features: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(choices.FEATURES)}.")] = DEEP,
+    features: Annotated[
+        str, typer.Option(metavar="NAME", help=f"One of {', '.join(choices.FEATURES)}, or imported ones.")
+    ] = DEEP,
     settings: Set = None,
     archive: ArchiveOption = None,
     verbose: Verbose = False,
@@ -192,7 +194,9 @@ def learn(
 
 @app.command(rich_help_panel=PANEL)
 def name(
-    method: Annotated[Method | None, typer.Option(help="How a face is compared with a person.")] = None,
+    method: Annotated[
+        Method | None, typer.Option(metavar="em|hungarian", help="How a face is compared with a person.")
+    ] = None,
     metric: Annotated[
         str | None,
         typer.Option(metavar="KIND|ID", help="A kind of metric or a class to learn first, or a stored metric's id."),
@@ -257,7 +261,9 @@ def schedule(
     sources: Sources,
     night: NightOptions,
     cron: Annotated[str, typer.Option(help="When to run, in this machine's time zone.")] = "0 2 * * *",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="For Prefect's server, if none is configured.")] = 4200,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port of Prefect's server, if none is configured.")
+    ] = 4200,
     wait: Wait = choices.WAIT_MINUTES,
     archive: ArchiveOption = None,
     verbose: Verbose = False,

@@ -14,7 +14,9 @@ app.add_typer(models, name="models", rich_help_panel="Jobs")
 
 
 @models.command()
-def fetch(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Set CUTLINE_MODELS to it.")]) -> None:
+def fetch(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put them. Then set CUTLINE_MODELS to it.")],
+) -> None:
     """Fill a folder with the models that are otherwise downloaded, for a machine without a network.
 
     Example: `cutline models fetch models/`

@@ -11,10 +11,15 @@ import typer
 
 from storage.archive import Archive
 
-Column = Annotated[list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A manifest's header for a field.")]
+Column = Annotated[
+    list[str] | None, typer.Option(metavar="FIELD=HEADER", help="Which of a manifest's headers holds a field.")
+]
 Embedder = Annotated[str | None, typer.Option(metavar="FILE.onnx", help="Your own face model, `sface` or `dlib`.")]
 EmbedderInput = Annotated[
-    str | None, typer.Option(metavar="CHANNELS:RANGE", help="What your model takes, such as bgr:0..1 or rgb:-1..1.")
+    str | None,
+    typer.Option(
+        metavar="CHANNELS:RANGE", help="The pixel format that your model takes, such as bgr:0..1 or rgb:-1..1."
+    ),
 ]
 Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask scheduler's workers.")]
 ExportConfidence = Annotated[

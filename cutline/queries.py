@@ -20,7 +20,7 @@ ARCHIVE = "Archive"
 
 @app.command(rich_help_panel=ARCHIVE)
 def sql(
-    query: str,
+    query: Annotated[str, typer.Argument(help="A query in DuckDB's dialect of SQL.")],
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     as_json: AsJson = False,
     archive: ArchiveOption = None,
@@ -58,7 +58,7 @@ def run_query(store: Archive, query: str, use: Callable[[duckdb.DuckDBPyRelation
 @app.command(rich_help_panel=ARCHIVE)
 def status(
     within: Annotated[
-        float | None, typer.Option(min=0, metavar="HOURS", help="Fail too if no night ended so lately.")
+        float | None, typer.Option(min=0, metavar="HOURS", help="Also fail if no night has ended within this time.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     archive: ArchiveOption = None,

@@ -14,6 +14,7 @@ from storage.archive import Archive
 from storage.errors import CutlineError
 
 RUNS = "Runs"
+RunId = Annotated[str, typer.Argument(help="A run's id, as `cutline runs` lists it.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a chart, in this PNG, SVG or PDF file.")]
 
 
@@ -40,7 +41,7 @@ def runs(as_json: AsJson = False, archive: ArchiveOption = None) -> None:
 
 
 @app.command(rich_help_panel=RUNS)
-def diff(a: str, b: str, as_json: AsJson = False, archive: ArchiveOption = None) -> None:
+def diff(a: RunId, b: RunId, as_json: AsJson = False, archive: ArchiveOption = None) -> None:
     """Show which faces two runs name differently, and for whom.
 
     Example: `cutline diff run-1 run-2`
@@ -67,7 +68,7 @@ def diff(a: str, b: str, as_json: AsJson = False, archive: ArchiveOption = None)
 
 
 @app.command(rich_help_panel=RUNS)
-def use(run: str, archive: ArchiveOption = None) -> None:
+def use(run: RunId, archive: ArchiveOption = None) -> None:
     """Make a run the current one. It is kept, and later nights take its settings.
 
     Example: `cutline use run-1`
@@ -83,14 +84,14 @@ def use(run: str, archive: ArchiveOption = None) -> None:
 @app.command(rich_help_panel=RUNS)
 def evaluate(
     truth: Annotated[
-        Path | None, typer.Argument(help="Columns image, x, y, w, h and name. Else editors' decisions.")
+        Path | None, typer.Argument(help="The true faces, in the columns image, x, y, w, h and name.")
     ] = None,
-    run: Annotated[list[str] | None, typer.Option(help="A run to score. Else all of them.")] = None,
+    run: Annotated[list[str] | None, typer.Option(help="A run to score. By default, all runs are scored.")] = None,
     plot: Plot = None,
     as_json: AsJson = False,
     archive: ArchiveOption = None,
 ) -> None:
-    """Score runs against a truth file or editors' decisions.
+    """Score runs against a truth file or, without one, against editors' decisions.
 
     Example: `cutline evaluate truth.csv`
     """
@@ -125,7 +126,9 @@ def evaluate(
 
 @app.command(rich_help_panel=RUNS)
 def compare(
-    run: Annotated[list[str] | None, typer.Argument(metavar="[RUN...]", help="Else all of them.")] = None,
+    run: Annotated[
+        list[str] | None, typer.Argument(metavar="[RUN...]", help="The runs to rank. By default, all of them.")
+    ] = None,
     plot: Plot = None,
     as_json: AsJson = False,
     archive: ArchiveOption = None,
@@ -148,15 +151,15 @@ def compare(
     if plot:
         labels = {r.run_id: f"{r.run_id}: {r.method}, {r.metric_id}, {r.features}" for r in runs.listing(store)}
         compare.draw(ranked, labels, plot)
-        output.note(f"SketchWithFaces: {plot}")
+        output.note(f"Chart: {plot}")
 
 
 @app.command(rich_help_panel=RUNS)
 def delete(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Of runs or metrics.")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The ids of runs or metrics.")],
     archive: ArchiveOption = None,
 ) -> None:
-    """Delete runs or metrics. The current run and its metric stay.
+    """Delete runs or metrics. The current run and its metric cannot be deleted.
 
     Example: `cutline delete run-4 ldml-2`
     """

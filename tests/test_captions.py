@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from itertools import compress
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ from tasks.captions.credit import credit_of
 from tasks.captions.cues import Cues
 from tasks.captions.people import Extent, gather
 from tasks.captions.words import split, text_of
-from tasks.spelling import resembles, shortens, untitled
+from tasks.spelling import are_plainly_unrelated, related, resembles, shortens, two_word_table, untitled
 
 pytestmark = pytest.mark.usefixtures("encoder")
 JOB = datetime.now(UTC)
@@ -276,3 +277,19 @@ def test_a_desk_fits_the_reader_to_its_own_style(cutline, monkeypatch):
     assert '"place": -1' in cutline("parse", stdin=b"Ann Weller (rechterkant) en Tom Reyes.").out
     Path("labels.jsonl").write_text('{"caption": "A view."}')
     assert "line 1: people Field required" in cutline.error("fit-reader", "labels.jsonl", "--out", "models")
+
+
+WORDS = st.text("abeilnrsté", min_size=2, max_size=6)
+
+
+@given(st.tuples(WORDS, WORDS), st.tuples(WORDS, WORDS), st.integers(1, 3))
+def test_the_quick_test_of_two_names_never_rules_out_a_related_one(name, other, cut):
+    first, last = name
+    variants = [other, (last, first), (other[0], last), (first, last + "e"), (first + last[:cut], last[cut:] or "x")]
+    ruled_out = are_plainly_unrelated(two_word_table([name] * len(variants)), two_word_table(variants))
+    assert not any(related(name, variant) for variant in compress(variants, ruled_out))
+
+
+def test_the_quick_test_rules_out_unlike_surnames():
+    others = two_word_table([("ann", "reyes"), ("anne", "weler"), ("ann", "j", "reyes")])
+    assert list(are_plainly_unrelated(two_word_table([("ann", "weller")] * 3), others)) == [True, False, False]

@@ -1,6 +1,8 @@
 """Real processes, killed in the middle of their work."""
 
+import contextlib
 import re
+import threading
 
 import pytest
 import studio
@@ -8,7 +10,8 @@ from conftest import Cutline
 from processes import eventually, free_port, has_ended, listening, running
 from test_models import tiny_embedder
 
-pytestmark = pytest.mark.slow
+from tasks import workers
+from tasks.naming.solve import solve
 
 PHOTOS = 40
 CONTENT = """SELECT path, caption, face_id, x, y, w, h, vector FROM files
@@ -30,8 +33,9 @@ def stored(cutline):
     return cutline.archive.catalogue().rows("pictures") if cutline.archive.exists() else 0
 
 
-def test_an_ingest_killed_twice_resumes_to_the_same_archive(cutline, undisturbed):
-    for _ in range(2):
+@pytest.mark.parametrize("kills", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_killed_ingest_resumes_to_the_same_archive(cutline, undisturbed, kills):
+    for _ in range(kills):
         before = stored(cutline)
         with running("cutline", "run", undisturbed.wire) as process:
             eventually(lambda before=before: stored(cutline) > before, pause=0.005)
@@ -43,6 +47,7 @@ def test_an_ingest_killed_twice_resumes_to_the_same_archive(cutline, undisturbed
     assert cutline.rows(CONTENT) == undisturbed.rows(CONTENT)
 
 
+@pytest.mark.slow
 def test_a_redetection_resumes_and_shows_the_old_faces_till_it_ends(undisturbed, tmp_path):
     cutline, redetect = undisturbed.copy_to(tmp_path / "archive"), ("ingest", "--redetect", "--embedder", "tiny.onnx")
     tiny_embedder("tiny.onnx")
@@ -56,23 +61,51 @@ def test_a_redetection_resumes_and_shows_the_old_faces_till_it_ends(undisturbed,
     cutline("check")
 
 
-def test_dask_with_a_worker_killed_gives_a_local_runs_result(cutline, undisturbed):
+@contextlib.contextmanager
+def dask_cluster():
+    """Gives the scheduler's address, and the process of one of its two workers."""
     port = free_port()
-    address, local = (
-        f"tcp://127.0.0.1:{port}",
-        ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
-    )
-    worker = ("dask", "worker", address, "--nthreads", 1, "--no-nanny", *local)
+    address = f"tcp://127.0.0.1:{port}"
+    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    worker = "dask", "worker", address, "--nthreads", 1, "--no-nanny", *local
     with running("dask", "scheduler", "--port", port, *local) as scheduler, running(*worker) as one, running(*worker):
         eventually(lambda: listening(port) and scheduler.log.read_text().count("Register worker") == 2)
-        with running("cutline", "ingest", undisturbed.wire, "--dask", address) as ingest:
-            eventually(lambda: stored(cutline) or has_ended(ingest), pause=0.005)
-            one.kill()
-            assert 0 < stored(cutline) < PHOTOS
-            assert ingest.wait(180) == 0
+        yield address, one
+
+
+@pytest.mark.slow
+def test_an_ingest_on_dask_loses_nothing_with_a_worker(cutline, undisturbed):
+    with (
+        dask_cluster() as (address, worker),
+        running("cutline", "ingest", undisturbed.wire, "--dask", address) as ingest,
+    ):
+        eventually(lambda: stored(cutline) or has_ended(ingest), pause=0.005)
+        worker.kill()
+        assert 0 < stored(cutline) < PHOTOS
+        assert ingest.wait(180) == 0
     assert cutline.rows(CONTENT) == undisturbed.rows(CONTENT)
 
 
+def test_naming_on_dask_gives_a_local_runs_names_though_a_worker_dies(generated, monkeypatch):
+    monkeypatch.setattr(workers, "SHARD_SIZE", 2000)
+    monkeypatch.setattr(workers, "SMALL", 1000)
+    with dask_cluster() as (address, worker):
+
+        def kill_then_solve(*arguments):
+            threading.Timer(0.3, worker.kill).start()
+            return solve(*arguments)
+
+        monkeypatch.setattr("tasks.naming.name.solve", kill_then_solve)
+        generated("name", "--dask", address)
+        assert has_ended(worker)
+    local, on_dask = (
+        generated.rows(f"SELECT * EXCLUDE (run_id) FROM assignments WHERE run_id = '{run}' ORDER BY face_id")
+        for run in ("run-1", "run-2")
+    )
+    assert local == on_dask and len(local) > 500
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("killed", [False, True])
 def test_the_temporary_server_ends_with_its_command(killed, tmp_path_factory):
     home = tmp_path_factory.getbasetemp() / "temporary-prefect"

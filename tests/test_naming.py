@@ -73,7 +73,7 @@ def test_each_metric_names_well_and_admissibly_with_both_methods(generated, kind
 
 
 @pytest.mark.parametrize("method", get_args(Method))
-def test_the_published_form_names_by_faces_alone(generated, method):
+def test_naming_as_in_the_paper_uses_faces_alone(generated, method):
     generated("name", "--no-priors", "--method", method)
     right, count = accuracy(generated)
     assert right > 0.8 and count > 800
@@ -142,7 +142,8 @@ def test_a_surname_stays_unlinked_between_twins(cutline):
 
 
 def test_a_wife_is_not_her_husband_even_with_his_face(cutline):
-    assert named(cutline, ([1], ["Ann Weller"]), *[([1], ["Tom Weller"])] * 4)[0] != ["Tom Weller"]
+    wife, *husband = named(cutline, ([1], ["Ann Weller"]), *[([1], ["Tom Weller"])] * 4)
+    assert wife in (["Ann Weller"], [None]) and husband == [["Tom Weller"]] * 4
 
 
 def test_an_absent_persons_name_is_not_given_to_a_stranger(cutline):
@@ -192,7 +193,7 @@ def test_rows_tell_apart_people_with_the_same_place(cutline):
     assert names_now(cutline)[0] == ["Maria Lund", "Ann Weller", "Jo Berg", "Tom Reyes"]
 
 
-def test_recrops_of_one_frame_are_one_witness(cutline):
+def test_recrops_of_one_frame_count_as_one_photo(cutline):
     drawn.add(
         cutline.archive, CROWD + [Photo(n, [1 + n // 4], [["Ann Weller", "Tom Reyes"][n // 4]]) for n in range(8)]
     )

@@ -102,3 +102,22 @@ def test_the_names_do_not_depend_on_the_shards(generated, monkeypatch, options):
             for run in ("run-2", "run-3")
         )
         assert whole == sharded and (whole or table == "duplicates")
+
+
+def test_a_photo_that_two_nights_named_has_the_later_nights_names(generated):
+    [face] = generated.rows("FROM named_faces QUALIFY count(*) OVER (PARTITION BY photo_id) = 1 LIMIT 1")
+    for person in ("Ann Weller", "Tom Reyes"):
+        generated.decide("face_id name", (face["face_id"], person))
+        assert names(generated, night(generated))[face["face_id"]] == person
+    assert generated.values("SELECT builds_on FROM runs ORDER BY created_at") == [None, "run-1", "run-2"]
+
+
+def test_a_nights_new_group_of_unnamed_faces_is_not_mixed_with_an_older_one(generated):
+    def groups():
+        return [set(ids) for ids in generated.values("SELECT list(face_id) FROM _current_groups GROUP BY number")]
+
+    before = groups()
+    stranger = drawn.add(generated.archive, [drawn.Photo(5000 + n, [7001], []) for n in range(3)])
+    night(generated)
+    assert generated.values("SELECT builds_on FROM runs WHERE is_current") == ["run-1"]
+    assert len(before) > 1 and set(stranger) in groups()

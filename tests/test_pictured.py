@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 import studio
 
-from storage.desk import photos
+from storage.desk.search import Search, search
 from storage.ids import name_id
 from tasks.captions import reader
 
@@ -88,7 +88,6 @@ def test_someone_without_a_face_is_in_the_photo_and_someone_absent_is_not(cutlin
     cutline("run", "wire")
     rows = cutline.rows("SELECT person, face_id IS NOT NULL AS has_face FROM photo_people ORDER BY path")
     assert [tuple(row.values()) for row in rows] == [("Ann Weller", False), ("Ann Weller", True)]
-    assert [
-        len(photos.search(cutline.archive, "", [name_id(who)], None, 0)) for who in ("Ann Weller", "Tom Reyes")
-    ] == [2, 0]
+    searches = (Search(people=[[name_id(who)]]) for who in ("Ann Weller", "Tom Reyes"))
+    assert [search(cutline.archive, asked, 0, 10).total for asked in searches] == [2, 0]
     assert cutline.rows("FROM named_faces WHERE person = 'Tom Reyes'") == []

@@ -55,7 +55,6 @@ def test_a_worker_runs_the_deployed_night_and_a_rerun(server, wire, cutline):
     assert (rerun["method"], rerun["metric_id"]) == ("hungarian", "pca-2")
 
 
-@pytest.mark.slow
 def test_schedule_starts_a_server_and_runs_the_night(wire, tmp_path):
     cutline, port = Cutline(tmp_path / "archive"), free_port()
     alone = {"PREFECT_API_URL": None, "PREFECT_HOME": tmp_path / "prefect"}
@@ -78,6 +77,7 @@ def test_schedule_starts_a_server_and_runs_the_night(wire, tmp_path):
     assert cutline.values("SELECT person FROM named_faces ORDER BY x") == ["Ann Weller", "Tom Reyes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_stopping_does_not_pause_the_schedule(server, wire, stop):
     cron, client = f"{stop.value} 2 1 1 *", api(server)

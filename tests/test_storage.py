@@ -194,3 +194,14 @@ def test_check_says_what_is_damaged(archive):
     report = cutline("check", code=1).out
     assert f"{faces} is damaged" in report and f"{deep} is missing" in report
     assert "cutline check" in cutline.error("sql", "FROM faces")
+
+
+def test_of_two_writers_who_replace_the_same_file_the_second_is_refused(archive):
+    first, second = archive.values("SELECT face_id FROM faces ORDER BY 1 LIMIT 2")
+    before = set(archive.values("SELECT face_id FROM faces"))
+    with pytest.raises(CutlineError, match="Another writer"), commit.commit(archive) as slower:
+        slower.edit("faces", f"face_id = '{second}'")
+        with commit.commit(archive) as quicker:
+            quicker.edit("faces", f"face_id = '{first}'")
+    assert sorted(archive.values("SELECT face_id FROM faces")) == sorted(before - {first})
+    assert not any(path.exists() for path in slower.written)

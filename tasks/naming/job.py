@@ -95,7 +95,7 @@ def _serving(archive: Archive, naming: NamingSettings, runner: Runner, named: st
         if kind in (AUTO, *METRICS, named):
             return _learned(archive, naming, runner)
         cause = (
-            f"The metric {naming.metric} is due to be learned, and was not: give its class to the night as --metric."
+            f"The metric {naming.metric} needs to be learned again. For that, give its class to the night as --metric."
         )
     except Unimportable as error:
         cause = str(error)

@@ -129,7 +129,7 @@ def _item(key: str, versions: list[Version], matches: Matches) -> Item:
         return replace(item, doubt=None if matched else doubt)
     corrected = items.current_version(versions).metadata.notice == CORRECTION
     return (
-        replace(item, doubt="its metadata may mean a kill")
+        replace(item, doubt="its caption or instructions may mean a kill")
         if notice
         else replace(item, reason="corrected" if corrected else None)
     )
