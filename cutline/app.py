@@ -9,9 +9,14 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+PANELS = ("Jobs", "Archive", "Picture desk", "Runs", "Captions")  # the headings of the help, in order
+
 
 class _Commands(TyperGroup):
-    """Hides the `<bool>` that Typer's help shows beside each flag, as if the flag took a value."""
+    """Adjusts Typer's help."""
+
+    def list_commands(self, context: Any) -> list[str]:
+        return sorted(self.commands, key=lambda name: PANELS.index(self.commands[name].rich_help_panel))  # type: ignore[attr-defined]
 
     def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
         _hide_types_of_flags(self, context)
@@ -19,6 +24,7 @@ class _Commands(TyperGroup):
 
 
 def _hide_types_of_flags(command: Any, context: Any) -> None:
+    """Typer would show `<bool>` beside each flag, as if the flag took a value."""
     for parameter in command.get_params(context):
         if getattr(parameter, "is_flag", False):
             parameter.metavar = " "

@@ -63,10 +63,8 @@ def reparse(archive: ArchiveOption = None) -> None:
         due = outdated(store, reader_context.reader.id, also_its_own=True)
         with progress("Reading captions", due.total) as advance:
             for deliveries in due.each:
-                batch, old = (
-                    reread_batch(deliveries, reader_context),
-                    {delivery.path: delivery for delivery in deliveries},
-                )
+                batch = reread_batch(deliveries, reader_context)
+                old = {delivery.path: delivery for delivery in deliveries}
                 photos.add(store, batch)
                 changed += sum(differs(old[new.path], new) for new in batch.deliveries)
                 advance(len(deliveries))

@@ -39,7 +39,8 @@ def review(
     from cutline.review.guard import Proxy
     from tasks.secret import secret_for
 
-    store, proxy = Archive(archive).require(), Proxy.of(public_url, editor_header)
+    store = Archive(archive).require()
+    proxy = Proxy.of(public_url, editor_header)
     secret = os.environ.get("CUTLINE_REVIEW_SECRET") or secret_for(f"review {store.folder} {proxy}")
     page = create_app(store, secret, editor, proxy)
     try:

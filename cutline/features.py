@@ -16,7 +16,9 @@ app.add_typer(features, name="features", rich_help_panel="Runs")
 
 
 @features.command()
-def crops(folder: Annotated[Path, typer.Argument(metavar="DIR")], archive: ArchiveOption = None) -> None:
+def crops(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")], archive: ArchiveOption = None
+) -> None:
     """Write each face, aligned, as FACE_ID.png.
 
     Example: `cutline features crops crops/`

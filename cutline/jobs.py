@@ -117,7 +117,8 @@ def _run_night(
 
     began = datetime.now(UTC)
     with nights.noting_failure(store):
-        paths, parameters = _checked(sources, store), options.parameters(store)
+        paths = _checked(sources, store)
+        parameters = options.parameters(store)
         with flows_ready(verbose, READING):
             from flows.nightly import nightly
             from storage.subjects.names import summary
@@ -153,7 +154,8 @@ def ingest(
     if not sources and not redetect:
         raise CutlineError("There is nothing to ingest. Give a folder of photos or a manifest.")
     store = Archive(archive) if sources else Archive(archive).require()
-    paths, began = _checked(sources or [], store), datetime.now(UTC)
+    paths = _checked(sources or [], store)
+    began = datetime.now(UTC)
     with flows_ready(verbose, READING):
         from flows.ingest import ingest
 
@@ -165,7 +167,10 @@ def ingest(
 @app.command(rich_help_panel=PANEL)
 def learn(
     metric: Annotated[
-        str, typer.Option(metavar="KIND", help=f"One of {', '.join(choices.METRICS)}, or your own module:Class.")
+        str,
+        typer.Option(
+            metavar="KIND", help=f"One of {', '.join([choices.AUTO, *choices.METRICS])}, or your own module:Class."
+        ),
     ] = "ldml",
     features: Annotated[
         str, typer.Option(metavar="NAME", help=f"One of {', '.join(choices.FEATURES)}, or imported ones.")
@@ -282,7 +287,8 @@ def schedule(
     from flows.schedule import read_cron, serve_nightly, ui_address
     from flows.server import credentials
 
-    when, is_own_server = read_cron(cron), not PREFECT_API_URL.value()
+    when = read_cron(cron)
+    is_own_server = not PREFECT_API_URL.value()
     with flows_ready(verbose, port=port) as url:
         print(f"Scheduled for {cron} ({when.timezone}). Prefect's UI: {ui_address(url)}", flush=True)
         if is_own_server:

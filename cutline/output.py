@@ -76,7 +76,8 @@ def result_as_table(result: duckdb.DuckDBPyRelation) -> None:
 
 def result_as_csv(result: duckdb.DuckDBPyRelation) -> None:
     numeric = [bool(re.match(r"U?(TINY|SMALL|BIG|HUGE)?INT|FLOAT|DOUBLE|DECIMAL", str(kind))) for kind in result.types]
-    rows, writer = _as_text(result), csv.writer(sys.stdout, lineterminator="\n")
+    rows = _as_text(result)
+    writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(_inert, result.columns))
     writer.writerows(
         [cell if number else _inert(cell) for cell, number in zip(row, numeric, strict=True)] for row in rows

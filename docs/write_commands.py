@@ -8,6 +8,7 @@ from typing import Any
 import typer.main
 
 from cutline.__main__ import app
+from cutline.app import PANELS
 
 PAGE = Path(__file__).with_name("commands.md")
 INTRODUCTION = """# Commands
@@ -32,9 +33,9 @@ Only `run`, `ingest`, `schedule` and `demo` create an archive.
 
 
 def page() -> str:
-    panels: dict[str, list[str]] = {}
+    panels: dict[str, list[str]] = {title: [] for title in PANELS}
     for name, command in typer.main.get_command(app).commands.items():  # type: ignore[attr-defined]
-        panels.setdefault(command.rich_help_panel, []).extend(_sections(f"cutline {name}", command))
+        panels[command.rich_help_panel] += _sections(f"cutline {name}", command)
     return "\n".join([INTRODUCTION, *(f"## {title}\n\n" + "\n".join(parts) for title, parts in panels.items())])
 
 

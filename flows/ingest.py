@@ -24,7 +24,8 @@ def ingest(
     embedder_input: str | None = None,
 ) -> IngestCounts:
     """Add what is new or changed in these folders and manifests to the archive, a batch at a time."""
-    store, began = create(Archive(archive)), datetime.now(UTC)
+    store = create(Archive(archive))
+    began = datetime.now(UTC)
     with job(store, "ingest"):
         option = EmbedderOption(embedder, embedder_input)
         counts = ingest_sources(store, sources, PrefectRunner(dask), column=column, embedder=option, redetect=redetect)

@@ -42,7 +42,8 @@ def nightly(
     embedder_input: str | None = None,
 ) -> Night:
     """Ingest what is new, relearn the metric if needed, name with the current run's settings, and export."""
-    store, began = Archive(archive), datetime.now(UTC)
+    store = Archive(archive)
+    began = datetime.now(UTC)
     with nights.noting_failure(store), job(_created(store, export_xmp, export_changes), "nightly", wait):
         nights.begin(store)
         option = EmbedderOption(embedder, embedder_input)

@@ -42,7 +42,8 @@ def ingested(archive: Archive, counts: IngestCounts) -> str:
 def named(archive: Archive, before: str | None, after: str | None) -> str:
     if after is None:
         return "## Names\n\nNothing has changed, so there is no new run."
-    people, changes = runs.new_people(archive, before, after), runs.changes(archive, before, after)
+    people = runs.new_people(archive, before, after)
+    changes = runs.changes(archive, before, after)
     changes = changes.filter(changes["before"].is_valid())
     some = [(row["path"],) for row in changes[:ROWS].to_pylist()]
     return "\n\n".join(

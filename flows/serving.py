@@ -16,7 +16,9 @@ class OwnOriginsOnly:
     """Refuses requests from other sites' pages and for other host names. CORS alone would only hide the answers."""
 
     def __init__(self, app: Any, origins: list[str]) -> None:
-        self._app, self._origins, self._hosts = app, origins, [urlsplit(origin).netloc for origin in origins]
+        self._app = app
+        self._origins = origins
+        self._hosts = [urlsplit(origin).netloc for origin in origins]
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
         from starlette.datastructures import Headers

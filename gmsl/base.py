@@ -50,7 +50,8 @@ class PairEstimator(BaseEstimator):
     def _read_pairs(self, pairs: ArrayLike, *, fitting: bool = False) -> Pairs:
         pairs = np.asarray(pairs)
         if pairs.ndim == 3 and pairs.shape[1] == 2:
-            points, index = pairs.reshape(-1, pairs.shape[2]), np.arange(2 * len(pairs))
+            points = pairs.reshape(-1, pairs.shape[2])
+            index = np.arange(2 * len(pairs))
         elif pairs.shape[1:] == (2,) and pairs.dtype.kind in "iu" and self.preprocessor is not None:
             points, index = np.unique(pairs, return_inverse=True)
         else:

@@ -21,7 +21,8 @@ class FisherLDA(Mahalanobis):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """`X` is (n, d), or (n,) row numbers; `y` is (n,) identities."""
-        points, labels = self._read_points(X, fitting=True), np.unique(np.asarray(y), return_inverse=True)[1]
+        points = self._read_points(X, fitting=True)
+        labels = np.unique(np.asarray(y), return_inverse=True)[1]
         self.components_ = LinearDiscriminantAnalysis().fit(points, labels).scalings_.T[: self.n_components]
         self._calibrate_on_identities(points, labels)
         return self

@@ -123,7 +123,9 @@ class Likelihood:
         return L, float(parameters[1] + self._middle * scale**2)
 
     def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        (L, b), change, scale = self.solution(parameters), parameters[2:], np.exp(parameters[0])
+        L, b = self.solution(parameters)
+        change = parameters[2:]
+        scale = np.exp(parameters[0])
         Z, index, distances = self._closest(L)
         margins = self._y * (b - distances)
         slope = self._y * expit(-margins)  # d loss / d distance

@@ -40,7 +40,8 @@ class LMNN(Mahalanobis):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """`X` is (n, d), or (n,) row numbers; `y` is (n,) identities."""
-        points, labels = self._read_points(X, fitting=True), np.unique(np.asarray(y), return_inverse=True)[1]
+        points = self._read_points(X, fitting=True)
+        labels = np.unique(np.asarray(y), return_inverse=True)[1]
         targets = target_neighbours(points, labels, self.n_neighbors)
         start = principal_axes(points, self.n_components)
         unit = np.sqrt(Pairs(points @ start.T, targets).squared_distances().mean()) or 1

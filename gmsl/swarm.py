@@ -188,6 +188,7 @@ def _merged(sub_metrics: Sequence[int], matrices: Sequence[np.ndarray] | np.ndar
 
 
 def _scores(pairs: Pairs, D: np.ndarray, S: np.ndarray) -> np.ndarray:
-    D, S = D.astype(pairs.points.dtype), S.astype(pairs.points.dtype)
+    D = D.astype(pairs.points.dtype)
+    S = S.astype(pairs.points.dtype)
     blocks = [np.vecdot(a @ S, b) - np.vecdot((a - b) @ D, a - b) for _, a, b in pairs.blocks()]
     return np.concatenate(blocks, dtype=float)

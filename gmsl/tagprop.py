@@ -103,7 +103,8 @@ class TagProp(BaseEstimator):
     def _neighbours(self, X: np.ndarray, *, leave_out: bool) -> tuple[np.ndarray, np.ndarray]:
         """(n, k) nearest training images, nearest first, and (n, k, descriptors) base distances to them."""
         k = min(self.n_neighbors, len(self.points_) - 1)
-        nearest, distances = np.empty((len(X), k), int), np.empty((len(X), k, len(self.scales_)), np.float32)
+        nearest = np.empty((len(X), k), int)
+        distances = np.empty((len(X), k, len(self.scales_)), np.float32)
         for rows in gen_batches(len(X), max(16, BLOCK // len(self.points_) // len(self.scales_))):
             base = self._base_distances(X[rows])
             base /= self.scales_[:, None, None]
@@ -166,7 +167,9 @@ class Likelihood:
         present, cost = self._costs()
         x = self.votes(coef)[1]
         spread = np.maximum(x.std(0), 1e-4)
-        sign, z, cost = np.where(present, 1.0, -1.0), x / spread, cost / cost.sum(0)
+        sign = np.where(present, 1.0, -1.0)
+        z = x / spread
+        cost = cost / cost.sum(0)
         # A weak penalty keeps the slope finite for a word whose votes separate the images perfectly.
         pull = 1e-4
 

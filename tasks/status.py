@@ -22,8 +22,11 @@ class Status:
 
     @classmethod
     def of(cls, archive: Archive, within: float | None) -> "Status":
-        night, run, counts = nights.last(archive), runs.current(archive), names.totals(archive)
-        used, readers = archive.settings().models, sorted(reader or "rules" for reader in photos.readers(archive))
+        night = nights.last(archive)
+        run = runs.current(archive)
+        counts = names.totals(archive)
+        used = archive.settings().models
+        readers = sorted(reader or "rules" for reader in photos.readers(archive))
         models = {
             "detector": used.detector if used else None,
             "embedder": used.embedder_file or used.embedder.name if used else None,

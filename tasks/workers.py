@@ -35,7 +35,8 @@ class OnDisk:
         rows_at_once = max(WINDOW // (self.dtype.itemsize * int(np.prod(self.shape[1:]))), 1)
         if isinstance(rows, slice) or self.shape[0] <= rows_at_once:
             return self._mapped()[rows]
-        found, window = np.empty(rows.shape + self.shape[1:], self.dtype), rows // rows_at_once
+        found = np.empty(rows.shape + self.shape[1:], self.dtype)
+        window = rows // rows_at_once
         for number in np.unique(window):
             found[window == number] = self._mapped()[rows[window == number]]
         return found

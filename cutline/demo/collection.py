@@ -47,7 +47,8 @@ def compose(row: Sequence[Sitter], seed: int = 0) -> tuple[Image.Image, list[tup
     for n, sitter in enumerate(row):
         scale = rng.uniform(1.35, 1.7)
         w, h = round(92 * scale), round(112 * scale)
-        x, y = round(WIDTH * (n + 0.5) / len(row) - w / 2) + rng.randint(-12, 12), rng.randint(50, 90)
+        x = round(WIDTH * (n + 0.5) / len(row) - w / 2) + rng.randint(-12, 12)
+        y = rng.randint(50, 90)
         suit = tuple(rng.randrange(15, 60) for _ in range(3))
         ImageDraw.Draw(photo).rounded_rectangle((x - w // 4, y + h - 12, x + w * 5 // 4, HEIGHT + 80), 70, suit)
         outline = Image.new("L", (w, h))

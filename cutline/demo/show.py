@@ -56,13 +56,17 @@ def show(archive: Archive, folder: Path) -> None:
 
 def _contact_sheet(archive: Archive) -> Image.Image:
     """A row for each person, the surest face first."""
-    photo_of, of_person = {photo.photo_id: photo for photo in photos.first(archive)}, defaultdict(list)
+    photo_of = {photo.photo_id: photo for photo in photos.first(archive)}
+    of_person = defaultdict(list)
     for face in sorted(names.current(archive, 0), key=lambda face: -face.confidence):
         of_person[face.person].append(face)
     people = sorted(of_person.values(), key=lambda faces: (-len(faces), faces[0].person))
-    width, height, rows = TILE * PER_PERSON + 24, TILE + 26, -(-len(people) // COLUMNS)
+    width = TILE * PER_PERSON + 24
+    height = TILE + 26
+    rows = -(-len(people) // COLUMNS)
     sheet = Image.new("RGB", (width * COLUMNS, height * rows + 12), "white")
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
+    draw = ImageDraw.Draw(sheet)
+    font = ImageFont.load_default(14)
     for n, faces in enumerate(people):
         left, top = 12 + n // rows * width, 6 + n % rows * height
         draw.text((left, top + 3), faces[0].person, "black", font)

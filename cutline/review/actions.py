@@ -102,7 +102,8 @@ def _decisions(action: Action, archive: Archive) -> list[Decision]:
 
 
 def _restore(action: Action, archive: Archive) -> Decision:
-    decision, found = wire.restore(archive, action.photo_id), wire.restriction(archive, action.photo_id)
+    decision = wire.restore(archive, action.photo_id)
+    found = wire.restriction(archive, action.photo_id)
     if not found or found.until:
         raise Outdated("Its embargo ends by itself." if found else "That photo may be used already.")
     if action.shown_at and found.since > action.shown_at:
@@ -128,7 +129,8 @@ def _draw(action: Action, archive: Archive) -> list[Decision]:
 
 
 def _on_faces(action: Action, archive: Archive) -> list[Decision]:
-    shown, entries = _faces(archive, action.faces), DecisionBuilder(archive, action.faces)
+    shown = _faces(archive, action.faces)
+    entries = DecisionBuilder(archive, action.faces)
     if action.kind in ("nobody", "not_a_face"):
         return list(map(Nobody if action.kind == "nobody" else NotAFace, shown))
     if action.kind == "reject":

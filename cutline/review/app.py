@@ -23,14 +23,17 @@ REMEMBERED = 1000  # replies that are kept, so that an action which is sent twic
 
 def create_app(archive: Archive, secret: str, editor: str | None = None, proxy: Proxy | None = None) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.state.store, app.state.sessions, app.state.proxy = ReviewArchive(archive), EditorSessions(), proxy
+    app.state.store = ReviewArchive(archive)
+    app.state.sessions = EditorSessions()
+    app.state.proxy = proxy
     app.middleware("http")(Guard(editor, proxy, secret))
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for module in (queue, finding, pages, images):
         app.include_router(module.router)
     app.exception_handler(CutlineError)(_explain)
     app.exception_handler(RequestValidationError)(_explain_invalid)
-    answered, answering = OrderedDict[str, Done](), threading.Lock()
+    answered = OrderedDict[str, Done]()
+    answering = threading.Lock()
 
     @app.post("/decisions")
     def decide(request: Request, action: Action) -> Done:

@@ -78,7 +78,8 @@ def duplicates(request: Request, store: Store) -> Response:
 @router.get("/names")
 def names(request: Request, store: Store, q: str) -> Response:
     """List the known people whom a typed name may mean."""
-    known, typed = directory.for_searches(store), q.strip()
+    known = directory.for_searches(store)
+    typed = q.strip()
     exact = cards.cards(store, [person.person_id for person in known.matches(typed)])
     others = [
         card for card in cards.cards(store, known.search(typed) if typed else [], count=CHOICES) if card not in exact

@@ -21,7 +21,8 @@ class Session:
 
 class EditorSessions:
     def __init__(self) -> None:
-        self._sessions, self._choosing = defaultdict[str, Session](Session), threading.Lock()
+        self._sessions = defaultdict[str, Session](Session)
+        self._choosing = threading.Lock()
 
     def __getitem__(self, browser: str) -> Session:
         return self._sessions[browser]

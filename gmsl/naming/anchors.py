@@ -46,7 +46,8 @@ def _likeness_to_answers(
         anchors = anchors[np.lexsort((-quality[anchors], person[anchors]))]  # each person's best first
         first, last = (np.searchsorted(person[anchors], person, side) for side in ("left", "right"))
         tried = np.minimum(last - first, MOST) * (settled == 0)
-        edges, their_anchors = np.arange(len(person)).repeat(tried), anchors[ranges(first, tried)]
+        edges = np.arange(len(person)).repeat(tried)
+        their_anchors = anchors[ranges(first, tried)]
         for some in gen_batches(len(edges), 2**14) if len(edges) else ():
             edge, anchor = edges[some], their_anchors[some]
             closeness = strangers.closeness(np.linalg.norm(z[edge] - z[anchor], axis=1), strangers.distance_at(TENTH))

@@ -147,7 +147,8 @@ def compare(
     of_frame = np.cumsum(is_new_person | (np.diff(frame, prepend=-1) != 0)) - 1
     weight = (weight / np.maximum(np.bincount(of_frame, weight), 1)[of_frame]).astype(np.float32)
     count = np.bincount(of_person, weight)[of_person] - np.bincount(of_frame, weight)[of_frame]
-    count, score = count.clip(0).astype(np.float32), np.zeros(len(weight), np.float32)
+    count = count.clip(0).astype(np.float32)
+    score = np.zeros(len(weight), np.float32)
     if len(scored := np.flatnonzero(count > 1e-3)):
         person_sums, frame_sums = (_summing(group, weight) @ statistics for group in (of_person, of_frame))
         for rows in np.array_split(scored, len(scored) * statistics.shape[1] // BLOCK + 1):

@@ -85,7 +85,9 @@ def local(
     shard: Shard, chances: Chances, other_photos: OtherPhotos, neighbourhood: Neighbourhood
 ) -> tuple[Chances, dict[str, np.ndarray]]:
     """Return a shard's part of the probabilities, and for each of its edges the inputs that come from other photos."""
-    g, slots, near = shard.graph, shard.extent.slots, neighbourhood.neighbours_of(shard.extent.faces)
+    g = shard.graph
+    slots = shard.extent.slots
+    near = neighbourhood.neighbours_of(shard.extent.faces)
     sureness = other_photos.sureness[near.face]
     votes = (sureness * (sureness > 0.5) * near.same())[g.face]
     is_them = other_photos.likeliest[near.face][g.face] == shard.person[g.slot, None]

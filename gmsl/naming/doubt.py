@@ -27,8 +27,10 @@ def doubted(g: Graph, frame: np.ndarray, naming: Naming, expected: np.ndarray, c
     """
     members = np.flatnonzero((chances > 0.5) & (naming.evidence > 0))
     taken = g.per_slot(chances)
-    faces_of_person, expected_of_face = np.bincount(naming.person, taken), g.per_face(expected).clip(0, 1)
-    block, moved = naming.person[g.slot[members]] // PEOPLE_AT_ONCE, chances.astype(float)
+    faces_of_person = np.bincount(naming.person, taken)
+    expected_of_face = g.per_face(expected).clip(0, 1)
+    block = naming.person[g.slot[members]] // PEOPLE_AT_ONCE
+    moved = chances.astype(float)
     for member in (members[block == number] for number in np.unique(block)):
         groups, group_of = np.unique(naming.person[g.slot[member]], return_inverse=True)
         # Only the part of a face's odds that comes from its group can move. For someone who is seen once, that is

@@ -16,7 +16,8 @@ MOST = 9.0  # the calibration is learned from captions, which have mistakes, so 
 
 def ratio(theta: np.ndarray, likeness: np.ndarray, count: np.ndarray, quality: np.ndarray) -> np.ndarray:
     slope, offset, unlike, poor_slope, poor_unlike, few_slope, few_offset = theta
-    poor, few = 1 - quality.astype(float), 1 / np.maximum(count, 1)
+    poor = 1 - quality.astype(float)
+    few = 1 / np.maximum(count, 1)
     r = np.exp(slope + poor_slope * poor + few_slope * few) * likeness + offset + few_offset * few
     # A count is a sum of probabilities, so all of the person's other faces may be wrong. Then they are no evidence.
     some_right = count.clip(1e-9, 1) * -np.expm1(-2.5 * np.maximum(count, 1))

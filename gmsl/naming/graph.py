@@ -33,7 +33,8 @@ class Graph:
         self.face_photo, self.slot_photo = face_photo, slot_photo
         photos = max(face_photo.max(initial=-1), slot_photo.max(initial=-1)) + 1
         self.faces, self.slots = (np.bincount(of, minlength=photos) for of in (face_photo, slot_photo))
-        self.first_face, self.first_slot = (np.cumsum(self.faces) - self.faces, np.cumsum(self.slots) - self.slots)
+        self.first_face = np.cumsum(self.faces) - self.faces
+        self.first_slot = np.cumsum(self.slots) - self.slots
         self.first_edge = np.cumsum(self.faces * self.slots) - self.faces * self.slots
         self.face = np.arange(len(face_photo), dtype=np.int32).repeat(self.slots[face_photo])
         self.slot = ranges(self.first_slot[face_photo], self.slots[face_photo]).astype(np.int32)
@@ -93,12 +94,14 @@ class Graph:
 
     def _blocks(self) -> Iterator[np.ndarray]:
         """Yield photos of about the same shape together, as (longer side, shorter side, photos) edge numbers."""
-        short, long = np.minimum(self.faces, self.slots), np.maximum(self.faces, self.slots)
+        short = np.minimum(self.faces, self.slots)
+        long = np.maximum(self.faces, self.slots)
         padded = np.where(long <= 4, long, 2 ** np.ceil(np.log2(np.maximum(long, 1)))).astype(int)
         for shape in np.unique((padded * 16 + short)[(short > 0) & (short <= EXACT_UP_TO)]):
             n, m = divmod(int(shape), 16)
             alike = np.flatnonzero((padded == n) & (short == m))
-            i, j = np.arange(n)[:, None, None], np.arange(m)[:, None]
+            i = np.arange(n)[:, None, None]
+            j = np.arange(m)[:, None]
             for some in gen_batches(len(alike), max(1, 2**19 // (n << m))):
                 p = alike[some]
                 offset = np.where(self.faces[p] >= self.slots[p], i * m + j, j * self.slots[p] + i)
@@ -126,7 +129,8 @@ def _exact(weights: np.ndarray) -> np.ndarray:
         before[i + 1] = before[i]
         for j in range(m):
             before[i + 1, free[j] | 1 << j] += before[i, free[j]] * weights[i, j]
-    after, through = np.ones((2**m, photos)), np.empty_like(weights)
+    after = np.ones((2**m, photos))
+    through = np.empty_like(weights)
     for i in reversed(range(n)):
         earlier = after.copy()
         for j in range(m):

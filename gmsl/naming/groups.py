@@ -30,7 +30,8 @@ def groups(
         if label[one] == label[other]:
             continue
         small, large = sorted((label[one], label[other]), key=lambda group: len(members.get(group, ())))
-        (sum_a, crowd_a, photos_a), (sum_b, crowd_b, photos_b) = summary(small), summary(large)
+        sum_a, crowd_a, photos_a = summary(small)
+        sum_b, crowd_b, photos_b = summary(large)
         a, b = members.get(small, [small]), members.get(large, [large])
         mean_square = 2 - 2 * sum_a @ sum_b / (len(a) * len(b))
         closeness = strangers.closeness(np.sqrt(max(mean_square, 0)), (crowd_a / len(a) + crowd_b / len(b)) / 2)
@@ -46,7 +47,7 @@ def groups(
 
 
 def independent_parts(neighbours: Neighbours, size: int) -> list[np.ndarray]:
-    """Split the linked faces into sets of about `size` that no link joins, so that each set can be clustered by itself."""
+    """Split the linked faces into sets of about `size` that no link joins, so that each can be clustered alone."""
     first, rank = np.nonzero(neighbours.closeness > WITHIN)
     count = len(neighbours.face)
     links = sparse.csr_array((np.ones(len(first), bool), (first, neighbours.face[first, rank])), (count, count))

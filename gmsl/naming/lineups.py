@@ -115,7 +115,8 @@ def _alignments(fit: np.ndarray, intruder: np.ndarray, missed: np.ndarray) -> np
     Each cell is the log of the summed weights of all alignments of that many faces with that many positions.
     """
     faces, positions = fit.shape
-    total, steps = np.full((faces + 1, positions + 1), -np.inf), np.arange(positions + 1)
+    total = np.full((faces + 1, positions + 1), -np.inf)
+    steps = np.arange(positions + 1)
     total[0] = missed[0] * steps
     for i in range(faces):
         arriving = total[i] + intruder[i]

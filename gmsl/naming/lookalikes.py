@@ -33,7 +33,8 @@ def lookalikes(
     votes = neighbours[face].same() * np.where(person[near] >= 0, sureness[near], 0).astype(np.float32)
     heard = votes.max(1, initial=0) > 0.1
     face, votes = face[heard], votes[heard]
-    near, closeness = neighbours.face[face], neighbours.closeness[face].astype(np.float32)
+    near = neighbours.face[face]
+    closeness = neighbours.closeness[face].astype(np.float32)
     named = np.where(near >= 0, person[near], -1)
     totals = np.einsum("fij,fj->fi", named[:, :, None] == named[:, None], votes)
     first = totals.argmax(1)[:, None]  # the nearest of the likeliest person's faces

@@ -73,17 +73,17 @@ class Neighbourhood:
         found = Neighbours.none(len(rows), NEIGHBOURS)
         some = self.neighbours[rows[rows >= 0]]
         has_names = self.photo[some.face] >= 0
-        found.face[rows >= 0], found.closeness[rows >= 0] = (
-            np.where(has_names, some.face, -1),
-            some.closeness * has_names,
-        )
+        found.face[rows >= 0] = np.where(has_names, some.face, -1)
+        found.closeness[rows >= 0] = some.closeness * has_names
         return found
 
     def names_of_faces(self, person: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each face's person and its probability: as given for the graph's faces, and from the last run for the
         others.
         """
-        people, chances, known = self.last_person.copy(), self.last_chance.copy(), self.row >= 0
+        people = self.last_person.copy()
+        chances = self.last_chance.copy()
+        known = self.row >= 0
         people[self.row[known]], chances[self.row[known]] = person[known], chance[known]
         return people, chances
 
@@ -94,12 +94,16 @@ def recurrence(g: Graph, faces: slice, person: np.ndarray, caption: CaptionCues,
     The columns are sure and likely recurrences in photos without the edge's name, and then in photos with it. A bare
     surname may mean anyone who has that surname, so it counts as their name, and the other way round.
     """
-    neighbours, counts = around.neighbours_of(faces), np.zeros((len(g), 4), np.float32)
-    sure, likely, photo_of = neighbours.same(SURE), neighbours.same(LIKELY), around.photo[neighbours.face]
+    neighbours = around.neighbours_of(faces)
+    counts = np.zeros((len(g), 4), np.float32)
+    sure = neighbours.same(SURE)
+    likely = neighbours.same(LIKELY)
+    photo_of = around.photo[neighbours.face]
     photos = np.unique(photo_of[likely > FAINTEST])
     first = around.first_slot[photos]
     lengths = around.first_slot[photos + 1] - first
-    slots, slot_photo = ranges(first, lengths), photos.repeat(lengths)
+    slots = ranges(first, lengths)
+    slot_photo = photos.repeat(lengths)
     of_people, of_surnames = (_paired(key[slots], slot_photo) for key in (around.person, around.surname))
     of_bare = np.sort(of_surnames[around.one_word[slots]])
     of_people, of_surnames = np.sort(of_people), np.sort(of_surnames)

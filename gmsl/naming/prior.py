@@ -79,7 +79,8 @@ def refitted(weights: np.ndarray, terms: Iterable[tuple[np.ndarray, np.ndarray]]
 
     The result is rounded, so that the order of the shards does not matter.
     """
-    hessian, gradient = REGULARISATION * np.eye(len(weights)), -REGULARISATION * (weights - WEIGHTS)
+    hessian = REGULARISATION * np.eye(len(weights))
+    gradient = -REGULARISATION * (weights - WEIGHTS)
     for hessian_part, gradient_part in terms:
         hessian, gradient = hessian + hessian_part, gradient + gradient_part
     return (weights + np.linalg.solve(hessian, gradient).clip(-0.5, 0.5)).round(5)
@@ -244,7 +245,8 @@ def _lineups(
 
 def _ranks(group: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Return each value's rank within its group, from 0."""
-    order, sizes = np.lexsort((values, group)), np.bincount(group)
+    order = np.lexsort((values, group))
+    sizes = np.bincount(group)
     ranks = np.empty(len(group), int)
     ranks[order] = np.arange(len(group)) - (np.cumsum(sizes) - sizes)[group[order]]
     return ranks
@@ -252,7 +254,8 @@ def _ranks(group: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def _line(group: np.ndarray, x: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """Return (2, faces): how many counted faces of its group are to a face's left, and how many the group has."""
-    order, lengths = np.lexsort((x, group)), np.bincount(group, counted)
+    order = np.lexsort((x, group))
+    lengths = np.bincount(group, counted)
     to_left = np.empty(len(group))
     to_left[order] = np.cumsum(counted[order]) - counted[order] - (np.cumsum(lengths) - lengths)[group[order]]
     return np.array([to_left, lengths[group]])
@@ -264,7 +267,8 @@ def _rows(g: Graph, layout: Layout, caption: CaptionCues, counted: np.ndarray) -
 
     A photo's faces are split into rows at the widest vertical gaps, and the front row is the lowest.
     """
-    face_row, slot_row = np.zeros(len(g.face_photo), int), np.full(len(g.slot_photo), np.nan)
+    face_row = np.zeros(len(g.face_photo), int)
+    slot_row = np.full(len(g.slot_photo), np.nan)
     for photo in np.unique(g.slot_photo[~np.isnan(caption.row)]).tolist():
         faces = g.first_face[photo] + np.arange(g.faces[photo])
         slots = g.first_slot[photo] + np.arange(g.slots[photo])

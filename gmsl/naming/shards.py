@@ -167,7 +167,8 @@ def _cues(extent: Extent, scene: _Scene, keep: Callable[[np.ndarray], np.ndarray
 def _on_photos(
     shard: tuple[Extent, np.ndarray], step: Callable[..., T], scene: _Scene, naming: Naming, *shared: Any
 ) -> T:
-    (extent, cue_values), rows = shard, dict.fromkeys(("person", "usual"), shard[0].slots) | {"weights": slice(None)}
+    extent, cue_values = shard
+    rows = dict.fromkeys(("person", "usual"), shard[0].slots) | {"weights": slice(None)}
     beliefs = {name: array[rows.get(name, extent.edges)] for name, array in vars(naming).items()}
     graph, layout, caption = scene.part(extent)
     own = Shard(
@@ -198,7 +199,8 @@ class PersonShards:
         workers: Workers,
     ) -> None:
         """`prepare` turns some faces into the vectors that the steps need."""
-        self._workers, self._order = workers, np.lexsort((frame, person)).astype(np.int32)
+        self._workers = workers
+        self._order = np.lexsort((frame, person)).astype(np.int32)
         self._person, self._frame = person[self._order], frame[self._order]
         first_of_person = np.flatnonzero(np.diff(self._person, prepend=-1))
         self._rows = cuts(first_of_person, len(face), workers.shard_size)

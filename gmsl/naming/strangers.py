@@ -29,7 +29,8 @@ class Strangers:
         """Fit it to the more distant pairs of a sample, since the nearer ones may be of one person."""
         distances = pdist(vectors) if len(vectors) > 1 else np.ones(1)
         shares = np.array([0.6, 0.9])
-        (near, far), (z_near, z_far) = np.log(np.quantile(distances, shares).clip(1e-6)), ndtri(shares)
+        near, far = np.log(np.quantile(distances, shares).clip(1e-6))
+        z_near, z_far = ndtri(shares)
         spread = max((far - near) / (z_far - z_near), MIN_SPREAD)
         return cls(float(near - z_near * spread), float(spread))
 
@@ -42,7 +43,8 @@ class Strangers:
         An embedder packs some kinds of faces closer together than others, so the same distance means less there. A
         small cohort cannot show that, and then all faces get about the usual crowding.
         """
-        crowd, tenth = np.zeros(len(vectors), np.float32), len(cohort) // 10
+        crowd = np.zeros(len(vectors), np.float32)
+        tenth = len(cohort) // 10
         for some in gen_batches(len(vectors), 8192) if len(vectors) else ():
             cosines = vectors[some].astype(np.float32) @ cohort.astype(np.float32).T
             crowd[some] = np.sqrt((2 + 2 * np.partition(-cosines, tenth)[:, tenth]).clip(0))

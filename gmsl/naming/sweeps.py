@@ -166,7 +166,8 @@ class Sweeps:
 
         # Calibrate the evidence. Each likely edge is compared with a face from a photo that does not name its person.
         likely = rng.permutation(np.flatnonzero((naming.posterior > 0.02) & known))[:SAMPLE]
-        person, strangers = naming.person[g.slot[likely]], rng.permutation(g.face[likely])
+        person = naming.person[g.slot[likely]]
+        strangers = rng.permutation(g.face[likely])
         apart = ~g.has_slot_for(naming.person, g.face_photo[strangers], person)
         face = np.r_[g.face[likely], strangers[apart]]
         people, _, weights = self._with_their_faces(face, np.r_[person, person[apart]])

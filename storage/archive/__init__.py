@@ -137,7 +137,8 @@ class Archive:
     def read(self, attempt: Callable[[], T]) -> T:
         """Call `attempt`, and retry if `forget` or a newer cache deleted some of its files while it ran."""
         while True:
-            before, cached = self.queried(), view_cache.listing(self.folder)
+            before = self.queried()
+            cached = view_cache.listing(self.folder)
             try:
                 return attempt()
             except duckdb.Error as error:

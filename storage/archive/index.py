@@ -173,7 +173,8 @@ def places_of(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
     if len(among) <= len(keys):
         return pc.index_in(keys, pa.array(among)).fill_null(-1).to_numpy()
     distinct, inverse = np.unique(keys, return_inverse=True)
-    wanted, places = pc.index_in(among, pa.array(distinct)).fill_null(-1).to_numpy(), np.full(len(distinct) + 1, -1)
+    wanted = pc.index_in(among, pa.array(distinct)).fill_null(-1).to_numpy()
+    places = np.full(len(distinct) + 1, -1)
     places[wanted] = np.arange(len(among))
     return places[inverse].astype(np.int32)
 

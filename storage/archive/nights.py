@@ -25,7 +25,8 @@ def last(archive: Archive) -> Night | None:
     if not (archive.folder / NAME).exists():
         return None
     before = _read(archive)
-    under_way, night = _is_under_way(archive), _read(archive)
+    under_way = _is_under_way(archive)
+    night = _read(archive)
     is_dead = night == before and night.result == "running" and not under_way
     return replace(night, result="killed") if is_dead else night
 

@@ -12,7 +12,7 @@ def words_in(search: str) -> list[str]:
 
 
 def has_word(text: str, word: str) -> str:
-    """Return SQL that is true where a word of the SQL expression `text` begins with `word`, ignoring case and accents."""
+    """Return SQL that is true where a word of the expression `text` begins with `word`, ignoring case and accents."""
     plain = f"replace(replace(strip_accents(lower({text})), '''', ''), '’', '')"
     start = "" if _WRITTEN_WITHOUT_SPACES.match(word) else r"(^|[^\pL\pN])"
     return f"regexp_matches({plain}, '{start}' || strip_accents('{word}'))"

@@ -84,7 +84,8 @@ def changes_since(archive: Archive, decision: int, face_ids: Collection[str], pe
     """Return the actions and undos after `decision` on these faces (in any copy), or on this person's name or id."""
     return archive.records(
         Change,
-        f"""SELECT DISTINCT action_id, editor FROM _stored_decisions WHERE sequence > ? AND coalesce(undoes, action_id) IN (
+        f"""SELECT DISTINCT action_id, editor FROM _stored_decisions
+        WHERE sequence > ? AND coalesce(undoes, action_id) IN (
             SELECT action_id FROM _stored_decisions
             WHERE (kind IN ('rename', 'identify') AND person_id = ?) OR face_id {AMONG} OR face_id IN (
                 SELECT face_id FROM _stored_twins

@@ -95,7 +95,8 @@ def namesakes_faces(archive: Archive, person_id: str) -> list[str]:
 
 def best_faces(archive: Archive, person_id: str, apart_from: str) -> list[str]:
     """Return a few of the person's best faces for comparison, from other photos than `apart_from`."""
-    query = """SELECT face_id FROM _names ANTI JOIN _use_status USING (photo_id) JOIN _face_quality USING (face_id, photo_id)
+    query = """SELECT face_id FROM _names ANTI JOIN _use_status USING (photo_id)
+        JOIN _face_quality USING (face_id, photo_id)
         WHERE person_id = ? AND photo_id <> ? ORDER BY quality * confidence DESC, face_id LIMIT 4"""
     return archive.values(query, person_id, apart_from)
 

@@ -71,7 +71,8 @@ def groups(archive: Archive, count: int, without: Collection[str] = ()) -> list[
         FROM (
             SELECT DISTINCT ON (coalesce(twin_id, face_id)) number, face_id, quality
             FROM _current_groups JOIN _face_quality USING (face_id) SEMI JOIN _faces USING (face_id)
-            ANTI JOIN _names USING (face_id) ANTI JOIN _rejections USING (face_id) LEFT JOIN _stored_twins USING (face_id)
+            ANTI JOIN _names USING (face_id) ANTI JOIN _rejections USING (face_id)
+            LEFT JOIN _stored_twins USING (face_id)
             WHERE quality >= {RECOGNISABLE} ORDER BY quality DESC, face_id
         )
         WHERE number NOT IN (SELECT number FROM _current_groups WHERE face_id {AMONG})

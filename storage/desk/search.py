@@ -26,14 +26,16 @@ _ORDER = {
 # Killed photos are missing from the views of people, so they are matched by the names in their captions.
 _WITH_PERSON = f"""photo_id IN (
     SELECT photo_id FROM _photo_people WHERE person_id {AMONG}
-    UNION ALL SELECT photo_id FROM (SELECT photo_id, unnest(mentions) AS m FROM _latest_metadata SEMI JOIN _hidden USING (photo_id))
+    UNION ALL SELECT photo_id
+    FROM (SELECT photo_id, unnest(mentions) AS m FROM _latest_metadata SEMI JOIN _hidden USING (photo_id))
     WHERE m.name_id {AMONG}
 )"""
 # A face in the background, under half as high as the largest, does not count as company.
 _WITH_COMPANY = """photo_id IN (
     SELECT photo_id FROM _photo_people SEMI JOIN found USING (photo_id) GROUP BY 1 HAVING count(*) > {0}
     UNION ALL SELECT photo_id FROM (
-        SELECT photo_id FROM _faces SEMI JOIN found USING (photo_id) QUALIFY 2 * h >= max(h) OVER (PARTITION BY photo_id)
+        SELECT photo_id FROM _faces SEMI JOIN found USING (photo_id)
+        QUALIFY 2 * h >= max(h) OVER (PARTITION BY photo_id)
     ) GROUP BY 1 HAVING count(*) > {0}
 )"""
 
@@ -41,9 +43,7 @@ _WITH_COMPANY = """photo_id IN (
 @dataclass(frozen=True)
 class Search:
     words: str = ""
-    people: list[list[str]] = field(
-        default_factory=list
-    )  # for each person who must be shown, the ids that may be theirs
+    people: list[list[str]] = field(default_factory=list)  # the possible ids of each person who must be shown
     alone: bool = False  # nobody else may be in the photo
     taken_from: dt.date | None = None
     taken_to: dt.date | None = None
@@ -66,7 +66,8 @@ def search(archive: Archive, asked: Search, skip: int, count: int) -> Found:
     query, parameters = _matching(replace(asked, taken_from=None, taken_to=None))
     [found] = archive.records(
         Found,
-        f"""SELECT coalesce((list(photo_id ORDER BY {_ORDER[asked.order]}, photo_id) FILTER (in_range))[?:?], []) AS photo_ids,
+        f"""SELECT
+            coalesce((list(photo_id ORDER BY {_ORDER[asked.order]}, photo_id) FILTER (in_range))[?:?], []) AS photo_ids,
             count(*) FILTER (in_range) AS total, count(*) FILTER (in_range IS NULL) AS undated
         FROM (SELECT *, {in_range} AS in_range FROM ({query}))""",
         skip + 1,

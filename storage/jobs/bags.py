@@ -18,7 +18,8 @@ WITH
     prominent AS (
         SELECT photo_id, list(face_id ORDER BY h DESC, face_id)[:$4] AS faces
         FROM (
-            SELECT photo_id, face_id, h FROM _faces ANTI JOIN _settled USING (face_id) ANTI JOIN _rejections USING (face_id)
+            SELECT photo_id, face_id, h FROM _faces
+            ANTI JOIN _settled USING (face_id) ANTI JOIN _rejections USING (face_id)
             QUALIFY h >= $5 * max(h) OVER (PARTITION BY photo_id)
         )
         WHERE photo_id NOT IN (SELECT photo_id FROM named) GROUP BY 1

@@ -99,7 +99,8 @@ class Plan:
 @contextlib.contextmanager
 def plan(archive: Archive, sources: Sequence[object], offered: Iterator[ListedFile]) -> Iterator[Plan]:
     with tempfile.TemporaryDirectory(prefix="cutline-") as scratch:
-        listing, pending = Path(scratch, "listing.parquet"), Path(scratch, "pending.parquet")
+        listing = Path(scratch, "listing.parquet")
+        pending = Path(scratch, "pending.parquet")
         _spool(offered, listing)
         with archive.connect(_COMPARE, memory="300MB") as db:
             texts = {"listing": str(listing), "pending": str(pending), "missing": MISSING}

@@ -21,7 +21,8 @@ def changed_photos(archive: Archive, now: pa.Table) -> pa.Table:
     """Return the photos whose digests differ from the current run's. `decided` is true where a decision changed."""
     return archive.table(
         """SELECT photo_id, coalesce(a.settled, 0) <> coalesce(b.settled, 0) AS decided
-        FROM _current_digests a FULL JOIN latest b USING (photo_id) WHERE decided OR a.shown IS DISTINCT FROM b.shown""",
+        FROM _current_digests a FULL JOIN latest b USING (photo_id)
+        WHERE decided OR a.shown IS DISTINCT FROM b.shown""",
         latest=now,
     )
 

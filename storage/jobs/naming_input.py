@@ -69,7 +69,10 @@ FROM (
     UNION SELECT number, mention FROM numbered_slots JOIN numbered_people USING (person_id)
 ) ORDER BY number, spelling"""
 
-_TEXT, _NUMBER, _REAL, _FLAG = pa.string(), pa.int32(), pa.float32(), pa.bool_()
+_TEXT = pa.string()
+_NUMBER = pa.int32()
+_REAL = pa.float32()
+_FLAG = pa.bool_()
 # Positions and heights are shares of the photo's width and height.
 FACES = pa.schema(
     {"face_id": _TEXT, "photo_id": _TEXT, "photo": _NUMBER, "frame": _NUMBER}

@@ -132,7 +132,8 @@ def owners(archive: Archive, people: Sequence[Person], face_ids: Collection[str]
 
 def plan(archive: Archive, people: Sequence[Person], face_ids: Collection[str]) -> Erasure:
     """Work out all that must go in order to erase these people and these faces, in every copy of their photos."""
-    ids, names = [person.person_id for person in people], [person.person for person in people]
+    ids = [person.person_id for person in people]
+    names = [person.person for person in people]
     faces = archive.records(
         ErasedFace,
         f"""FROM _stored_faces WHERE face_id {AMONG} OR face_id IN (

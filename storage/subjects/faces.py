@@ -107,7 +107,8 @@ def sample(archive: Archive, features: str, size: int | None) -> list[str]:
 
 def vectors(archive: Archive, features: str, face_ids: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return the (faces, d) features, and a (faces,) mask of the faces that have any."""
-    x, known = np.zeros((len(face_ids), 0), np.float32), np.zeros(len(face_ids), bool)
+    x = np.zeros((len(face_ids), 0), np.float32)
+    known = np.zeros(len(face_ids), bool)
     for rows, block in read_vectors(archive, features, pa.array(face_ids, pa.string())):
         if not x.size:
             x = np.zeros((len(face_ids), block.shape[1]), np.float32)

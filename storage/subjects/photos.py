@@ -204,7 +204,8 @@ PHOTOS = """FROM _latest_metadata JOIN _stored_pictures USING (photo_id)
 
 def add(archive: Archive, batch: Batch, models: Models | None = None) -> tuple[int, int]:
     """Store a batch, and return how many pictures and faces were new. Concurrent batches may repeat some."""
-    stored, last = _already(archive, batch), last_delivery(archive)
+    stored = _already(archive, batch)
+    last = last_delivery(archive)
     pictures = {p.photo_id: p for p in batch.pictures if p.photo_id not in stored.pictures}
     faces = {face.face_id: face for face in batch.faces if face.face_id not in stored.faces}
     # Metadata that a photo has had before keeps its first time, so a move or a second delivery cannot make it the

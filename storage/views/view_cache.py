@@ -172,7 +172,8 @@ class Views:
     def _touched(self, db: duckdb.DuckDBPyConnection, earlier: _File) -> set[str] | None:
         """Return the photos whose rows the newer decisions may have changed, or None if that could be any photo."""
         decided = db.sql(self.compiled(_NEW_DECISIONS.format(earlier.decision))).fetchall()
-        photo_ids, typed = {photo_id for photo_id, _ in decided}, {person_id for _, person_id in decided if person_id}
+        photo_ids = {photo_id for photo_id, _ in decided}
+        typed = {person_id for _, person_id in decided if person_id}
         if None in photo_ids:
             return None
         if typed and earlier.view != "_queue":  # a name that an editor types may change how the person is shown

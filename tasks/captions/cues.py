@@ -101,7 +101,8 @@ class Cues:
 def _grammar(words: dict[str, list[str]]) -> re.Pattern[str]:
     """[row] [top] [second] (left | from left) [2] [top] [row]; or a row, "top" or "not pictured" alone."""
     sides = words["left"] + words["right"] + words["centre"]
-    whole, short = _any(word for word in sides if len(word) > 3), _any(word for word in sides if len(word) <= 3)
+    whole = _any(word for word in sides if len(word) > 3)
+    short = _any(word for word in sides if len(word) <= 3)
     row, elsewhere = _any(words["row"]), _any(words["elsewhere"])
     lead = rf"(?:{_any(words['fillers'])} ){{0,3}}"
     ordinal = rf"{_any(words['ordinal'])}|(?P<figure>[1-9]\d?)(?:{'|'.join(map(re.escape, words['endings']))})?"

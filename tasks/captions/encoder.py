@@ -121,7 +121,8 @@ class _Bert(Network):
         return self.add("DynamicQuantizeMatMul", x, *inputs, domain="com.microsoft")
 
     def _normalised_sum(self, x: str, y: str, name: str) -> str:
-        gain, shift = self._get(f"{name}.LayerNorm.gamma"), self._get(f"{name}.LayerNorm.beta")
+        gain = self._get(f"{name}.LayerNorm.gamma")
+        shift = self._get(f"{name}.LayerNorm.beta")
         return self.add("LayerNormalization", self.add("Add", x, y), gain, shift, epsilon=1e-12)
 
     def _get(self, name: str) -> np.ndarray:

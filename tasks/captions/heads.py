@@ -20,7 +20,8 @@ from tasks.captions.words import text_of
 # A word is outside a name; begins, continues or closes one; is one by itself; or is a first name that shares the
 # next name's surname, as in "Ann and Tom Weller".
 TAGS = OUTSIDE, BEGINS, CONTINUES, CLOSES, ALONE, SHARES = range(6)
-_OPEN, _INSIDE = np.isin(TAGS, (BEGINS, CONTINUES)), np.isin(TAGS, (CONTINUES, CLOSES))
+_OPEN = np.isin(TAGS, (BEGINS, CONTINUES))
+_INSIDE = np.isin(TAGS, (CONTINUES, CLOSES))
 _STEPS = np.where(_OPEN[:, None] == _INSIDE, 0, -np.inf)  # from one tag to the next
 # The value of a true binary feature. It is larger than the encoder's values, so that fitting shrinks its weight less.
 FACT = 4.0
@@ -126,8 +127,10 @@ def link_features(doc: Doc, names: Sequence[Extent], n: int, cue: Cue) -> np.nda
         start, end = name.end, names[n + 1].start if between else cue.start
     else:
         start, end = names[n - 1].end if between else cue.end, name.start
-    step, sentence = text_of(doc, start, min(end, start + SPAN)), doc.user_data["sentence"]
-    opener, closer = text_of(doc, cue.start - 1, cue.start), text_of(doc, cue.end, cue.end + 2).lstrip(". ")[:1]
+    step = text_of(doc, start, min(end, start + SPAN))
+    sentence = doc.user_data["sentence"]
+    opener = text_of(doc, cue.start - 1, cue.start)
+    closer = text_of(doc, cue.end, cue.end + 2).lstrip(". ")[:1]
     name_before = at > 0 and cue.start - names[at - 1].end <= 1
     name_after = at < len(names) and names[at].start - cue.end <= 7 and sentence[names[at].start] == sentence[cue.start]
     touches = not between and end - start <= 1

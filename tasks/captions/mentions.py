@@ -136,7 +136,8 @@ def _without_erased(mentions: list[Mention], caption: str | None, erased: Sequen
     """
     if not erased:
         return mentions
-    ids, text = {name.name_id for name in erased}, words(caption or "")
+    ids = {name.name_id for name in erased}
+    text = words(caption or "")
     covered = set().union(*(positions(name.name, text) for name in erased))
     return [
         mention

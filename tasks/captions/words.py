@@ -30,5 +30,6 @@ def sentence_ends(text: str) -> list[int]:
 
 
 def text_of(doc: Doc, start: int, end: int) -> str:
-    start, end = max(start, 0), min(end, len(doc))
+    start = max(start, 0)
+    end = min(end, len(doc))
     return doc.user_data["text"][doc[start].idx : doc[end - 1].idx + len(doc[end - 1])] if start < end else ""

@@ -57,7 +57,8 @@ def _locate(archive: Archive, path: Path, rows: list[SheetRow]) -> None:
     placed = [row for row in rows if row["image"] and not row["faceid"]]
     if not placed:
         return
-    photos, of_photo = PhotoFinder(archive, path), defaultdict(list)
+    photos = PhotoFinder(archive, path)
+    of_photo = defaultdict(list)
     for row in placed:
         row["photo"] = photos.find(row["image"]) or ""
         if not row["photo"]:
@@ -75,7 +76,8 @@ def _locate(archive: Archive, path: Path, rows: list[SheetRow]) -> None:
 def _decision(entries: DecisionBuilder, row: SheetRow, *, shared: bool) -> Decision:
     """Make one row's decision. `shared` says that several external ids have this row's name."""
     action = "_".join(row["action"].lower().replace("-", " ").split()) or ("name" if row["faceid"] else "alias")
-    action, external_id = "name" if action == "confirm" else action, row["externalid"] or None
+    action = "name" if action == "confirm" else action
+    external_id = row["externalid"] or None
     if action not in ACTIONS:
         raise CutlineError(f"{row['action']} is not an action. Choose from {', '.join(ACTIONS)}.")
     if action in ("restore", "dismiss"):

@@ -69,7 +69,8 @@ def forget(archive: Archive, names: Sequence[str], confirm: Callable[[str], None
     """
     with archive.job("forget"):
         maintenance.delete_unused_files(archive)  # files that an interrupted `forget` has left
-        decisions_made, planned = archive.settings().decisions_made, _plan(archive, names)
+        decisions_made = archive.settings().decisions_made
+        planned = _plan(archive, names)
         confirm(planned.question())
         with archive.commit_lock():
             if archive.settings().decisions_made != decisions_made:  # an editor may have named another face since
@@ -97,7 +98,8 @@ def _plan(archive: Archive, names: Sequence[str]) -> Forgetting:
 
 def _with_like_names(archive: Archive, asked: Sequence[Person]) -> list[Person]:
     ids = [person.person_id for person in asked]
-    excluded, names = {*ids, *kept_apart_from(archive, ids)}, [untitled(person.person) for person in asked]
+    excluded = {*ids, *kept_apart_from(archive, ids)}
+    names = [untitled(person.person) for person in asked]
     return [
         other
         for other in everyone(archive)
@@ -111,7 +113,8 @@ def _surely_the_same(archive: Archive, face_ids: Collection[str]) -> list[str]:
     vectors, has_features = faces.vectors(archive, DEEP, examples)
     if not has_features.any():
         return []
-    vectors, reliability = _unit(vectors[has_features]), faces.reliability(archive, examples)[has_features]
+    vectors = _unit(vectors[has_features])
+    reliability = faces.reliability(archive, examples)[has_features]
     cohort = _unit(faces.vectors(archive, DEEP, faces.sample(archive, DEEP, COHORT))[0])
     strangers = Strangers.among(cohort)
     crowding = strangers.crowding(vectors, cohort)

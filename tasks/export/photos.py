@@ -52,7 +52,9 @@ class Selection:
     def of(cls, archive: Archive, photo_ids: Sequence[str]) -> "Selection":
         found = photos.by_ids(archive, photo_ids)
         usable = [photo.photo_id for photo in found if not photo.status]
-        faces, paths, erased = defaultdict(list), defaultdict(list), people.erased_ids(archive)
+        faces = defaultdict(list)
+        paths = defaultdict(list)
+        erased = people.erased_ids(archive)
         for face in names.current(archive, 0, usable):
             faces[face.photo_id].append(face)
         for file in photos.files_of(archive, usable):
@@ -91,7 +93,8 @@ class Selection:
         sheet = (book := Workbook()).worksheets[0]
         sheet.append(list(_COLUMNS))
         for one in self.included:
-            photo, shown = one.photo, (one.names(confirmed=True), one.names(confirmed=False))
+            photo = one.photo
+            shown = (one.names(confirmed=True), one.names(confirmed=False))
             rights = photo.copyright, photo.usage_terms, photo.instructions
             cells = one.file, photo.caption, *shown, photo.date, photo.credit, photo.agency, photo.item_id, *rights
             sheet.append(

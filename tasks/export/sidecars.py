@@ -101,7 +101,8 @@ def _write(sidecar: Path, photo: Photo, faces: list[names.CurrentName], done: Ex
 
 
 def _named(archive: Archive, min_confidence: float | None) -> Iterator[tuple[Photo, list[names.CurrentName]]]:
-    of_photo, erased = defaultdict(list), people.erased_ids(archive)
+    of_photo = defaultdict(list)
+    erased = people.erased_ids(archive)
     for face in names.publishable(archive, min_confidence):
         of_photo[face.photo_id].append(face)
     has_file = set(photos.paths(archive).values())  # an overwritten photo's sidecar would lie beside another picture

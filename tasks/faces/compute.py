@@ -20,7 +20,8 @@ def describe_faces(archive: Archive, features: str, runner: Runner) -> None:
 
     if features in DESCRIPTORS:
         faces.declare(archive, DESCRIPTORS[features])
-    lacking, models = faces.lacking(archive, features), archive.settings().models
+    lacking = faces.lacking(archive, features)
+    models = archive.settings().models
     for vectors in runner.in_batches(describe_batch, lacking, features, models, label=f"Computing {features} features"):
         add_vectors(archive, features, vectors)
     if features in DESCRIPTORS and not faces.count(archive, features):

@@ -23,5 +23,6 @@ def _described(pixels: Pixels, photo: FacesOfPhoto, features: str, models: Model
     if features == DEEP:
         searcher = finder.load(models)
         return searcher.embedder([searcher.chip_of(pixels, face) for face in photo.faces])
-    describe, grey = getattr(descriptors, features), cv2.cvtColor(pixels.rgb, cv2.COLOR_RGB2GRAY)
+    describe = getattr(descriptors, features)
+    grey = cv2.cvtColor(pixels.rgb, cv2.COLOR_RGB2GRAY)
     return [describe(grey, np.reshape(face.points, (5, 2)) * pixels.scale) for face in photo.faces]

@@ -52,7 +52,9 @@ def _cell_weights(side: int) -> np.ndarray:
 
 _RING = [(-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1)]
 _WIDTH, _HEIGHT, _RADIUS = 80, 150, 2
-_BINS, _ACROSS, _DOWN = _uniform_bins(), _cell_weights(_WIDTH), _cell_weights(_HEIGHT)
+_BINS = _uniform_bins()
+_ACROSS = _cell_weights(_WIDTH)
+_DOWN = _cell_weights(_HEIGHT)
 
 
 def lbp(grey: np.ndarray, points: np.ndarray) -> np.ndarray:

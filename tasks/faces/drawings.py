@@ -8,11 +8,20 @@ from PIL import Image, ImageDraw, ImageFilter
 def drawn_face(number: int, shot: int) -> Image.Image:
     """A grey face of 92 x 112 px. Each `number` is another person, and each `shot` has its own smile and tilt."""
     person, moment = random.Random(number), random.Random(100 * number + shot)
-    skin, hair, brow = person.randint(105, 225), person.choice([15, 50, 90, 200]), person.randint(3, 14)
-    cheek, fringe, apart = person.randint(112, 160), person.randint(55, 135), person.randint(48, 72)
-    eye, nose, tip = person.randint(7, 17), person.randint(18, 42), person.randint(258, 300)
-    lips, mouth, smile = person.randint(32, 68), tip + person.randint(36, 56), moment.randint(16, 24)
-    bearded, bespectacled = person.random() < 0.35, person.random() < 0.35
+    skin = person.randint(105, 225)
+    hair = person.choice([15, 50, 90, 200])
+    brow = person.randint(3, 14)
+    cheek = person.randint(112, 160)
+    fringe = person.randint(55, 135)
+    apart = person.randint(48, 72)
+    eye = person.randint(7, 17)
+    nose = person.randint(18, 42)
+    tip = person.randint(258, 300)
+    lips = person.randint(32, 68)
+    mouth = tip + person.randint(36, 56)
+    smile = moment.randint(16, 24)
+    bearded = person.random() < 0.35
+    bespectacled = person.random() < 0.35
     image = Image.new("L", (368, 448), 45)
     pen = ImageDraw.Draw(image)
 

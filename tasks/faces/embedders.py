@@ -70,7 +70,8 @@ def checked(path: Path, stated_input: str | None) -> Embedder:
 
     If the user did not state its input format, use whichever of the usual formats separates faces best.
     """
-    digest, channels = sha256(path), (stated_input or "rgb").partition(":")[0]
+    digest = sha256(path)
+    channels = (stated_input or "rgb").partition(":")[0]
     drawn = [drawn_face(person, shot) for person in range(8) for shot in (1, 2)]
     chips = [np.array(ImageOps.pad(face, (112, 112), color=45).convert("RGB")) for face in drawn]
     separation = {}
@@ -85,7 +86,8 @@ def checked(path: Path, stated_input: str | None) -> Embedder:
             f"{path} cannot be used as an embedder ({str(error).splitlines()[0]}). "
             "Give an ONNX model from 112 x 112 faces to vectors."
         ) from None
-    chosen, best = stated_input or max(USUAL_INPUTS, key=separation.__getitem__), max(separation.values())
+    chosen = stated_input or max(USUAL_INPUTS, key=separation.__getitem__)
+    best = max(separation.values())
     if best < MIN_SEPARATION:
         raise CutlineError(f"{path} gives nearly the same vector for different faces. Give a face recognition model.")
     if separation[chosen] < best / 2:

@@ -65,7 +65,8 @@ def boxes_of(boxes: Sequence[Box]) -> np.ndarray:
 
 def overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Intersection over union of each box (x, y, w, h) of `a` with each of `b`."""
-    a, b = a.reshape(-1, 1, 4), b.reshape(1, -1, 4)
+    a = a.reshape(-1, 1, 4)
+    b = b.reshape(1, -1, 4)
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
     shared = sides.clip(0).prod(-1)
     return shared / np.maximum(a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared, 1e-9)

@@ -48,7 +48,8 @@ class _Graph(Network):
 
     def convolution(self, x: str, channels: int, kernel: int, stride: int) -> str:
         """A convolution with the affine layer after it folded in. Strided ones have no padding."""
-        flat, (gain, shift) = next(self.parameters), next(self.parameters).reshape(2, channels)
+        flat = next(self.parameters)
+        gain, shift = next(self.parameters).reshape(2, channels)
         filters = flat[:-channels].reshape(channels, -1, kernel, kernel) * gain[:, None, None, None]
         pads = [kernel // 2 if stride == 1 else 0] * 4
         return self.add("Conv", x, filters, flat[-channels:] * gain + shift, strides=[stride] * 2, pads=pads)

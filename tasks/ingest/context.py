@@ -39,7 +39,8 @@ class IngestContext:
     @classmethod
     def of(cls, archive: Archive, models: Models, started: datetime, keep: ArrayStore) -> "IngestContext":
         searched, sketched = (PhotoIds(keep(photos.ids(archive, table))) for table in ("pictures", "sketches"))
-        reader_context, signatures = ReaderContext.of(archive, started), decisions.signatures(archive)
+        reader_context = ReaderContext.of(archive, started)
+        signatures = decisions.signatures(archive)
         return cls(models, started, reader_context, searched, sketched, photos.withdrawn(archive), signatures)
 
 
@@ -54,8 +55,10 @@ class StoredPhoto:
 
     @classmethod
     def of(cls, archive: Archive, photo_ids: set[str]) -> dict[str, "StoredPhoto"]:
-        files, found = photos.files_of(archive, photo_ids), faces.in_photos(archive, photo_ids)
-        erased, decided = faces.erased_from(archive, photo_ids), decisions.decided_photos(archive, photo_ids)
+        files = photos.files_of(archive, photo_ids)
+        found = faces.in_photos(archive, photo_ids)
+        erased = faces.erased_from(archive, photo_ids)
+        decided = decisions.decided_photos(archive, photo_ids)
         return {
             photo_id: cls(
                 [file for file in files if file.photo_id == photo_id],

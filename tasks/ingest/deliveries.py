@@ -68,7 +68,8 @@ def _of_entry(entry: dict) -> Description:
     Its ids identify agency items only if it also gives versions or statuses, since two manifests may both count from 1.
     """
     extra = {"_".join(header.lower().split()): text for header, text in entry.get("extra", {}).items()}
-    status, version = extra.get("status") or extra.get("pubstatus"), item_fields.version_of(extra.get("version"))
+    status = extra.get("status") or extra.get("pubstatus")
+    version = item_fields.version_of(extra.get("version"))
     item_id = (
         entry.get("id") if version is not None or item_fields.status_notice(status) or status == "usable" else None
     )

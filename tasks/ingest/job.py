@@ -37,7 +37,8 @@ def ingest_sources(
     embedder: EmbedderOption = EmbedderOption(),
     redetect: bool = False,
 ) -> IngestCounts:
-    paths, began = list(map(files.resolved, sources)), datetime.now(UTC)
+    paths = list(map(files.resolved, sources))
+    began = datetime.now(UTC)
     with create(archive).job("ingest"), plan(archive, paths, _columns(column or [])) as todo:
         if redetect:
             from tasks.ingest.redetect import move_at_once

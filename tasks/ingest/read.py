@@ -47,7 +47,9 @@ Deferred = tuple[FileToRead, set[str]]  # a file, and the stored photos that are
 
 
 def read_batch(files_to_read: list[ReadRequest], context: IngestContext) -> tuple[Batch, list[Deferred]]:
-    batch, deferred, chips = Batch(), [], dict[str, np.ndarray]()
+    batch = Batch()
+    deferred = []
+    chips = dict[str, np.ndarray]()
     for file, fetching in zip(files_to_read, _fetched_ahead([file.arrival for file in files_to_read]), strict=True):
         arrival = file.arrival
         try:

@@ -46,7 +46,8 @@ def move(archive: Archive, models: Models, runner: Runner, limit: int | None) ->
 
 
 def redetect_batch(photos: list[Searched], models: Models) -> Batch:
-    batch, searcher = Batch(pictures=[photo.picture for photo in photos]), finder.load(models)
+    batch = Batch(pictures=[photo.picture for photo in photos])
+    searcher = finder.load(models)
     for photo in photos:
         pixels = stored_pixels(photo.path, photo.picture.photo_id)
         faces = _found_again(photo, pixels, searcher) if pixels else photo.faces
@@ -66,7 +67,8 @@ def _found_again(photo: Searched, pixels: Pixels, searcher: finder.Finder) -> li
         found = [face for face, _ in searcher.find(pixels, photo.picture.photo_id, photo.mentions)]
     except Refused:  # the new detector finds more faces than the limit allows
         return photo.faces
-    boxes, faces = boxes_of(found), {face.face_id: face for face in photo.faces}
+    boxes = boxes_of(found)
+    faces = {face.face_id: face for face in photo.faces}
     former = same_faces(boxes, boxes_of(photo.faces))
     erased = overlaps(boxes, boxes_of(photo.erased)).max(1, initial=0) >= SAME_FACE_OVERLAP
     for n, face in enumerate(found):

@@ -51,7 +51,8 @@ def fitted_regions(
     if sorted(drawn_on) == sorted((picture.width, picture.height)) if drawn_on else len(faces) == len(hits):
         outcome = "was taken for one that the detector missed: check it"
     else:
-        outcome, regions = "was skipped: draw it again", [region for region in regions if region not in missed]
+        outcome = "was skipped: draw it again"
+        regions = [region for region in regions if region not in missed]
     warnings = [f"the region of {region.name[:60]} is on no face, and {outcome}" for region in missed]
     return _warned(replace(delivery, regions=regions), warnings)
 

@@ -51,7 +51,8 @@ def sizes(vocabulary: Vocabulary) -> list[int]:
 
 def sample_patches(rgb: np.ndarray, count: int = 150) -> dict[str, np.ndarray]:
     """Some of a picture's local descriptors of each kind, for `learn_vocabulary`."""
-    patches, rng = _patches(_standard_size(rgb)), np.random.default_rng(0)
+    patches = _patches(_standard_size(rgb))
+    rng = np.random.default_rng(0)
     return {
         kind: rng.permutation(np.vstack([patches["dense", kind][1], patches["harris", kind][1]]))[:count]
         for kind in WORDS
@@ -85,7 +86,8 @@ def _patches(rgb: np.ndarray) -> Patches:
         bands = points[:, 1] * 3 // height
         keypoints = [cv2.KeyPoint(x, y, 3, 0) for x, y in points.tolist()]
         patches[grid, "sift"] = bands, _rooted(cv2.SIFT.create().compute(grey, keypoints)[1])
-        (x0, y0), (x1, y1) = (points - 8).clip(0).T, np.minimum(points + 8, (width, height)).T
+        x0, y0 = (points - 8).clip(0).T
+        x1, y1 = np.minimum(points + 8, (width, height)).T
         hues = hue_sums[y1, x1] - hue_sums[y0, x1] - hue_sums[y1, x0] + hue_sums[y0, x0]
         patches[grid, "hue"] = bands, _rooted(hues.clip(0))
     return patches
@@ -108,7 +110,8 @@ def _rooted(histograms: np.ndarray) -> np.ndarray:
 def _gabor_bank(side: int) -> np.ndarray:
     """Transfer functions at four scales and eight orientations."""
     fy, fx = np.meshgrid(*[np.fft.fftfreq(side)] * 2, indexing="ij")
-    radius, angle = np.hypot(fx, fy), np.arctan2(fy, fx)
+    radius = np.hypot(fx, fy)
+    angle = np.arctan2(fy, fx)
     return np.array(
         [
             np.exp(

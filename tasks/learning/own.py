@@ -43,7 +43,8 @@ def learn_own(data: TrainingData, estimator: Any) -> tuple[Metric, Transform | N
     """Fit the estimator. Return the metric and, if the estimator is not linear, the transform to apply to each face's
     features first.
     """
-    name, pairs = type(estimator).__name__, data.pairs(minimum=1)
+    name = type(estimator).__name__
+    pairs = data.pairs(minimum=1)
     if not all(hasattr(estimator, method) for method in ("fit", "transform")):
         raise CutlineError(f"{name} is no metric that Cutline can use. Give it fit(pairs, y) and transform(X).")
     estimator = copy.deepcopy(estimator)
@@ -70,7 +71,8 @@ def _as_matrix(transform: Transform, x: np.ndarray, z: np.ndarray) -> np.ndarray
 
     A step along each axis gives the matrix, which is then checked against the transform of real faces.
     """
-    centre, step = x.mean(0, keepdims=True), float(x.std()) or 1
+    centre = x.mean(0, keepdims=True)
+    step = float(x.std()) or 1
     origin = transform(centre)
     matrix = (transform(centre + step * np.eye(x.shape[1], dtype=x.dtype)) - origin).T / step
     error = np.linalg.norm((x - centre) @ matrix.T + origin - z)

@@ -80,7 +80,8 @@ def kind_of(metric: str) -> str:
 
 
 def needs_relearning(archive: Archive, metric: metrics.StoredMetric) -> bool:
-    growth, (decisions, undone) = metrics.growth(archive, metric), metrics.decisions_since(archive, metric)
+    growth = metrics.growth(archive, metric)
+    decisions, undone = metrics.decisions_since(archive, metric)
     # A non-linear metric cannot be applied to new faces, so it is learned again whenever faces are added.
     enough = max(NEW_DECISIONS, metric.archive_faces / FACES_PER_DECISION)
     return growth > (1 if metric.transforms else GROWTH) or decisions >= enough or undone > 0

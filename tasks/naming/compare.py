@@ -56,7 +56,8 @@ def compare(archive: Archive, run_ids: list[str] | None = None) -> list[Ranked]:
         trial = _Trial(archive, problem, workers, answers)
         counts = {run.run_id: trial.counts(run) for run in chosen}
     # A bootstrap over the photos, with the same draws for every run, shows which differences are more than chance.
-    rng, photos = np.random.default_rng(0), len(problem.graph.faces)
+    rng = np.random.default_rng(0)
+    photos = len(problem.graph.faces)
     blocks = rng.integers(500, size=photos)
     sums = {run_id: np.array([np.bincount(blocks, row, 500) for row in rows]) for run_id, rows in counts.items()}
     weights = np.column_stack([np.ones(500), rng.poisson(size=(500, DRAWS))])
@@ -96,7 +97,8 @@ class _Trial:
         )
         around = replace(problem.neighbourhood, one_word=caption.one_word, surname=caption.surname)
         self._problem = replace(problem, person=problem.person[source], caption=caption, neighbourhood=around)
-        self._decoy, self._untouched = source != np.arange(len(source)), ~free[g.slot_photo]
+        self._decoy = source != np.arange(len(source))
+        self._untouched = ~free[g.slot_photo]
         self._archive, self._workers = archive, workers
 
     def counts(self, run: runs.Run) -> np.ndarray:
@@ -105,12 +107,14 @@ class _Trial:
         """
         problem, g = self._problem, self._problem.graph
         registry.by_id(self._archive, run.metric_id, None)
-        metric, features = Metric.load(self._archive, run.metric_id), features_for(self._archive, run.metric_id)
+        metric = Metric.load(self._archive, run.metric_id)
+        features = features_for(self._archive, run.metric_id)
         faces = problem.embedded(self._archive, metric, features)
         solution = solve(problem, faces, run.method, run.priors, self._workers)
         proposed = propose(problem, solution, run.min_confidence)
         edges = proposed.edge[proposed.is_given]
-        given, person = np.zeros(len(problem.person), bool), np.full(len(g.face_photo), -2)
+        given = np.zeros(len(problem.person), bool)
+        person = np.full(len(g.face_photo), -2)
         given[g.slot[edges]], person[g.face[edges]] = True, solution.resolution.person[g.slot[edges]]
         of_slots = (self._untouched, self._untouched & given, self._decoy, self._decoy & given)
         of_faces = (1.0 * (self._decided & (person >= 0)) + self._true_names, 2.0 * (person == self._said))

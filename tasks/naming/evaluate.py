@@ -48,7 +48,8 @@ class Score:
         return self.confidence[cuts], right / (cuts + 1), right / max(self.true_names, 1)
 
     def figures(self) -> dict[str, float]:
-        right, judged = self.right.sum(), len(self.right)
+        right = self.right.sum()
+        judged = len(self.right)
         _, precision, recall = self.curve()
         gaps = np.bincount((self.confidence * 10).astype(int).clip(0, 9), self.confidence - self.right)
         figures = {
@@ -65,7 +66,8 @@ class Score:
 
 def read_truth(archive: Archive, path: Path) -> Truth:
     """Each photo's true faces. The file has the columns image, x, y, w, h and name, which is empty for nobody."""
-    photos, truth = PhotoFinder(archive, path), defaultdict(list)
+    photos = PhotoFinder(archive, path)
+    truth = defaultdict(list)
     for row in read_sheet(path, required=("image", "x", "y", "w", "h", "name")):
         truth[photos.find(row["image"]) or row["image"]].append(TrueFace(**vars(row.box()), name=row["name"]))
     if not any(map(photos.find, truth)):

@@ -86,7 +86,8 @@ def _learned(archive: Archive, naming: NamingSettings, runner: Runner) -> str:
 def _serving(archive: Archive, naming: NamingSettings, runner: Runner, named: str | None) -> str:
     from tasks.learning.own import Unimportable
 
-    stored, kind = registry.latest(archive, naming), registry.kind_of(naming.metric)
+    stored = registry.latest(archive, naming)
+    kind = registry.kind_of(naming.metric)
     if stored and (stored.metric_id == naming.metric or not registry.needs_relearning(archive, stored)):
         if stored.transforms and registry.needs_relearning(archive, stored):
             log.warning("%s has no vectors for newer faces, which get names from captions alone.", stored.metric_id)

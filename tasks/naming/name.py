@@ -33,8 +33,10 @@ def name_archive(
 ) -> str:
     """Make a run and return its id. If the `last` run is given, only what has changed since is named again."""
     runs.keep_earlier_ids(archive)
-    snapshot, features = Snapshot(archive), features_for(archive, metric_id)
-    searcher, digests = index.of_faces(snapshot, in_one_part=not last), last_run.digests(snapshot, naming.features)
+    snapshot = Snapshot(archive)
+    features = features_for(archive, metric_id)
+    searcher = index.of_faces(snapshot, in_one_part=not last)
+    digests = last_run.digests(snapshot, naming.features)
     with workers_for(archive, dask) as workers:
         selected = scope.since(snapshot, last, digests, searcher, workers) if last else scope.everything(digests)
         problem = load(snapshot, selected, searcher, workers)
@@ -59,7 +61,8 @@ def _results(
     workers: Workers,
 ) -> dict[str, Iterable[pa.Table]]:
     """Return the rows of each of a run's tables. The largest tables are generated while they are written."""
-    proposed, links = proposals.propose(problem, solution, threshold), proposals.links(problem, solution)
+    proposed = proposals.propose(problem, solution, threshold)
+    links = proposals.links(problem, solution)
     names = unnamed.FaceNames.of(problem, solution, proposed)
     is_likely, is_clear = solution.photos.map(proposals.by_caption_alone, solution.naming)
     mentioned = naming_input.people_in(archive, selected.solved, links)
@@ -80,11 +83,10 @@ def names_by_cosine(archive: Archive, dask: str | None = None) -> pa.Table:
 
     Nothing is stored.
     """
-    snapshot, cosine = Snapshot(archive), euclidean(TrainingData(archive, DEEP))
-    searcher, everything = (
-        index.of_faces(snapshot, in_one_part=True),
-        scope.everything(last_run.digests(snapshot, DEEP)),
-    )
+    snapshot = Snapshot(archive)
+    cosine = euclidean(TrainingData(archive, DEEP))
+    searcher = index.of_faces(snapshot, in_one_part=True)
+    everything = scope.everything(last_run.digests(snapshot, DEEP))
     with workers_for(archive, dask) as workers:
         problem = load(snapshot, everything, searcher, workers)
         searcher.release()

@@ -45,9 +45,12 @@ class NearestFaces:
 
         # The index also holds hidden faces: boxes that an editor said are not faces, and the faces of killed photos.
         shown = naming_input.described(archive, face_ids_of(indexed[is_seen[:-1]]))
-        keys, quality = keys_of(shown["face_id"]), shown["reliability"].to_numpy()
-        position, photos = places_of(keys, indexed), shown["photo_id"].combine_chunks().dictionary_encode()
-        photo, cohort = photos.indices.to_numpy(), _cohort(searcher, indexed)
+        keys = keys_of(shown["face_id"])
+        quality = shown["reliability"].to_numpy()
+        position = places_of(keys, indexed)
+        photos = shown["photo_id"].combine_chunks().dictionary_encode()
+        photo = photos.indices.to_numpy()
+        cohort = _cohort(searcher, indexed)
         strangers = Strangers.among(cohort)
         crowding = joined(workers.map(_crowding, _blocks(position), searcher, strangers, cohort))
         row = np.full(len(indexed) + 1, -1, np.int32)
@@ -71,7 +74,8 @@ class NearestFaces:
 
     def grouped(self, rows: np.ndarray, links: Neighbours, searcher: Searcher, workers: Workers) -> np.ndarray:
         """Cluster these faces. Return each one's label, which is the position in `rows` of one member of its group."""
-        parts, label = independent_parts(links, workers.shard_size // 4), np.arange(len(rows))
+        parts = independent_parts(links, workers.shard_size // 4)
+        label = np.arange(len(rows))
         shards = (
             (links.among(part), self.position[rows[part]], self.crowding[rows[part]], self.photo[rows[part]])
             for part in parts
@@ -84,8 +88,10 @@ class NearestFaces:
 def likely_the_same(face_ids: pa.ChunkedArray, searcher: Searcher, workers: Workers) -> tuple[np.ndarray, pa.Array]:
     """Return pairs of a row of `face_ids` and the id of another face that is probably the same person's."""
     indexed = searcher.keys()
-    position, cohort = places_of(keys_of(face_ids), indexed), _cohort(searcher, indexed)
-    rows, strangers = np.flatnonzero(position >= 0), Strangers.among(cohort)
+    position = places_of(keys_of(face_ids), indexed)
+    cohort = _cohort(searcher, indexed)
+    rows = np.flatnonzero(position >= 0)
+    strangers = Strangers.among(cohort)
     blocks = _blocks(position[rows])
     found, distance = joined(workers.map(_nearest, blocks, searcher))
     crowding = joined(workers.map(_crowding, blocks, searcher, strangers, cohort))

@@ -107,7 +107,8 @@ def _candidates(problem: Problem, support: np.ndarray, workers: Workers) -> tupl
         (np.ones(len(problem.person), np.float32), (problem.person, problem.graph.slot_photo)),
         (len(rank), len(problem.graph.slots)),
     )
-    together, names_of = kept[(photos[source[kept]] * photos[target[kept]]).sum(1) > 0], spellings.reader()
+    together = kept[(photos[source[kept]] * photos[target[kept]]).sum(1) > 0]
+    names_of = spellings.reader()
     kept = np.setdiff1d(kept, [n for n in together if not _one_shortens(names_of(source[n]), names_of(target[n]))])
     return source[kept], target[kept], needed[kept]
 

@@ -54,14 +54,16 @@ class Problem(naming_input.Numbered):
 
         The vectors are kept in their stored order, after a first row of zeros.
         """
-        row, own = np.zeros(len(self.faces), np.int32), np.zeros(len(self.faces), np.float32)
+        row = np.zeros(len(self.faces), np.int32)
+        own = np.zeros(len(self.faces), np.float32)
 
         def blocks() -> Iterator[np.ndarray]:
             count = 1
             for faces, vectors in read_vectors(archive, features, self.faces["face_id"]):
                 z, own[faces] = metric.apply(vectors)
                 yield from [np.zeros((1, z.shape[1]), np.float32)] * (count == 1)
-                row[faces], count = np.arange(count, count + len(z)), count + len(z)
+                row[faces] = np.arange(count, count + len(z))
+                count = count + len(z)
                 yield z.astype(np.float32, copy=False)
             yield from [np.zeros((1, 1), np.float32)] * (count == 1)
 
@@ -81,7 +83,8 @@ class _Rearranged:
 
 def load(archive: Archive, scope: Scope, searcher: Searcher, workers: Workers, *, decided: bool = True) -> Problem:
     """Load a scope. If `decided` is false, editors' decisions on faces are left out."""
-    nearest, array_store = NearestFaces.of(archive, scope.solved, searcher, workers), workers.array_store()
+    nearest = NearestFaces.of(archive, scope.solved, searcher, workers)
+    array_store = workers.array_store()
     numbered = naming_input.read(archive, scope.solved, array_store.table, decided=decided)
 
     def of_faces(*columns: str) -> list[np.ndarray]:
@@ -90,7 +93,8 @@ def load(archive: Archive, scope: Scope, searcher: Searcher, workers: Workers, *
     def of_slots(*columns: str) -> list[np.ndarray]:
         return [numbered.slots[column].to_numpy() for column in columns]
 
-    graph, (person, fixed) = Graph(*of_faces("photo"), *of_slots("photo")), of_slots("number", "fixed")
+    graph = Graph(*of_faces("photo"), *of_slots("photo"))
+    person, fixed = of_slots("number", "fixed")
     is_stored = scope.keeps(pa.table({"photo_id": nearest.photo_ids}))[nearest.photo]
     last_results = last_run.results_for(archive, face_ids_of(nearest.keys[~is_stored]))
     around = _neighbourhood(
@@ -125,7 +129,8 @@ def _neighbourhood(
     def number_of(ids: pa.Array | pa.ChunkedArray, among: pa.Array | pa.ChunkedArray) -> np.ndarray:
         return pc.index_in(ids, among).fill_null(-1).to_numpy() if len(ids) else np.zeros(0, np.int32)
 
-    last_person, last_chance = np.full(len(nearest.keys) + 1, -1, np.int32), np.zeros(len(nearest.keys) + 1, np.float32)
+    last_person = np.full(len(nearest.keys) + 1, -1, np.int32)
+    last_chance = np.zeros(len(nearest.keys) + 1, np.float32)
     last_person[rows] = number_of(outside["person_id"], numbered.people["person_id"])
     last_chance[rows] = outside["confidence"].to_numpy()
     names = pa.chunked_array(numbered.slots["mention"].chunks + mentions["mention"].chunks, pa.string())

@@ -69,7 +69,8 @@ def _is_decided(problem: Problem) -> np.ndarray:
 
 def _propose(shard: Shard, final: _Final, threshold: float) -> tuple[np.ndarray, ...]:
     g, own = shard.graph, shard.extent
-    chances, is_decided = final.confidence[own.edges].astype(float), final.is_decided[own.faces]
+    chances = final.confidence[own.edges].astype(float)
+    is_decided = final.is_decided[own.faces]
     edges = _chosen(shard, final)
     status = np.select([shard.settled[edges] > 0, chances[edges] >= threshold], [SETTLED, GIVEN], DOUBTFUL)
     confidence = np.where(status == SETTLED, 1, chances[edges].round(4).clip(max=0.9999))
@@ -79,7 +80,8 @@ def _propose(shard: Shard, final: _Final, threshold: float) -> tuple[np.ndarray,
         fallbacks = first_best(g.face, unasked)[is_decided]
         fallbacks = fallbacks[final.is_mention[own.slots][g.slot[fallbacks]]]
         status = np.r_[status, np.where(unasked[fallbacks] >= max(threshold, 0.5), FALLBACK, DOUBTFUL)]
-        edges, confidence = np.r_[edges, fallbacks], np.r_[confidence, unasked[fallbacks].round(4).clip(max=0.9999)]
+        edges = np.r_[edges, fallbacks]
+        confidence = np.r_[confidence, unasked[fallbacks].round(4).clip(max=0.9999)]
     order = np.argsort(g.face[edges], kind="stable")
     edges, status, confidence = edges[order], status[order], confidence[order]
 
@@ -122,7 +124,8 @@ def _face_share(with_faces: np.ndarray, expected: np.ndarray, names: np.ndarray)
     def odds(p: np.ndarray) -> np.ndarray:
         return np.log((p + 1e-3) / (1 - p + 1e-3))
 
-    face, caption = ((odds(with_faces) - odds(expected)).clip(0), (odds(expected) - odds(1 / (names + 1))).clip(0))
+    face = (odds(with_faces) - odds(expected)).clip(0)
+    caption = (odds(expected) - odds(1 / (names + 1))).clip(0)
     return (face / np.maximum(face + caption, 1e-3)).round(2)
 
 

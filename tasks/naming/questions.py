@@ -53,7 +53,8 @@ def _with_like_faces(person: np.ndarray, nearest: NearestFaces) -> list[tuple[in
     pairs: set[tuple[int, int]] = set()
     for near, closeness in zip(nearest.neighbours.face.T, nearest.neighbours.closeness.T, strict=True):
         face = np.flatnonzero(closeness > LIKELY)
-        low, high = np.minimum(person[face], person[near[face]]), np.maximum(person[face], person[near[face]])
+        low = np.minimum(person[face], person[near[face]])
+        high = np.maximum(person[face], person[near[face]])
         are_two = (low >= 0) & (low < high)
         pairs.update(zip(low[are_two].tolist(), high[are_two].tolist(), strict=True))
     return sorted(pairs)
@@ -69,7 +70,8 @@ def _with_like_names(spellings: Spellings, workers: Workers) -> list[tuple[int, 
     Blocking keys that many names share are skipped.
     """
     keys, is_first_name, is_full = keys_of(spellings, workers)
-    keys, rank = keys[~is_first_name & is_full[keys.person]], np.arange(len(is_full))
+    keys = keys[~is_first_name & is_full[keys.person]]
+    rank = np.arange(len(is_full))
     ordered, _, sharing = keys.by_key(rank)
     later, earlier, _ = similar_pairs(spellings, keys, ordered[sharing <= CANDIDATES], rank, _may_be_one, workers)
     return list(zip(earlier.tolist(), later.tolist(), strict=True))

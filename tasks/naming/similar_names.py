@@ -131,7 +131,8 @@ def _judged(
     seeking: Keys, spellings: Spellings, listed: Keys, rank: np.ndarray, judge: Judge
 ) -> tuple[np.ndarray, ...]:
     first, last = (np.searchsorted(listed.key[:], seeking.key, side) for side in ("left", "right"))
-    person, other = seeking.person.repeat(last - first), listed.person[ranges(first, last - first)]
+    person = seeking.person.repeat(last - first)
+    other = listed.person[ranges(first, last - first)]
     is_earlier, names_of = rank[other] < rank[person], spellings.reader()
     person, other = person[is_earlier], other[is_earlier]
     is_tried = ~are_plainly_unrelated(spellings.two_words[person], spellings.two_words[other])

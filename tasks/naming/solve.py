@@ -38,7 +38,7 @@ def solve(
     workers: Workers,
     fitted: Mapping[str, np.ndarray] | None = None,
 ) -> Solution:
-    """`fitted` parameters are given when the problem is only a part of the archive, and too small to fit the model to."""
+    """`fitted` parameters are given when the problem is a part of the archive, and too small to fit the model to."""
     g, around = problem.graph, problem.neighbourhood
     photos = PhotoShards(g, problem.layout, problem.caption, priors, workers)
     sweeps = Sweeps(photos, faces, around, method, fitted)

@@ -36,7 +36,9 @@ class FaceNames:
     def of(cls, problem: Problem, solution: Solution, proposed: Proposals) -> "FaceNames":
         g, last, count = problem.graph, problem.last_results, len(problem.nearest.keys) + 1  # one more for a row of -1
         person_ids = pa.concat_arrays([*problem.people["person_id"].chunks, last["person_id"].drop_null().unique()])
-        person, confidence, is_given = np.full(count, -1, np.int32), np.zeros(count, np.float32), np.zeros(count, bool)
+        person = np.full(count, -1, np.int32)
+        confidence = np.zeros(count, np.float32)
+        is_given = np.zeros(count, bool)
         # A face's own proposal comes before its fallback.
         first = np.flatnonzero(np.diff(g.face[proposed.edge], prepend=-1))
         rows = problem.neighbourhood.row[g.face[proposed.edge[first]]]
@@ -44,7 +46,8 @@ class FaceNames:
         confidence[rows], is_given[rows] = proposed.confidence[first], proposed.is_given[first]
         rows = problem.nearest.rows_of(last["face_id"])
         person[rows] = pc.index_in(last["person_id"], person_ids).fill_null(-1) if len(last) else -1
-        confidence[rows], is_given[rows] = last["confidence"].to_numpy(), last["is_given"].to_numpy()
+        confidence[rows] = last["confidence"].to_numpy()
+        is_given[rows] = last["is_given"].to_numpy()
         person[-1], is_given[-1] = -1, False
         return cls(person_ids, person, confidence, is_given)
 
@@ -66,7 +69,8 @@ def lookalike_rows(
     g = problem.graph
     is_free = (g.per_slot(solution.confidence) < 0.5) & ~problem.caption.one_word
     edges = np.flatnonzero(by_caption & is_free[g.slot])
-    name_ids, displaced = problem.slots["name_id"].take(g.slot[edges]), np.full(len(names.person), -1)
+    name_ids = problem.slots["name_id"].take(g.slot[edges])
+    displaced = np.full(len(names.person), -1)
     displaced[problem.neighbourhood.row[g.face[edges]]] = np.arange(len(edges))
     for found in find_lookalikes(problem, names):
         confidence = found.confidence().round(4).clip(max=0.9999)
@@ -82,11 +86,13 @@ def group_rows(problem: Problem, scope: Scope, names: FaceNames, searcher: Searc
     A group keeps the number that one of its faces had in the last run. That joins it with its members in the photos
     that this run did not name.
     """
-    nearest, last = problem.nearest, problem.last_results.select(["face_id", "group"]).drop_null()
+    nearest = problem.nearest
+    last = problem.last_results.select(["face_id", "group"]).drop_null()
     rows = np.flatnonzero((nearest.quality >= MIN_QUALITY) & ~names.is_given[:-1])
     label = nearest.grouped(rows, nearest.neighbours.among(rows), searcher, workers)
     has_company = np.bincount(label)[label] > 1
-    rows, group = rows[has_company], np.unique(label[has_company], return_inverse=True)[1]
+    rows = rows[has_company]
+    group = np.unique(label[has_company], return_inverse=True)[1]
     former = np.full(len(nearest.keys), np.iinfo(np.int32).max)
     former[nearest.rows_of(last["face_id"])] = last["group"].to_numpy()
     number = scope.first_group + np.arange(group.max(initial=0) + 1)

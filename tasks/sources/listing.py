@@ -123,7 +123,9 @@ def _walk(source: str) -> Iterator[list[Entry | ListedFile]]:
 
 
 def _manifest_items(source: str, columns: Mapping[str, str]) -> Iterator[ListedFile]:
-    home, sidecars_in, names_in = os.path.dirname(source), cache(_sidecars_in), lru_cache(64)(_names_in)
+    home = os.path.dirname(source)
+    sidecars_in = cache(_sidecars_in)
+    names_in = lru_cache(64)(_names_in)
     listed = lru_cache(64)(lambda prefix: {entry.path: entry for entry in files.objects(prefix, deep=False)})
     for number, image, entry in Manifest(Path(source), columns):
         if image is None or isinstance(entry, Refused):

@@ -125,7 +125,8 @@ def _from_text(data: bytes) -> list[Description]:
 
 def _from_xmp(size: tuple[int, int], warnings: list[str], packet: bytes, *, sidecar: bool = False) -> list[Description]:
     node = xmp.parse(packet)
-    creators, agency = clean_list(node.texts("dc:creator")), clean(node.text("photoshop:Credit"))
+    creators = clean_list(node.texts("dc:creator"))
+    agency = clean(node.text("photoshop:Credit"))
     photographer = ", ".join(creators) or None
     said = Description(
         caption=_caption(node.text("dc:description")),

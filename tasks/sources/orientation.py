@@ -9,7 +9,8 @@ _STEPS = {o: (o > 4, o in (2, 3, 6, 7), o in (3, 4, 7, 8)) for o in range(1, 9)}
 def area_to_box(area: Quad, orientation: int, width: int, height: int) -> Quad:
     swap, mirror_x, mirror_y = _STEPS[orientation]
     x, y, w, h = _swapped(area) if swap else area
-    x, y = (1 - x if mirror_x else x), (1 - y if mirror_y else y)
+    x = 1 - x if mirror_x else x
+    y = 1 - y if mirror_y else y
     return (x - w / 2) * width, (y - h / 2) * height, w * width, h * height
 
 

@@ -71,9 +71,14 @@ def _mwg(xmp: Node, size: tuple[int, int]) -> _Found:
         area, (width, height) = item.child("mwg-rs:Area"), drawn_on or size
         x, y, w, h, d = (area.number(f"stArea:{side}") for side in "xywhd")
         if area.text("stArea:unit") == "pixel":
-            x, y, w, h, d = x / width, y / height, w / width, h / height, d / min(width, height)
+            x = x / width
+            y = y / height
+            w = w / width
+            h = h / height
+            d = d / min(width, height)
         if d > 0:  # a circle, whose diameter is a share of the shorter side
-            w, h = d * min(width, height) / width, d * min(width, height) / height
+            w = d * min(width, height) / width
+            h = d * min(width, height) / height
         elif math.isnan(w) and math.isnan(h):
             w = h = POINT
         return Region(name, (x, y, w, h), item.text("mwg-rs:Description") or "", drawn_on)
@@ -90,7 +95,10 @@ def _iptc(xmp: Node, size: tuple[int, int]) -> _Found:
         width, height = size if outline.text("Iptc4xmpExt:rbUnit") == "pixel" else (1, 1)
         if corners := outline.items("Iptc4xmpExt:rbVertices"):
             xs, ys = ([corner.number(f"Iptc4xmpExt:rb{axis}") for corner in corners] for axis in "XY")
-            x, y, w, h = min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+            x = min(xs)
+            y = min(ys)
+            w = max(xs) - min(xs)
+            h = max(ys) - min(ys)
         area = (x + w / 2) / width, (y + h / 2) / height, w / width, h / height
         if radius > 0:  # measured along the width
             area = x / width, y / height, 2 * radius / width, 2 * radius / width * size[0] / size[1]

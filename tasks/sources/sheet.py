@@ -69,7 +69,7 @@ def read_sheet(path: Path, required: Sequence[str] = (), optional: Sequence[str]
 
 
 class PhotoFinder:
-    """Finds the photo that a row means: by its id, by its path from the sheet's folder, or by the unique end of a path."""
+    """Finds the photo that a row means: by its id, its path from the sheet's folder, or the unique end of a path."""
 
     def __init__(self, archive: Archive, sheet: Path) -> None:
         self._home = sheet.resolve().parent

@@ -33,5 +33,5 @@ def clean_list(texts: Iterable[str]) -> list[str]:
 
 
 def unguarded(cell: str) -> str:
-    """Remove the guard that `cutline sql --csv` puts before a cell to keep a spreadsheet from running it as a formula."""
+    """Remove the guard that `cutline sql --csv` puts before a cell so that no spreadsheet runs it as a formula."""
     return cell[1:] if cell[:2] in ("'=", "'+", "'-", "'@") else cell

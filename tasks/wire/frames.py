@@ -54,13 +54,15 @@ def find_frames(archive: Archive, runner: Runner) -> None:
 def _proposed(archive: Archive) -> dict[str, set[str]]:
     """Return, for each new photo, the photos that it may be a copy of. Each pair is listed once."""
     table = frames.sketched(archive)
-    ids, new = table["photo_id"].to_numpy(), np.flatnonzero(table["new"].to_numpy())
+    ids = table["photo_id"].to_numpy()
+    new = np.flatnonzero(table["new"].to_numpy())
     proposed: dict[str, set[str]] = {photo_id: set() for photo_id in ids[new]}
     located = faces.photos_of(archive)
     faceless = np.flatnonzero(~pc.is_in(table["photo_id"], located["photo_id"].combine_chunks()).to_numpy())
     pairs = [(ids[a], ids[b]) for a, b in _by_layout(archive, table["photo_id"], new, faceless)]
     if len(fresh := located.filter(pc.is_in(located["photo_id"], table["photo_id"].take(new).combine_chunks()))):
-        searcher, keys = index.of_faces(archive), index.keys_of(located["face_id"])
+        searcher = index.of_faces(archive)
+        keys = index.keys_of(located["face_id"])
         located_at = index.places_of(searcher.keys(), keys)
         positions = np.setdiff1d(index.places_of(index.keys_of(fresh["face_id"]), searcher.keys()), [-1])
         for some in np.array_split(positions, len(positions) // 2**14 + 1):
@@ -141,13 +143,15 @@ def _joined(archive: Archive, links: dict[Pair, Placement]) -> list[Copy]:
 
 
 def _twins(archive: Archive, photo_ids: list[str]) -> list[Twin]:
-    copies, of_photo = frames.copies(archive, photo_ids), defaultdict(list)
+    copies = frames.copies(archive, photo_ids)
+    of_photo = defaultdict(list)
     for face in sorted(faces.in_photos(archive, [copy.photo_id for copy in copies]), key=lambda face: face.face_id):
         of_photo[face.photo_id].append(face)
     seen: dict[str, tuple[list[str], np.ndarray]] = {}  # each frame's faces so far, and their boxes in it
     twins = []
     for copy in sorted(copies, key=lambda copy: copy.photo_id):
-        own, (ids, known) = of_photo[copy.photo_id], seen.get(copy.frame_id, ([], np.zeros((0, 4))))
+        own = of_photo[copy.photo_id]
+        ids, known = seen.get(copy.frame_id, ([], np.zeros((0, 4))))
         boxes = copy.moved(boxes_of(own))
         matched = same_faces(boxes, known)
         twins += [

@@ -12,7 +12,8 @@ from storage.subjects.photos import FeedItem, PhotoMetadata
 from tasks.sources.notices import CORRECTION, DOUBTFUL_KILL, KILL, WITHHELD
 
 W = TypeVar("W", bound=PhotoMetadata)
-_NEVER, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+_NEVER = datetime.min.replace(tzinfo=UTC)
+_LATEST = datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ def arrival_of(record: FeedItem | Delivery) -> datetime:
 
 def match(feed_items: list[FeedItem], deliveries: list[Delivery]) -> Matches:
     """`deliveries` are in order of arrival, and have only their own metadata."""
-    files, matches = _Files(deliveries), Matches()
+    files = _Files(deliveries)
+    matches = Matches()
     feed_items = sorted(feed_items, key=lambda feed_item: (arrival_of(feed_item), feed_item.issued_at or _LONG_AGO))
     _match_in_own_folder(feed_items, files, matches)
     for feed_item in feed_items:

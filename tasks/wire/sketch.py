@@ -22,7 +22,7 @@ DIFFERING = 0.04  # of its cells, at most, outside a banner
 
 
 def sketched(rgb: np.ndarray) -> tuple[bytes, bytes]:
-    """Return a picture's layout, and its edges as a JPEG. The edges are local contrast, so they do not depend on tone."""
+    """Return a picture's layout, and its edges as a JPEG. The edges are local contrast, which ignores tone."""
     height, width = rgb.shape[:2]
     scale = (AREA / (width * height)) ** 0.5
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
@@ -59,7 +59,8 @@ def looks(layouts: np.ndarray, crops: np.ndarray) -> np.ndarray:
     """Return (n, crops, 48) unit vectors: the lowest frequencies of each crop (left, top, right, bottom) of the (n,
     LAYOUT ** 2) layouts.
     """
-    centres, waves = (np.arange(LAYOUT) + 0.5) / LAYOUT, np.arange(7)[:, None]
+    centres = (np.arange(LAYOUT) + 0.5) / LAYOUT
+    waves = np.arange(7)[:, None]
 
     def basis(start: float, end: float) -> np.ndarray:
         share = (np.minimum(centres - start, end - centres) * LAYOUT + 0.5).clip(0, 1)

@@ -36,7 +36,8 @@ def update_items(archive: Archive, began: datetime, runner: Runner) -> None:
         matches = match(feed_items, own)
         versions = _versions(feed_items, own, matches.item_of)
         if reworded := list(_reworded(archive, own, matches.item_of, versions)):
-            batches, reader_context = Batches.of(reworded, BATCH), ReaderContext.of(archive, began)
+            batches = Batches.of(reworded, BATCH)
+            reader_context = ReaderContext.of(archive, began)
             for batch in runner.in_batches(read_again, batches, reader_context, label="Applying agencies' captions"):
                 photos.add(archive, batch)
         computed = [_item(key, its_versions, matches) for key, its_versions in versions.items()]
@@ -80,7 +81,7 @@ def _versions(
 def _reworded(
     archive: Archive, deliveries: list[Delivery], item_of: dict[str, str], versions: dict[str, list[Version]]
 ) -> Iterator[Delivery]:
-    """Return new deliveries for the files that do not have their item's latest metadata, or that have a former item's."""
+    """Return new deliveries for the files that lack their item's latest metadata, or that have a former item's."""
     of_photo = {delivery.photo_id: delivery for delivery in deliveries}
     of_file = {(delivery.path, delivery.photo_id): delivery for delivery in deliveries}
     latest = {key: items.current_version(its_versions) for key, its_versions in versions.items()}
@@ -107,7 +108,9 @@ def read_again(deliveries: list[Delivery], reader_context: ReaderContext) -> Bat
 
 
 def _item(key: str, versions: list[Version], matches: Matches) -> Item:
-    ordered, stop, pictures = items.in_order(versions), items.stopped_by(versions), sorted(matches.photos_of[key])
+    ordered = items.in_order(versions)
+    stop = items.stopped_by(versions)
+    pictures = sorted(matches.photos_of[key])
     files = [version.metadata for version in ordered if isinstance(version.metadata, Delivery)]
     # A feed's id and agency take precedence over those embedded in its picture.
     told = [v.metadata for v in ordered if v.metadata.item_key != key] + [
