@@ -45,7 +45,7 @@ def test_a_stopped_forget_is_reported_and_finished_by_the_next_write(cutline, mo
     cutline.decide("face_id name", (hers, "Ann Weller"))
     with monkeypatch.context() as stopped:
         stopped.setattr(Path, "unlink", lambda *_, **__: None)
-        stopped.setattr(maintenance, "sweep", lambda _: None)
+        stopped.setattr(maintenance, "delete_unused_files", lambda _: None)
         cutline("forget", "Ann Weller", "--yes")
     assert "deep" in tables_with(cutline, hers) and "left to erase" in str(cutline("check", code=1))
     cutline.decide("face_id name", (his, "Tom Reyes"))

@@ -17,9 +17,9 @@ from conftest import Cutline
 
 from benchmarks import generated
 from storage import views
-from storage.archive import Archive, commit, maintenance
+from storage.archive import Archive, commit, database, maintenance
 from storage.archive.check import faults
-from storage.disk import schema
+from storage.disk import atomic, schema
 from storage.errors import CutlineError
 
 PHOTOS = list(generated.photos(400))
@@ -54,8 +54,8 @@ def test_a_stock_client_may_still_set_the_search_path(generated_original):
 
 def test_a_commit_flushes_the_drive_where_fsync_does_not(archive, monkeypatch):
     calls = []
-    monkeypatch.setattr(commit.fcntl, "F_FULLFSYNC", 51, raising=False)
-    monkeypatch.setattr(commit.fcntl, "fcntl", lambda descriptor, command: calls.append(command))
+    monkeypatch.setattr(atomic.fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(atomic.fcntl, "fcntl", lambda descriptor, command: calls.append(command))
     generated.add(archive, PHOTOS[10:11])
     assert set(calls) == {51}
 
@@ -205,3 +205,15 @@ def test_of_two_writers_who_replace_the_same_file_the_second_is_refused(archive)
             quicker.edit("faces", f"face_id = '{first}'")
     assert sorted(archive.values("SELECT face_id FROM faces")) == sorted(before - {first})
     assert not any(path.exists() for path in slower.written)
+
+
+def test_a_limit_does_not_multiply_the_plan_of_views_that_are_not_cached(archive):
+    cutline = Cutline(archive.folder)
+    cutline("name")
+    cutline.decide("face_id name", (archive.values("SELECT face_id FROM faces")[0], "Ann Weller"))
+
+    def joins(query):
+        with database() as db:
+            return db.sql(f"EXPLAIN (FORMAT json) {archive.views().compiled(query)}").fetchall()[0][1].count("_JOIN")
+
+    assert 10 < joins("FROM named_faces ORDER BY x LIMIT 5") < 1.5 * joins("FROM named_faces")

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -102,21 +103,29 @@ def with_views(query: str, names: Iterable[str], scans: Mapping[str, str], share
     DuckDB would plan a view again wherever it is named, which multiplies from level to level. In a WITH clause, the
     `shared` views are computed only once.
     """
-    clauses: dict[str, str] = {}
+    selects: dict[str, str] = {}
 
     def add(name: str) -> None:
-        if name in clauses:
-            return
         if name in scans:
-            clauses[name] = f"{name} AS NOT MATERIALIZED ({scans[name]})"
-        elif name in derived():
+            selects[name] = scans[name]
+        elif name in derived() and name not in selects:
             for source in sources_of(name):
                 add(source)
-            clauses[name] = f"{name} AS {'' if name in shared else 'NOT MATERIALIZED '}(\n{derived()[name]}\n)"
+            selects[name] = derived()[name]
 
     for name in sorted(names):
         add(name)
-    return "WITH " + ",\n".join(clauses.values()) + f"\nFROM (\n{query}\n)" if clauses else query
+    computed = [select for name, select in selects.items() if name not in scans]
+    reads = Counter(re.findall(r"\b_\w+", " ".join([query, *computed])))
+
+    def evaluation(name: str) -> str:
+        if name in scans or name not in shared:
+            return "NOT MATERIALIZED"
+        # Left to choose, DuckDB copies a view into each reader if the query has a LIMIT, and then plans for seconds.
+        return "MATERIALIZED" if reads[name] > 1 else ""
+
+    clauses = [f"{name} AS {evaluation(name)} (\n{select}\n)" for name, select in selects.items()]
+    return "WITH " + ",\n".join(clauses) + f"\nFROM (\n{query}\n)" if selects else query
 
 
 def script_for_clients(catalogue: Catalogue) -> str:
