@@ -92,6 +92,7 @@ class Workers:
         self._shared: dict[int, tuple[OnDisk, ArrayStore]] = {}  # by the id of an array that is still alive
 
     def map(self, step: Callable[..., T], shards: Iterable[Any], *shared: Any) -> Iterator[T]:
+        pa.default_memory_pool().release_unused()  # what earlier queries left, before the step needs memory of its own
         yield from self._pool.map(step, shards, *(map(self._by_reference, shared) if self._pool.is_remote else shared))
 
     def array_store(self) -> ArrayStore:

@@ -55,7 +55,11 @@ def _started(memory: str | None, **config: Any) -> duckdb.DuckDBPyConnection:
 
 @cache
 def _shared() -> duckdb.DuckDBPyConnection:
-    return _started(JOB_MEMORY, enable_external_file_cache=False)  # that cache would keep data that `forget` erases
+    return _started(
+        JOB_MEMORY,
+        enable_external_file_cache=False,  # that cache would keep data that `forget` erases
+        allocator_background_threads=True,  # or a finished query's memory would stay with the process
+    )
 
 
 def records(kind: type[T], rows: "pa.Table | pa.RecordBatch") -> list[T]:
