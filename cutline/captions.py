@@ -60,16 +60,16 @@ def reparse(archive: ArchiveOption = None) -> None:
         from tasks.progress import progress
 
         reader_context, changed = ReaderContext.of(store), 0
-        due = outdated(store, reader_context.reader.id, also_its_own=True)
-        with progress("Reading captions", due.total) as advance:
-            for deliveries in due.each:
+        to_read = outdated(store, reader_context.reader.id, also_its_own=True)
+        with progress("Reading captions", to_read.total) as advance:
+            for deliveries in to_read.each:
                 batch = reread_batch(deliveries, reader_context)
                 old = {delivery.path: delivery for delivery in deliveries}
                 photos.add(store, batch)
                 changed += sum(differs(old[new.path], new) for new in batch.deliveries)
                 advance(len(deliveries))
     output.say(
-        f"{due.total:,} captions read; {changed:,} now give other mentions."
+        f"{to_read.total:,} captions read; {changed:,} now give other mentions."
         + " The next naming uses them." * bool(changed)
     )
 

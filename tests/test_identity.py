@@ -201,7 +201,8 @@ def actions(rng):
     ]
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow), pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1, 2])
 def test_any_action_with_its_undo_leaves_no_trace_after_a_full_run(cutline, seed):
     spelled = (4, 1, ANN), (2, 1, "Ann Marie Weller"), (4, 2, TOM), (4, 3, "Lionel Marsh"), (1, 3, "Leo Marsh")
     archive_of(cutline, *spelled, (1, 4, "Jo Berg"), crowd=CROWD[:20])

@@ -77,6 +77,7 @@ def test_a_file_that_is_no_embedder(cutline):
     assert "cannot be used as an embedder" in cutline.error("ingest", studio.photo("a.jpg", 1), "--embedder", "a.jpg")
 
 
+@pytest.mark.slow
 def test_redetection_keeps_face_ids_and_decisions_and_can_resume(cutline, monkeypatch):
     for n in range(18):  # more than a batch
         if n % 6:

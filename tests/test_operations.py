@@ -119,6 +119,7 @@ def test_an_emptied_drop_folder_is_told_from_an_unmounted_share(cutline, wire):
     assert len(cutline.rows("FROM photos")) == 1
 
 
+@pytest.mark.slow
 def test_nothing_is_deployed_or_ingested_without_a_source(server, cutline):
     from flows.ingest import ingest
 

@@ -47,6 +47,7 @@ def grow(cutline):
     return studio.blank("wire/a.jpg").parent
 
 
+@pytest.mark.slow
 def test_settings_are_checked_recorded_and_kept_by_the_night(generated):
     assert "Choose from n_components, alpha" in generated.error("name", "--metric", "ldml", "--set", "rank=8")
     assert "positive whole number" in generated.error("name", "--metric", "pca", "--set", "n_components=many")

@@ -156,6 +156,7 @@ def test_a_key_counts_in_the_very_frame_in_which_the_picker_closes(page):
     assert page.locator("#picker").evaluate(close_and_press)
 
 
+@pytest.mark.slow
 def test_paging_after_an_action_skips_no_face(page, generated, monkeypatch):
     def shown():
         return page.locator(".own input").evaluate_all("boxes => boxes.map(box => box.value)")
@@ -177,6 +178,7 @@ def test_paging_after_an_action_skips_no_face(page, generated, monkeypatch):
     assert shown() == seen
 
 
+@pytest.mark.slow
 def test_lookalikes_are_accepted_and_rejected_and_a_name_is_struck_out(browser, cutline):
     hers = "SELECT origin FROM named_faces WHERE person = 'Ann Weller'"
     theirs = [drawn.Photo(5000 + n, [7001], ["Ann Weller"] * (n > 1)) for n in range(8)]
@@ -198,6 +200,7 @@ def test_lookalikes_are_accepted_and_rejected_and_a_name_is_struck_out(browser, 
     assert cutline.values(hers) == []
 
 
+@pytest.mark.slow
 def test_a_double_click_discards_one_group_and_others_keep_their_ticks(page, generated):
     page.goto("/groups")
     page.locator(".group").nth(1).locator("label").first.click()
@@ -282,6 +285,7 @@ def test_a_notice_without_a_photo_is_dismissed_and_comes_back_with_an_undo(brows
         expect(page.locator("main")).to_contain_text("urn:agency:1")
 
 
+@pytest.mark.slow
 def test_every_page_is_accessible_and_fits_a_phone(page, generated):
     [face] = generated.rows("SELECT photo_id, person_id FROM named_faces LIMIT 1")
     page.set_viewport_size({"width": 375, "height": 700})
@@ -342,6 +346,7 @@ def test_possible_duplicates_are_answered_with_one_key(browser, cutline):
     assert len(cutline.rows("FROM people")) == 3
 
 
+@pytest.mark.slow
 def test_a_namesake_is_split_off_from_the_inbox_and_told_apart(browser, cutline):
     two = [drawn.Photo(5000 + n, [7001 + (n > 6)], ["Ann Weller"]) for n in range(11)]
     drawn.add(cutline.archive, [*drawn.photos(300), *two])

@@ -126,6 +126,7 @@ def test_an_ended_sign_in_is_called_that(page):
     told(page, "Your sign-in has ended")
 
 
+@pytest.mark.slow
 def test_keys_on_a_persons_page_include_lookalikes_and_ask_about_unseen_ticks(browser, cutline):
     theirs = [drawn.Photo(5000 + n, [7001], [ANN] * (n > 1)) for n in range(70)]
     drawn.add(cutline.archive, [*drawn.photos(100), *theirs])
@@ -214,6 +215,7 @@ def test_the_history_is_searched_by_a_present_name_and_by_an_exact_day(cutline):
     assert found == [2, 2, 0]
 
 
+@pytest.mark.slow
 def test_a_doubted_caption_is_answered_from_the_inbox(browser, cutline):
     known = [drawn.Photo(5000 + n, [7001], [ANN if n else JO]) for n in range(12)]
     drawn.add(cutline.archive, [*drawn.photos(300), *known])

@@ -7,7 +7,7 @@ import sys
 import tempfile
 
 from benchmarks import report
-from benchmarks.faults import accidents, inputs
+from benchmarks.faults import accidents, inputs, unattended
 from benchmarks.faults.rig import Fault, Rig
 from flows.server import credentials, prefect_server
 
@@ -15,6 +15,8 @@ TRIALS = {
     "kills": accidents.kills,
     "crowd": accidents.two_jobs_and_two_editors,
     "disk": accidents.a_full_disk,
+    "mounts": unattended.a_full_or_read_only_file_system,
+    "slips": unattended.an_operators_slips,
     "damage": accidents.a_damaged_file,
     "limits": inputs.each_limit,
     "forms": inputs.files_as_they_are_saved,

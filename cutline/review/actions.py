@@ -72,7 +72,7 @@ def _stored_already(action: Action, archive: Archive, editor: str | None) -> his
     last = history.by_id(archive, changes[-1].action_id)
     if last and not last.undone_by and _says_the_same(action, last.entries):
         return last
-    earlier = f" Your earlier answer stands: {told(last)}" if last and not last.undone_by else ""
+    earlier = f" Your earlier answer still holds: {told(last)}" if last and not last.undone_by else ""
     raise Outdated(f"This page was out of date, so this answer was not stored.{earlier}")
 
 

@@ -75,38 +75,38 @@ class Sweeps:
         for number in range(rounds if photos.priors else 2 * rounds):
             if self._refits and number % 3 == 1:
                 self._refit_appearance()
-            self._believe(evidence=self._evidence(people, g.face, self._face_weights()))
+            self._update(evidence=self._evidence(people, g.face, self._face_weights()))
             if photos.priors:
-                self._believe(usual=self._usual())
+                self._update(usual=self._usual())
             if self._refits:
-                self._believe(weights=prior.refitted(self.naming.weights, photos.each(_newton_terms, self.naming)))
+                self._update(weights=prior.refitted(self.naming.weights, photos.each(_newton_terms, self.naming)))
             new, last = photos.map(_posterior, self.naming), self.naming.posterior
             # The update is damped. Two photos that each follow the other would otherwise swap names for ever.
             if photos.priors:
-                self._believe(posterior=(new + last) / 2)
+                self._update(posterior=(new + last) / 2)
             else:
                 moving = np.random.default_rng(number).random(len(g.faces)) < 0.7
-                self._believe(posterior=np.where(moving[g.photo], new, last))
+                self._update(posterior=np.where(moving[g.photo], new, last))
             if np.abs(new - last).max(initial=0) < 0.01:
                 break
-        self._believe(posterior=new)
+        self._update(posterior=new)
 
     def probe(self, face: np.ndarray, person: np.ndarray) -> np.ndarray:
         """Return the evidence that these faces are these people, whom the faces' own photos need not name."""
         people, faces, weights = self._with_their_faces(face, person)
         return self._evidence(people, faces, weights)[: len(face)]
 
-    def _believe(self, **changes: np.ndarray) -> None:
+    def _update(self, **changes: np.ndarray) -> None:
         self.naming = replace(self.naming, **changes)
 
     def _prepare(self, person: np.ndarray, settled: np.ndarray) -> None:
         is_first = not len(self.naming.person)
-        self._believe(person=person, settled=settled)
+        self._update(person=person, settled=settled)
         recurs, listed = self.photos.map(_recurrence_and_lineups, self.naming, self._neighbourhood.with_people(person))
-        self._believe(recurs=recurs, listed=listed)
+        self._update(recurs=recurs, listed=listed)
         if is_first:
-            self._believe(anchors=anchored(self.photos, self._faces, person, settled))
-            self._believe(posterior=self.photos.map(_prior_chances, self.naming))
+            self._update(anchors=anchored(self.photos, self._faces, person, settled))
+            self._update(posterior=self.photos.map(_prior_chances, self.naming))
 
     def _by_person(self, face: np.ndarray, person: np.ndarray) -> PersonShards:
         frame = self.photos.layout.frame if self.photos.priors else self.photos.graph.face_photo

@@ -32,12 +32,12 @@ WITH RECURSIVE
     ),
     called AS (
         SELECT person_id,
-            arg_max(person, sequence) FILTER (kind = 'rename' AND stands) AS renamed,
+            arg_max(person, sequence) FILTER (kind = 'rename' AND in_force) AS renamed,
             -- A rename that is undone still tells what they were called before it.
             arg_min(if(kind = 'rename', other, person), sequence)
-                FILTER (kind = 'rename' OR (stands AND (kind = 'alias' OR (kind = 'name' AND other IS NULL)))) AS written,
-            arg_min(person, sequence) FILTER (stands) AS recorded
-        FROM (SELECT *, sequence IN (SELECT sequence FROM _decisions) AS stands FROM _stored_decisions)
+                FILTER (kind = 'rename' OR (in_force AND (kind = 'alias' OR (kind = 'name' AND other IS NULL)))) AS written,
+            arg_min(person, sequence) FILTER (in_force) AS recorded
+        FROM (SELECT *, sequence IN (SELECT sequence FROM _decisions) AS in_force FROM _stored_decisions)
         GROUP BY person_id
     )
 SELECT old_id, person_id, coalesce(renamed, written, s.person, recorded) AS person

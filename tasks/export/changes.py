@@ -69,20 +69,20 @@ def _name_lines(known: Known, current: list[names.CurrentName], photo_at: dict[s
     # Where another picture has overwritten a photo's file, the photo's names are removed from that path and sent again
     # under its new path.
     displaced = {
-        face_id for face_id, told in known.items() if photo_at.get(told["path"]) not in (None, told["photo_id"])
+        face_id for face_id, sent in known.items() if photo_at.get(sent["path"]) not in (None, sent["photo_id"])
     }
     for face_id in sorted(displaced | (known.keys() - {face.face_id for face in current})):
         where = {key: known[face_id].get(key) for key in WHERE}
         yield {"change": "unnamed"} | where | dict.fromkeys((*WHO, "confidence", "origin"))
     for face in sorted(current, key=lambda face: (face.path, face.x, face.face_id)):
         line = {key: getattr(face, key) for key in (*WHERE, *WHO, "confidence", "origin")}
-        told = None if face.face_id in displaced else known.get(face.face_id)
-        if not told:
+        sent = None if face.face_id in displaced else known.get(face.face_id)
+        if not sent:
             yield {"change": "named"} | line
-        elif told["name"] != _hashed(line) or (told.get("origin") or face.origin) != face.origin:
+        elif sent["name"] != _hashed(line) or (sent.get("origin") or face.origin) != face.origin:
             yield {"change": "renamed"} | line
         else:
-            told["origin"] = face.origin  # the ledger of an earlier release has no origin
+            sent["origin"] = face.origin  # the ledger of an earlier release has no origin
 
 
 def _replay_name(line: Line, known: Known) -> None:
@@ -105,17 +105,17 @@ def _photo_lines(known: Known, everything: list[PhotoState]) -> Iterator[Line]:
     for photo in everything:
         if photo.status == "embargoed":
             continue
-        told = known.setdefault(photo.photo_id, {"photo_id": photo.photo_id, "path": photo.path, "status": None})
-        path = told["path"] if told["path"] in photo.paths or not photo.paths else photo.path
+        sent = known.setdefault(photo.photo_id, {"photo_id": photo.photo_id, "path": photo.path, "status": None})
+        path = sent["path"] if sent["path"] in photo.paths or not photo.paths else photo.path
         about = {key: getattr(photo, key) for key in ("photo_id", "source_id", "agency", "agency_id")} | {"path": path}
-        if path != told["path"]:
-            yield {"change": "moved"} | about | {"former_path": told["path"]}
-        if photo.status != told["status"]:
+        if path != sent["path"]:
+            yield {"change": "moved"} | about | {"former_path": sent["path"]}
+        if photo.status != sent["status"]:
             yield {"change": photo.status or "restored"} | about | {"former_path": None}
 
 
 def _replay_photo(line: Line, known: Known) -> None:
-    told = known.setdefault(line["photo_id"], {"photo_id": line["photo_id"], "status": None})
-    told["path"] = line["path"]
+    sent = known.setdefault(line["photo_id"], {"photo_id": line["photo_id"], "status": None})
+    sent["path"] = line["path"]
     if line["change"] != "moved":
-        told["status"] = line["change"] if line["change"] in STOPPED else None
+        sent["status"] = line["change"] if line["change"] in STOPPED else None

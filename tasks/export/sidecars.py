@@ -70,15 +70,15 @@ def export_sidecars(archive: Archive, folder: Path, request: Request) -> Exporte
         export.refuse_if_unknown(has_files=bool(ours) and not signed, has_runs_names=suggests)
         export.save_record(archive)
         named = _named(archive, options.min_confidence)
-        due = {sidecar_of(_as_folders(photo.path), options.lightroom): (photo, faces) for photo, faces in named}
-        remember(ours | due.keys())  # first, so that an export which fails halfway has recorded all of its files
+        wanted = {sidecar_of(_as_folders(photo.path), options.lightroom): (photo, faces) for photo, faces in named}
+        remember(ours | wanted.keys())  # first, so that an export which fails halfway has recorded all of its files
         done = Exported()
-        for sidecar in ours - due.keys():
+        for sidecar in ours - wanted.keys():
             sidecar.unlink()
             done.removed += 1
-        for sidecar, (photo, faces) in due.items():
+        for sidecar, (photo, faces) in wanted.items():
             _write(sidecar, photo, faces, done)
-        remember(set(due))
+        remember(set(wanted))
     if done == Exported():
         done.explanation = why_nothing(archive, options)
     return done

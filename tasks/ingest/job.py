@@ -80,8 +80,8 @@ def _reread(archive: Archive, began: datetime, runner: Runner) -> None:
     if not photos.readers(archive) - {reader_version.installed()}:
         return
     reader_context = ReaderContext.of(archive, began)
-    if (due := outdated(archive, reader_context.reader.id)).total:
-        for batch in runner.in_batches(reread_batch, due, reader_context, label="Reading captions again"):
+    if (to_read := outdated(archive, reader_context.reader.id)).total:
+        for batch in runner.in_batches(reread_batch, to_read, reader_context, label="Reading captions again"):
             photos.add(archive, batch)
 
 

@@ -40,52 +40,83 @@ class Resolution:
         return cls(problem.person, problem.person, none, none)
 
 
+@dataclass(frozen=True)
+class _Trials:
+    """Each unresolved slot, tried as each person whom its spelling may mean. The arrays are (trials,)."""
+
+    slot: np.ndarray
+    candidate: np.ndarray
+    needed: np.ndarray  # the face agreement that these two names need
+    agreement: np.ndarray  # the face agreement that was found
+
+    @classmethod
+    def of(cls, problem: Problem, sweeps: Sweeps, face_counts: np.ndarray, workers: Workers) -> "_Trials":
+        source, target, needed = _candidates(problem, face_counts, workers)
+        per_slot = np.bincount(source, minlength=len(problem.people))[problem.person] * ~problem.fixed
+        slot = np.arange(len(problem.person)).repeat(per_slot)
+        pair = ranges(np.searchsorted(source, problem.person), per_slot)
+        return cls(slot, target[pair], needed[pair], _agreement(problem, sweeps, slot, target[pair]))
+
+    def total_of_slot(self, values: np.ndarray) -> np.ndarray:
+        """Return, for each trial, the sum of `values` over all trials of the same slot."""
+        return np.bincount(self.slot, values)[self.slot]
+
+
 def resolve(problem: Problem, sweeps: Sweeps, workers: Workers) -> Resolution:
-    g, person, naming = problem.graph, problem.person, sweeps.naming
-    people = len(problem.people)
-    support = np.bincount(person[g.slot], naming.posterior, people)
-    source, target, needed = _candidates(problem, support, workers)
-    # Each unresolved slot is tried against each candidate for its spelling, the most mentioned first.
-    tries = np.bincount(source, minlength=people)[person] * ~problem.fixed
-    slot = np.arange(len(person)).repeat(tries)
-    pair = ranges(np.searchsorted(source, person), tries)
-    candidate = target[pair]
-    present = g.has_slot_for(person, g.slot_photo[slot], candidate)
-    agreement = _agreement(problem, sweeps, slot, candidate)
-    own_face = g.per_slot(naming.posterior * (naming.evidence > AGREEMENT)) > 0.8
+    g, written, naming = problem.graph, problem.person, sweeps.naming
+    face_counts = np.bincount(written[g.slot], naming.posterior, len(problem.people))
+    has_own_face = g.per_slot(naming.posterior * (naming.evidence > AGREEMENT)) > 0.8
+    trials = _Trials.of(problem, sweeps, face_counts, workers)
+
+    is_in_photo = g.has_slot_for(written, g.slot_photo[trials.slot], trials.candidate)
     # After an editor has split a person, the faces that stayed must not follow those that were moved.
-    left_behind = own_face[slot] & problem.people["split"].to_numpy()[candidate]
-    fits = (agreement > needed[pair]) & ~present & ~left_behind
-    # No spelling is linked to one whose own faces mostly prove to be someone else's. Faces of low quality do not count
-    # in this.
-    leaving = np.bincount(person[np.unique(slot[fits])], minlength=people)
-    may_agree = np.isin(np.arange(len(person)), slot[agreement > -AGREEMENT])
-    has_clear_face = g.per_slot(naming.posterior * (problem.layout.quality[g.face] > CLEAR_FACE)) > 0.5
-    stays = leaving <= np.bincount(person, has_clear_face & ~may_agree, people)
-    odds = np.exp(agreement) * support[candidate] * stays[candidate]
+    stayed_in_a_split = has_own_face[trials.slot] & problem.people["split"].to_numpy()[trials.candidate]
+    fits = (trials.agreement > trials.needed) & ~is_in_photo & ~stayed_in_a_split
+    is_someone_else = _mostly_someone_else(problem, naming.posterior, trials, fits)
+    won = fits & _clear_winners(trials, face_counts, ~is_someone_else[trials.candidate])
+    person = written.copy()
+    person[trials.slot[won]] = trials.candidate[won]
+
+    usual = _usual(written[trials.slot[won]], trials.candidate[won], len(problem.people))
+    whole = _full_names(problem, is_someone_else & (usual >= 0))[written] & ~problem.fixed
+    person = np.where(whole, usual[written], person)
+
+    # Where no face agreed, "Weller" is still most likely the archive's usual Weller. That is so unless the slot's face
+    # matches those of other such slots, who are then someone else.
+    is_unresolved = (person == written) & ~problem.fixed & ~has_own_face
+    model = np.where(is_unresolved & (usual[written] >= 0), usual[written], person)
+    has_fuller_mention = np.isin(np.arange(len(written)), trials.slot[is_in_photo])
+    return Resolution(person, model, (has_fuller_mention & is_unresolved) | _repeats(problem, model), whole)
+
+
+def _mostly_someone_else(problem: Problem, posterior: np.ndarray, trials: _Trials, fits: np.ndarray) -> np.ndarray:
+    """Flag the people whose slots more often fit another person than clearly do not. Poor faces do not count."""
+    g, people = problem.graph, len(problem.people)
+    fitting = np.bincount(problem.person[np.unique(trials.slot[fits])], minlength=people)
+    may_fit = np.isin(np.arange(len(problem.person)), trials.slot[trials.agreement > -AGREEMENT])
+    has_clear_face = g.per_slot(posterior * (problem.layout.quality[g.face] > CLEAR_FACE)) > 0.5
+    return fitting > np.bincount(problem.person, has_clear_face & ~may_fit, people)
+
+
+def _clear_winners(trials: _Trials, face_counts: np.ndarray, is_eligible: np.ndarray) -> np.ndarray:
+    """Flag the trials whose candidate is clearly likelier than the slot's other candidates."""
+    odds = np.exp(trials.agreement) * face_counts[trials.candidate] * is_eligible
     # Between two people who both match beyond doubt, as twins do, the difference is noise.
-    matches = (agreement > 2 * AGREEMENT) & stays[candidate]
-    rivalled = np.bincount(slot, matches)[slot] > matches
-    agreed = np.flatnonzero(fits & ~rivalled & (odds > CLEAR_SHARE * np.bincount(slot, odds)[slot]))
-    linked = person.copy()
-    linked[slot[agreed]] = candidate[agreed]
-    # Where no face agreed, "Weller" is still most likely the archive's usual Weller, and not some other face.
-    # That is so unless the slot's face matches those of other such slots, who are then someone else.
-    usual = _usual(person[slot[agreed]], candidate[agreed], people)
-    goes_whole = ~stays & (usual >= 0)
-    goes_whole[goes_whole] = [
-        len(untitled(name)) > 1 for name in problem.people["person"].filter(goes_whole).to_pylist()
-    ]
-    whole = goes_whole[person] & ~problem.fixed
-    linked = np.where(whole, usual[person], linked)
-    open_ = (linked == person) & ~problem.fixed
-    model = np.where(open_ & (usual[person] >= 0) & ~own_face, usual[person], linked)
-    repeat = np.zeros(len(person), bool)
-    repeat[slot[present]] = True
-    return Resolution(linked, model, (repeat & open_ & ~own_face) | _repeats(problem, model), whole)
+    matches = (trials.agreement > 2 * AGREEMENT) & is_eligible
+    has_rival = trials.total_of_slot(matches) > matches
+    return ~has_rival & (odds > CLEAR_SHARE * trials.total_of_slot(odds))
 
 
-def _candidates(problem: Problem, support: np.ndarray, workers: Workers) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _full_names(problem: Problem, among: np.ndarray) -> np.ndarray:
+    """Of the flagged people, keep those whose name has more than one word."""
+    is_full = among.copy()
+    is_full[among] = [len(untitled(name)) > 1 for name in problem.people["person"].filter(among).to_pylist()]
+    return is_full
+
+
+def _candidates(
+    problem: Problem, face_counts: np.ndarray, workers: Workers
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return (sorted people, a more often mentioned person whom each could be, the face agreement needed to join them).
 
     A person is compared under all their spellings, so that a rename or a merge loses no candidate.
@@ -93,7 +124,7 @@ def _candidates(problem: Problem, support: np.ndarray, workers: Workers) -> tupl
     spellings = Spellings.of(problem.spellings["spelling"], problem.spellings["number"].to_numpy(), workers)
     keys, is_first_name, is_full = keys_of(spellings, workers)
     rank = _rank_by_fame(problem, is_full, workers)
-    listed, place, _ = keys[support[keys.person] > 0.3].by_key(rank)
+    listed, place, _ = keys[face_counts[keys.person] > 0.3].by_key(rank)
     merged_only_by_editors = problem.people["edited"].to_numpy() & is_full
     seeking = keys[~is_first_name & ~merged_only_by_editors[keys.person]]
     source, target, needed = similar_pairs(

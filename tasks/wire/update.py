@@ -35,8 +35,8 @@ def update_items(archive: Archive, began: datetime, runner: Runner) -> None:
         own = [delivery for delivery in history.deliveries if not delivery.follows]
         matches = match(feed_items, own)
         versions = _versions(feed_items, own, matches.item_of)
-        if reworded := list(_reworded(archive, own, matches.item_of, versions)):
-            batches = Batches.of(reworded, BATCH)
+        if updated := list(_with_latest_metadata(archive, own, matches.item_of, versions)):
+            batches = Batches.of(updated, BATCH)
             reader_context = ReaderContext.of(archive, began)
             for batch in runner.in_batches(read_again, batches, reader_context, label="Applying agencies' captions"):
                 photos.add(archive, batch)
@@ -78,7 +78,7 @@ def _versions(
     return {key: list(distinct.values()) for key, distinct in versions.items()}
 
 
-def _reworded(
+def _with_latest_metadata(
     archive: Archive, deliveries: list[Delivery], item_of: dict[str, str], versions: dict[str, list[Version]]
 ) -> Iterator[Delivery]:
     """Return new deliveries for the files that lack their item's latest metadata, or that have a former item's."""
@@ -109,33 +109,36 @@ def read_again(deliveries: list[Delivery], reader_context: ReaderContext) -> Bat
 
 def _item(key: str, versions: list[Version], matches: Matches) -> Item:
     ordered = items.in_order(versions)
-    stop = items.stopped_by(versions)
     pictures = sorted(matches.photos_of[key])
     files = [version.metadata for version in ordered if isinstance(version.metadata, Delivery)]
-    # A feed's id and agency take precedence over those embedded in its picture.
-    told = [v.metadata for v in ordered if v.metadata.item_key != key] + [
-        v.metadata for v in ordered if v.metadata.item_key == key
-    ]
-    item_id = next((metadata.item_id for metadata in reversed(told) if metadata.item_id), key)
-    agency = next((metadata.agency for metadata in reversed(told) if metadata.agency), None)
-    plain = [file.photo_id for file in files if file.notice not in (KILL, DOUBTFUL_KILL)]
-    photo_id = next(reversed(plain or pictures), None)
-    item = Item(key, item_id, agency, ordered[-1].metadata.version, "usable", photo_id, photos=pictures)
-    item = replace(item, cards=sorted({file.photo_id for file in files if file.notice == KILL} - set(plain)))
-    if notice := stop or next((v for v in ordered[-1:] if v.metadata.notice == DOUBTFUL_KILL), None):
-        said = " ".join(filter(None, [notice.metadata.instructions, notice.metadata.caption]))[:300]
-        item = replace(item, reason=said or "by its status", since=notice.arrived[0], path=notice.path)
-    if stop:
-        item = replace(item, status="killed" if stop.metadata.notice == KILL else "withheld")
-        matched = bool(plain) or (bool(pictures) and isinstance(stop.metadata, FeedItem))
+    ordinary = [file.photo_id for file in files if file.notice not in (KILL, DOUBTFUL_KILL)]
+    kill_cards = sorted({file.photo_id for file in files if file.notice == KILL} - set(ordinary))
+    shown = next(reversed(ordinary or pictures), None)
+    item_id, agency = _id_and_agency(key, ordered)
+    latest = ordered[-1]
+    item = Item(key, item_id, agency, latest.metadata.version, "usable", shown, photos=pictures, cards=kill_cards)
+
+    if stop := items.stopped_by(versions):
+        is_matched = ordinary or (pictures and isinstance(stop.metadata, FeedItem))
         doubt = "several files have its name" if key in matches.ambiguous else "no earlier photo matches it"
-        return replace(item, doubt=None if matched else doubt)
-    corrected = items.current_version(versions).metadata.notice == CORRECTION
-    return (
-        replace(item, doubt="its caption or instructions may mean a kill")
-        if notice
-        else replace(item, reason="corrected" if corrected else None)
-    )
+        status = "killed" if stop.metadata.notice == KILL else "withheld"
+        return replace(_with_notice(item, stop), status=status, doubt=None if is_matched else doubt)
+    if latest.metadata.notice == DOUBTFUL_KILL:
+        return replace(_with_notice(item, latest), doubt="its caption or instructions may mean a kill")
+    is_corrected = items.current_version(versions).metadata.notice == CORRECTION
+    return replace(item, reason="corrected" if is_corrected else None)
+
+
+def _id_and_agency(key: str, ordered: list[Version]) -> tuple[str, str | None]:
+    """Take each from the latest version that has it. A feed's come before those embedded in its picture."""
+    preferred = sorted((version.metadata for version in reversed(ordered)), key=lambda one: one.item_key != key)
+    item_id = next((metadata.item_id for metadata in preferred if metadata.item_id), key)
+    return item_id, next((metadata.agency for metadata in preferred if metadata.agency), None)
+
+
+def _with_notice(item: Item, notice: Version) -> Item:
+    text = " ".join(filter(None, [notice.metadata.instructions, notice.metadata.caption]))[:300]
+    return replace(item, reason=text or "by its status", since=notice.arrived[0], path=notice.path)
 
 
 def erase_from_copies(archive: Archive) -> None:
