@@ -42,14 +42,14 @@ def ingested(archive: Archive, counts: IngestCounts) -> str:
 def named(archive: Archive, before: str | None, after: str | None) -> str:
     if after is None:
         return "## Names\n\nNothing has changed, so there is no new run."
-    people = runs.new_people(archive, before, after)
+    new_people = runs.count_new_people(archive, before, after)
     changes = runs.changes(archive, before, after)
     changes = changes.filter(changes["before"].is_valid())
     some = [(row["path"],) for row in changes[:ROWS].to_pylist()]
     return "\n\n".join(
         [
             f"## Names\n\n{after}. Now {names.summary(archive)}. {fallback_notice(archive)}",
-            f"## New people: {len(people):,}",
+            f"## New people: {new_people:,}",
             _table("Names that changed", ("Photo",), some, len(changes)),
         ]
     )

@@ -198,14 +198,11 @@ def changes(archive: Archive, before: str | None, after: str) -> pa.Table:
     )
 
 
-def new_people(archive: Archive, before: str | None, after: str) -> list[str]:
-    return archive.values(
-        f"""SELECT min(person) FROM assignments WHERE run_id = $2 AND {_differing(archive, before, after)}
-            AND person_id NOT IN (SELECT person_id FROM assignments WHERE run_id = $1)
-        GROUP BY person_id ORDER BY count(*) DESC, 1""",
-        before,
-        after,
-    )
+def count_new_people(archive: Archive, before: str | None, after: str) -> int:
+    query = f"""SELECT count(DISTINCT person_id) FROM assignments
+        WHERE run_id = $2 AND {_differing(archive, before, after)}
+            AND person_id NOT IN (SELECT person_id FROM assignments WHERE run_id = $1)"""
+    return int(archive.values(query, before, after)[0])
 
 
 def _differing(archive: Archive, before: str | None, after: str) -> str:

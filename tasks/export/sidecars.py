@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -40,45 +40,56 @@ class Exported:
         return f"{counts} {self.explanation}".strip()
 
 
+class _Sidecars:
+    """Says where each photo's sidecar goes in one folder, and keeps the ledger of those that were written."""
+
+    def __init__(self, archive: Archive, folder: Path, ledger: Path) -> None:
+        self._folder, self._ledger = folder, ledger
+        self._photos = [_as_folders(path) for path in photos.paths(archive)]
+        self._stems = Counter(str(path.with_suffix("")).casefold() for path in self._photos)
+        recorded = json.loads(ledger.read_bytes()) if ledger.exists() else {"root": None, "written": None}
+        self._written = set(map(Path, recorded["written"] or ()))
+        self._root = Path(recorded["root"] or os.path.commonpath([path.parent for path in self._photos] or ["/"]))
+        self.signed = set(_signed(archive, folder) if recorded["written"] is None else ())
+
+    def path_of(self, photo: Path, lightroom: bool = False) -> Path:
+        """It is beside the photo if that is inside the folder, and otherwise in a mirror of the photos' tree."""
+        relative = next(photo.relative_to(top) for top in (self._folder, self._root, "/") if photo.is_relative_to(top))
+        # If two photos share a stem, `a.xmp` would describe both.
+        is_short = lightroom and self._stems[str(photo.with_suffix("")).casefold()] == 1
+        return self._folder / (relative.with_suffix(".xmp") if is_short else f"{relative}.xmp")
+
+    def own(self) -> set[Path]:
+        """Return the sidecars in the folder that Cutline wrote, and that no other program has edited."""
+        return set(filter(_is_cutlines, {*map(self.path_of, self._photos), *self._written, *self.signed}))
+
+    def record(self, sidecars: Iterable[Path]) -> None:
+        entries = {"root": str(self._root) if self._photos else None, "written": sorted(map(str, sidecars))}
+        with private_write(self._ledger) as temporary:
+            temporary.write_text(json.dumps(entries))
+
+
 def export_sidecars(archive: Archive, folder: Path, request: Request) -> Exported:
     with opened(archive, folder, "xmp", request) as export:
-        ledger, options = export.ledger, export.options
-        paths = [_as_folders(path) for path in photos.paths(archive)]
-        known = json.loads(ledger.read_bytes()) if ledger.exists() else {"root": None, "written": None}
-        root = Path(known["root"] or os.path.commonpath([path.parent for path in paths] or [Path("/")]))
-        stems = Counter(str(path.with_suffix("")).casefold() for path in paths)
-
-        def sidecar_of(path: Path, short: bool = False) -> Path:
-            """Return the sidecar's path.
-
-            It is beside the photo if that is inside the folder, and otherwise in a tree that mirrors the photo's full
-            path.
-            """
-            inside = next(path.relative_to(top) for top in (folder, root, "/") if path.is_relative_to(top))
-            alone = stems[str(path.with_suffix("")).casefold()] == 1  # otherwise `a.xmp` would describe two photos
-            return folder / (inside.with_suffix(".xmp") if short and alone else f"{inside}.xmp")
-
-        def remember(sidecars: set[Path]) -> None:
-            with private_write(ledger) as partial:
-                written = sorted(map(str, sidecars))
-                partial.write_text(json.dumps({"root": str(root) if paths else None, "written": written}))
-
-        signed = set(_signed(archive, folder) if known["written"] is None else ())
-        ours = {*map(sidecar_of, paths), *map(Path, known["written"] or ()), *signed}
-        ours = {sidecar for sidecar in ours if _is_cutlines(sidecar)}
-        suggests = not export.has_known_options and any(SUGGESTED in sidecar.read_text("utf-8") for sidecar in ours)
-        export.refuse_if_unknown(has_files=bool(ours) and not signed, has_runs_names=suggests)
+        options = export.options
+        sidecars = _Sidecars(archive, folder, export.ledger)
+        own = sidecars.own()
+        suggests = not export.has_known_options and any(SUGGESTED in path.read_text("utf-8") for path in own)
+        export.refuse_if_unknown(has_files=bool(own) and not sidecars.signed, has_runs_names=suggests)
         export.save_record(archive)
+
         named = _named(archive, options.min_confidence)
-        wanted = {sidecar_of(_as_folders(photo.path), options.lightroom): (photo, faces) for photo, faces in named}
-        remember(ours | wanted.keys())  # first, so that an export which fails halfway has recorded all of its files
+        wanted = {
+            sidecars.path_of(_as_folders(photo.path), options.lightroom): (photo, faces) for photo, faces in named
+        }
+        sidecars.record(own | wanted.keys())  # first, so that an export which fails halfway has recorded all its files
         done = Exported()
-        for sidecar in ours - wanted.keys():
-            sidecar.unlink()
+        for path in own - wanted.keys():
+            path.unlink()
             done.removed += 1
-        for sidecar, (photo, faces) in wanted.items():
-            _write(sidecar, photo, faces, done)
-        remember(set(wanted))
+        for path, (photo, faces) in wanted.items():
+            _write(path, photo, faces, done)
+        sidecars.record(wanted)
     if done == Exported():
         done.explanation = why_nothing(archive, options)
     return done
