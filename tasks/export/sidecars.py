@@ -49,7 +49,8 @@ class _Sidecars:
         self._stems = Counter(str(path.with_suffix("")).casefold() for path in self._photos)
         recorded = json.loads(ledger.read_bytes()) if ledger.exists() else {"root": None, "written": None}
         self._written = set(map(Path, recorded["written"] or ()))
-        self._root = Path(recorded["root"] or os.path.commonpath([path.parent for path in self._photos] or ["/"]))
+        folders = [path.parent for path in self._photos] or [Path("/")]
+        self._root = Path(recorded["root"] or os.path.commonpath(folders))
         self.signed = set(_signed(archive, folder) if recorded["written"] is None else ())
 
     def path_of(self, photo: Path, lightroom: bool = False) -> Path:
