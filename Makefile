@@ -12,7 +12,7 @@ test: .venv/installed
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
 test-all: .venv/installed
-	$(BIN)/pytest -n 2 --dist loadfile
+	CUTLINE_TEST_EXAMPLES=20 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

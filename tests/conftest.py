@@ -1,6 +1,7 @@
 """Real parts, set up once: a Prefect server, the demo's archive and a generated one."""
 
 import contextlib
+import gc
 import io
 import json
 import os
@@ -26,6 +27,7 @@ os.environ.update(XDG_STATE_HOME=PREFECT_HOME.name, OMP_NUM_THREADS="1", OPENBLA
 if (SHARED / "models").exists():
     os.environ.setdefault("CUTLINE_MODELS", str(SHARED / "models"))
 
+gc.set_threshold(50_000)  # with all these libraries loaded, each full collection is slow
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 

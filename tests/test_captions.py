@@ -242,6 +242,7 @@ def test_too_long_a_name_in_a_caption_is_refused(cutline):
     assert "limit of 200 characters" in cutline.error("ingest", studio.blank("a.jpg", xmp=studio.described(caption)))
 
 
+@pytest.mark.slow
 def test_without_the_encoder_plain_entities_serve_and_replace_no_reading(cutline, monkeypatch):
     def unavailable():
         raise models.ModelUnavailable("Set CUTLINE_MODELS.")

@@ -14,6 +14,7 @@ HEAVY = {"prefect", "spacy", "cv2", "sklearn"}
 AWKWARD = "=SUM(1) \"x\", it's'); DROP VIEW photos; --\n\x1b[2J[bold]é"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["--help"], ["sql", "FROM named_faces"], ["runs"], ["check"], ["use", "run-1"]])
 def test_commands_that_run_no_flow_import_nothing_heavy(generated, command):
     python = [sys.executable, "-X", "importtime", "-m", "cutline", "--archive", generated.archive.folder]

@@ -144,6 +144,7 @@ def test_a_context_is_whole_words(cutline):
     assert cutline.values("SELECT person FROM mentions ORDER BY photo_id") == ["Weller", "Ann Weller"]
 
 
+@pytest.mark.slow
 def test_a_person_has_one_name_in_every_view(cutline):
     def shown():
         views = ("named_faces", "mentions", "people", "assignments")

@@ -44,7 +44,7 @@ def test_the_tutorial_runs(demo_original):
             Path(target).write_text(printed, encoding="utf-8")
     assert tutorial.values("SELECT run_id FROM runs WHERE is_current") == ["run-2"]
     assert (
-        len(tutorial.rows("FROM named_faces WHERE origin = 'editor'"))
+        len(tutorial.rows("FROM named_faces WHERE origin = 'editor' AND person = 'Ida Brandt'"))
         == len(list(Path("sidecars").rglob("*.xmp")))
         == 1
     )

@@ -125,6 +125,7 @@ def test_an_answer_on_a_blurred_face_does_not_name_other_blurs(cutline):
     assert names_now(cutline)[:6] == [[ANN], *[[None, ANN]] * 5]
 
 
+@pytest.mark.slow
 def test_an_answer_under_one_spelling_does_not_count_against_another(cutline):
     named(cutline, ([1], ["The Boss", ANN]), *PORTRAITS)
     cutline.decide("face_id name", (face(0), "The Boss"))

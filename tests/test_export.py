@@ -25,6 +25,7 @@ def confirmed(cutline):
     return cutline
 
 
+@pytest.mark.slow
 def test_exiftool_finds_the_face_in_each_orientation(cutline, exiftool):
     photos = [studio.photo(f"wire/{n}.jpg", 1, 4, orientation=n) for n in range(1, 9)]
     before = [path.read_bytes() for path in photos]
@@ -82,6 +83,7 @@ def test_an_undone_name_does_not_come_back_through_cutlines_own_sidecar(confirme
     assert "1 outdated ones removed" in confirmed("export", "xmp", "wire").out
 
 
+@pytest.mark.slow
 def test_a_rebuilt_archive_keeps_the_sidecars_of_the_lost_one(confirmed):
     confirmed("export", "xmp", "wire")
     (rebuilt := Cutline("rebuilt"))("ingest", "wire")
@@ -106,6 +108,7 @@ def test_exiftool_reads_every_field(cutline, exiftool):
     assert outline["RbX"] + outline["RbW"] / 2 == pytest.approx(mwg["Area"]["X"], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_suggestion_that_lost_its_description_is_still_no_name(confirmed):
     confirmed("export", "xmp", "wire", "--min-confidence", "0.5")
     sidecar = Path("wire/a.jpg.xmp")
@@ -114,6 +117,7 @@ def test_a_suggestion_that_lost_its_description_is_still_no_name(confirmed):
     assert again.values("SELECT person FROM named_faces") == [NAME]
 
 
+@pytest.mark.slow
 def test_a_sidecars_copy_of_a_caption_never_hides_its_correction(confirmed):
     confirmed("export", "xmp", "wire")
     studio.photo("wire/a.jpg", 1, 4, caption="Ann Weller greets Jo Berg.")
@@ -121,6 +125,7 @@ def test_a_sidecars_copy_of_a_caption_never_hides_its_correction(confirmed):
     assert confirmed.values("SELECT caption FROM photos") == ["Ann Weller greets Jo Berg."]
 
 
+@pytest.mark.slow
 def test_a_mirror_keeps_its_layout_and_follows_its_photos(confirmed):
     def mirror():
         return confirmed("export", "xmp", "out").out, [str(path) for path in Path("out").rglob("*.xmp")]

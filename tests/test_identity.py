@@ -71,6 +71,7 @@ def test_different_people_are_neither_joined_nor_listed(cutline, one, other, fac
     assert cutline.rows(f"FROM possible_duplicates WHERE person = '{one}'") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("answer", "people"), [("merge", 1), ("keep_apart", 2)])
 def test_a_possible_duplicate_is_asked_about_once(cutline, answer, people):
     archive_of(cutline, (4, 1, "Steve Smith"), (1, None, "Steven Smith"))
@@ -83,6 +84,7 @@ def test_a_possible_duplicate_is_asked_about_once(cutline, answer, people):
     assert cutline.values(listed) == [] and len(cutline.rows("FROM people WHERE person LIKE 'Stev%'")) == people
 
 
+@pytest.mark.slow
 def test_a_known_spelling_means_the_known_person(cutline):
     archive_of(cutline, (6, 1, ANN), (1, 1, "Ann Marie Weller"), (4, 2, TOM), (1, 1, "Jo Berg"))
     cutline.decide("face_id name", (face(11), "Ann Marie Weller"))
@@ -92,6 +94,7 @@ def test_a_known_spelling_means_the_known_person(cutline):
         act(cutline, "rename", person_id=name_id(TOM), name="Ann Marie Weller")
 
 
+@pytest.mark.slow
 def test_a_new_spelling_does_not_take_over_a_well_known_person(cutline):
     archive_of(cutline, (6, 1, ANN), (1, 1, "Jo Berg"))
     cutline.decide("face_id name", (face(6), "Ann M. Weller"))
@@ -134,6 +137,7 @@ def split_off(cutline, *photos):
     return action, cutline.values(f"SELECT person_id FROM named_faces WHERE face_id = '{face(photos[0])}'")[0]
 
 
+@pytest.mark.slow
 def test_undoing_a_split_returns_every_face_although_the_namesake_has_an_id(cutline):
     archive_of(cutline, (6, 1, ANN))
     split, namesake = split_off(cutline, 0, 1)
@@ -143,6 +147,7 @@ def test_undoing_a_split_returns_every_face_although_the_namesake_has_an_id(cutl
     assert faces_by_person(cutline) == [(ANN, 6)]
 
 
+@pytest.mark.slow
 def test_not_a_person_takes_one_namesake_with_their_confirmed_faces_and_leaves_the_other(cutline):
     archive_of(cutline, (6, 1, ANN))
     act(cutline, "not_a_person", person_id=split_off(cutline, 0, 1)[1], sure=True)

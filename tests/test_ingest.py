@@ -44,7 +44,9 @@ def test_a_photo_twice_in_one_ingest_is_one_photo(cutline):
     cutline("check")
 
 
-@pytest.mark.parametrize("where", ["file", "resent", "sidecar", "manifest"])
+@pytest.mark.parametrize(
+    "where", ["file", *(pytest.param(where, marks=pytest.mark.slow) for where in ("resent", "sidecar", "manifest"))]
+)
 def test_a_corrected_caption_replaces_the_names_and_keeps_the_faces(cutline, wire, where):
     faces, source, caption = cutline.values(FACES), wire, "Tom Reyes waves at us."
     if where == "sidecar":
@@ -114,6 +116,7 @@ def test_reparse_applies_a_roster_without_touching_the_faces(cutline):
     assert cutline.values("SELECT mention FROM mentions") == ["Summer Rain"] and cutline.values(FACES) == faces
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("people", [(), (1,)], ids=["no faces", "no names"])
 def test_an_archive_with_nothing_to_name(cutline, people):
     assert "0 names given" in cutline("run", studio.photo("a.jpg", *people)).out

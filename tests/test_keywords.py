@@ -49,6 +49,7 @@ def test_neighbours_are_searched_in_blocks(monkeypatch):
     assert peak < 6000**2 / 4
 
 
+@pytest.mark.slow
 def test_photos_without_keywords_get_them_from_those_alike(cutline):
     rng, rows = np.random.default_rng(0), []
     for n, (word, colour) in enumerate(list(COLOURS.items()) * 9):

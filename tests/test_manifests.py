@@ -79,6 +79,7 @@ def test_the_clean_form(clean):
     assert second == ["0120", None, "2024-12-25", [], {"desk": "Sport"}, ["Ann Weller", "Tom O’Reyes"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMS)
 def test_each_form_gives_the_clean_tables(cutline, clean, name):
     path, form = clean[0] / name, FORMS[name]

@@ -64,6 +64,7 @@ def test_an_archive_never_falls_back_to_another_detector(generated, without_yune
     assert "CUTLINE_MODELS" in generated.error("ingest", studio.photo("a.jpg", 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch", ["n", 1])
 def test_a_users_embedder(cutline, batch):
     cutline("ingest", studio.photo("a.jpg", 1, 4), "--embedder", tiny_embedder("one.onnx", batch=batch))

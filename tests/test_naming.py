@@ -112,7 +112,8 @@ def test_too_few_pairs_are_said_to_be_so(cutline):
     assert "Euclidean" in cutline("learn", "--metric", "gmsl").err
 
 
-@pytest.mark.parametrize("features", ["sift", pytest.param("lbp", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("features", ["sift", "lbp"])
 def test_the_papers_features_are_computed_once_and_name_faces(demo, features):
     faces = demo.values("SELECT face_id FROM faces ORDER BY 1")
     assert "Computing" in demo("name", "--features", features, "--metric", "pca").err
@@ -206,6 +207,7 @@ def test_recrops_of_one_frame_count_as_one_photo(cutline):
     assert shares["Ann Weller"] == 0 < shares["Tom Reyes"]
 
 
+@pytest.mark.slow
 def test_aliases_override_and_keep_namesakes_apart(cutline):
     named(cutline, ([1], ["The Boss"]), ([2], ["Tom Reyes"]), ([3], ["Tom Reyes"]), ([1], ["Ann Weller"]))
     rows = [

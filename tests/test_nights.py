@@ -56,6 +56,7 @@ def test_a_photo_whose_names_have_gone_loses_them_in_the_run(generated):
     assert row["face_id"] in names(generated, "run-1")
 
 
+@pytest.mark.slow
 def test_a_full_run_comes_in_time_and_a_run_outlives_those_it_builds_on(cutline, monkeypatch):
     monkeypatch.setattr(job, "FULL_EVERY", 3)
     monkeypatch.setattr(runs, "NIGHTS_KEPT", 1)
@@ -69,6 +70,7 @@ def test_a_full_run_comes_in_time_and_a_run_outlives_those_it_builds_on(cutline,
     assert {file.tag for file in cutline.archive.catalogue().files if file.table == "proposals"} == {"run-4"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("upset", ["forget", "change the metric"])
 def test_where_the_last_run_cannot_be_built_on_all_is_named_again(generated, upset):
     drawn.add(generated.archive, NEW[:3])
@@ -88,7 +90,9 @@ def test_a_withdrawal_and_a_lost_cache_force_no_full_run(generated):
     generated("check")
 
 
-@pytest.mark.parametrize("options", [[], ["--method", "hungarian", "--no-priors"]])
+@pytest.mark.parametrize(
+    "options", [[], pytest.param(["--method", "hungarian", "--no-priors"], marks=pytest.mark.slow)]
+)
 def test_the_names_do_not_depend_on_the_shards(generated, monkeypatch, options):
     generated.decide("face_id name", *list(generated.truth.items())[:20:2])
     generated("name", *options)

@@ -180,6 +180,7 @@ def test_the_status_of_a_read_only_archive(cutline, wire):
         subprocess.run(["chmod", "-R", "u+w", cutline.archive.folder], check=True)
 
 
+@pytest.mark.slow
 def test_more_paths_than_prefect_can_record(flows, wire):
     paths = [wire / "a.jpg"] * 12_000
     assert len(str(paths)) > 2**19 and "1 added" in flows("ingest", *paths).out

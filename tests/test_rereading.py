@@ -34,6 +34,7 @@ def test_a_night_reads_again_once(cutline, old):
     assert "Reading captions again" not in night(cutline).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action", ["alias", "rename"])
 def test_an_alias_or_a_rename_holds_until_it_is_undone(cutline, old, action):
     decided = cutline.decide("action from name", (action, old, "William Brenner"))
@@ -50,6 +51,7 @@ def test_a_rejection_holds(cutline, old):
     assert cutline.values("SELECT mention FROM mentions") == ["Will Brenner"] and cutline.rows("FROM named_faces") == []
 
 
+@pytest.mark.slow
 def test_not_a_person_holds_until_it_is_undone(cutline, old):
     decided = cutline.decide("action name", ("not a person", old))
     assert cutline.rows("FROM mentions") == cutline.rows("FROM named_faces") == []

@@ -129,6 +129,7 @@ def test_a_namesake_is_split_off_and_the_two_can_be_told_apart(browser, cutline)
     assert cutline.values("SELECT count(*) FROM decisions") == [3]
 
 
+@pytest.mark.slow
 def test_an_alias_finds_its_person_and_an_undone_slip_leaves_no_trace(page, generated):
     known = drawn.name_of(0)
     generated.decide("name from", (known, "The O'Chief"))
@@ -213,6 +214,7 @@ def test_a_double_click_discards_one_group_and_others_keep_their_ticks(page, gen
     assert generated.values("SELECT count(DISTINCT action_id) FROM decisions") == [1]
 
 
+@pytest.mark.slow
 def test_a_photo_is_found_mended_and_withdrawn_and_its_text_stays_text(browser, cutline):
     name, caption = "Ann <b>Weller</b>", "Ann <b>Weller</b> {{ 7 * 7 }} x<img src=x onerror=alert(1)>"
     photo = studio.photo("a.jpg", 1)
@@ -338,6 +340,7 @@ def test_possible_duplicates_are_answered_with_one_key(browser, cutline):
         page.goto("/people")
         page.get_by_role("link", name="Possible duplicates").click()
         expect(page.locator(".duplicate")).to_have_count(2)
+        page.wait_for_load_state()
         page.keyboard.press("y")
         told(page, "Merged")
         page.keyboard.press("n")

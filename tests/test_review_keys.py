@@ -48,6 +48,7 @@ def test_one_key_takes_a_line_up_in_the_captions_order(browser, cutline):
     assert cutline.values("SELECT person FROM named_faces WHERE origin = 'editor' ORDER BY x") == [ANN, TOM, JO]
 
 
+@pytest.mark.slow
 def test_an_arrow_chooses_the_face_that_a_number_names(browser, cutline):
     archive_of(cutline, ([1, 2], [ANN, TOM]))
     with opened(browser, cutline) as page:
@@ -145,6 +146,7 @@ def test_keys_on_a_persons_page_include_lookalikes_and_ask_about_unseen_ticks(br
         told(page, f"1 face as not {ANN}")
 
 
+@pytest.mark.slow
 def test_a_stranger_who_is_unticked_in_a_group_is_recorded(page, generated):
     page.goto("/groups")
     page.locator(".group label").first.click()

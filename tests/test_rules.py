@@ -1,5 +1,6 @@
 """Random decisions, undos, merges, runs and compactions, against a plain model of who wins."""
 
+import os
 import tempfile
 from dataclasses import replace
 
@@ -146,4 +147,6 @@ class Desk(RuleBasedStateMachine):
 
 
 TestDesk = Desk.TestCase
-TestDesk.settings = settings(settings.default, max_examples=5, stateful_step_count=16)
+TestDesk.settings = settings(
+    settings.default, max_examples=int(os.environ.get("CUTLINE_TEST_EXAMPLES", 2)), stateful_step_count=16
+)

@@ -55,6 +55,7 @@ def test_evaluate_says_which_decisions_a_run_knew(generated):
     assert rows == [["run-1", "1", "no", "0.0"], ["run-2", "1", "yes", "1.0"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("metric", "then"), [("pca", "pca-2"), ("ldml-1", "ldml-1")])
 def test_a_night_keeps_the_users_choice_and_relearns_only_a_kind(cutline, metric, then):
     photos = drawn.photos(200)

@@ -60,6 +60,7 @@ def test_a_commit_flushes_the_drive_where_fsync_does_not(archive, monkeypatch):
     assert set(calls) == {51}
 
 
+@pytest.mark.slow
 def test_an_empty_archive_has_typed_empty_views(demo, tmp_path):
     empty = commit.create(Archive(tmp_path / "empty"))
     db, full = (stock_client(archive.folder, from_inside=False) for archive in (empty, demo.archive))
