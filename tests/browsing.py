@@ -27,10 +27,22 @@ def opened(browser, cutline, editor="desk"):
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
         page.on("response", lambda response: response.status < 500 or faults.append(response.url))
+        _press_keys_only_once_loaded(page)
         page.goto("/?token=secret")
         yield page
     server.should_exit = True
     assert faults == []
+
+
+def _press_keys_only_once_loaded(page):
+    """After following a link, a test is quick enough to press a key before the page's script has run."""
+    press = page.keyboard.press
+
+    def wait_and_press(key):
+        page.wait_for_load_state()
+        press(key)
+
+    page.keyboard.press = wait_and_press
 
 
 def told(page, text):

@@ -340,7 +340,6 @@ def test_possible_duplicates_are_answered_with_one_key(browser, cutline):
         page.goto("/people")
         page.get_by_role("link", name="Possible duplicates").click()
         expect(page.locator(".duplicate")).to_have_count(2)
-        page.wait_for_load_state()
         page.keyboard.press("y")
         told(page, "Merged")
         page.keyboard.press("n")
