@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from storage import views
 from storage.archive import AMONG, Archive, Batches, maintenance
 from storage.archive.commit import commit
 from storage.archive.vectors import vector_table
@@ -311,7 +312,12 @@ def readers(archive: Archive) -> set[str | None]:
 
 
 def files_of(archive: Archive, photo_ids: Collection[str]) -> list[Delivery]:
-    return archive.records(Delivery, f"FROM _files WHERE photo_id {AMONG} ORDER BY sequence", list(photo_ids))
+    # `_files` groups all deliveries by path. Evaluating it on only these photos' paths is much quicker.
+    query = f"""WITH _stored_deliveries AS (
+            FROM _stored_deliveries WHERE path IN (SELECT path FROM _stored_deliveries WHERE photo_id {AMONG})
+        )
+        FROM ({views.derived()["_files"]}) WHERE photo_id {AMONG} ORDER BY sequence"""
+    return archive.records(Delivery, query, list(photo_ids), list(photo_ids))
 
 
 def ids(archive: Archive, table: str) -> np.ndarray:
