@@ -6,6 +6,8 @@ import pytest
 
 from storage.ids import item_key
 from storage.subjects.photos import Delivery, FeedItem
+from tasks.sources.notices import CORRECTION
+from tasks.wire.items import Version, current_version
 from tasks.wire.matching import match
 
 
@@ -60,3 +62,14 @@ def test_an_items_key_keeps_its_query_but_not_the_requests_own():
     assert key("https://agency.example/content/1?qt=x&et=0a1") == key("https://agency.example/content/1?qt=y&et=1a1")
     assert key("A17", "Agency", is_newsml=True) == key("A17", is_newsml=True)
     assert key("17", "One") != key("17", "Other")
+
+
+def test_a_correction_in_a_picture_follows_the_feeds_version_of_the_same_moment():
+    first, second = (datetime(2026, 1, day, tzinfo=UTC) for day in (1, 2))
+    sent = [
+        item("a", 1, version=1, issued_at=first, caption="First."),
+        item("a", 2, version=2, issued_at=second, caption="Second."),
+        photo("a", 2, issued_at=second, notice=CORRECTION, caption="Corrected."),
+    ]
+    versions = [Version(metadata, (second,), metadata.path) for metadata in sent]
+    assert current_version(versions).metadata.caption == "Corrected."

@@ -69,3 +69,9 @@ def test_only_storage_names_a_private_view(package):
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
     ]
     assert naming.search("FROM _photos") and [(name, text) for name, text in texts if naming.search(text)] == []
+
+
+def test_an_earlier_archive_keeps_the_folder_that_it_exports_to_before_any_other_write(released):
+    released("export", "changes", "outbox")
+    released.decide("name", ("Ida Brandt",))
+    assert "No name has changed" in released("export", "changes", "outbox").out
