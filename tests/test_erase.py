@@ -101,3 +101,16 @@ def test_other_spellings_and_unnamed_faces_go_if_the_faces_agree_and_are_listed_
     assert "whose faces are the same: Zelda J. Quorvane" in said and "Among them are 1 without a name" in said
     assert "is erased under that name" in said and "cutline forget Quorvane" in said
     assert generated.values(f"SELECT face_id FROM faces WHERE face_id IN {ids}") == ids[3:]
+
+
+def test_a_withdrawn_photo_leaves_no_face_and_no_name_in_any_file(generated):
+    [face] = generated.rows("FROM named_faces LIMIT 1")
+    tables = ("pictures", "faces", "proposals")
+
+    def stored():
+        rows = "SELECT count(*) FROM _stored_{} WHERE photo_id = ?"
+        return [generated.archive.values(rows.format(table), face["photo_id"])[0] for table in tables]
+
+    assert all(stored())
+    generated("withdraw", face["photo_id"], "--yes")
+    assert stored() == [0, 0, 0]
