@@ -137,6 +137,12 @@ def test_a_surname_is_not_linked_to_a_spelling_that_is_itself_someone_else(cutli
     assert named(cutline, *[([1], ["Weller"])] * 4, *garbled, *tom) == [["Tom Weller"]] * 13
 
 
+def test_one_matching_face_does_not_join_a_full_name_whose_other_faces_differ(cutline):
+    other_tom, famous_tom = [([3], ["Tom Weller"])] * 5, [([1], ["Tom W. Weller"])] * 8
+    names = named(cutline, ([1], ["Tom Weller"]), *other_tom, *famous_tom)
+    assert names[:6] == [["Tom W. Weller"]] + [["Tom Weller"]] * 5
+
+
 def test_a_surname_stays_unlinked_between_twins(cutline):
     twins = [([1], ["Ann Weller"]), ([1], ["Maria Weller"])] * 12
     assert named(cutline, *[([1], ["Weller"])] * 3, *twins)[:3] == [["Weller"]] * 3
