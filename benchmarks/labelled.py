@@ -61,9 +61,16 @@ def lasting_workers() -> Workers:
 class Named:
     """An archive's naming, without a stored run."""
 
-    def __init__(self, archive: Archive, metric_id: str | None = None, method: str = "em", priors: bool = True) -> None:
+    def __init__(
+        self,
+        archive: Archive,
+        metric_id: str | None = None,
+        method: str = "em",
+        priors: bool = True,
+        searcher: index.Searcher | None = None,
+    ) -> None:
         metric_id = metric_id or learn_kind(archive, FEATURES[DEEP], DEEP, {}, Runner())
-        self.archive, self.searcher, self.workers = archive, index.of_faces(archive), lasting_workers()
+        self.archive, self.searcher, self.workers = archive, searcher or index.of_faces(archive), lasting_workers()
         self.scope = scope.everything(last_run.digests(archive, DEEP))
         self.problem = load(archive, self.scope, self.searcher, self.workers)
         embedded = self.problem.embedded(archive, Metric.load(archive, metric_id), features_for(archive, metric_id))
@@ -84,7 +91,7 @@ class Named:
         return found, rows.append_column("confidence", pa.array(found.confidence()))
 
     def groups(self) -> pa.Table:
-        return unnamed.group_rows(self.problem, self.scope, self.face_names(), self.searcher, self.workers)
+        return unnamed.group_rows(self.problem, self.scope, self.face_names(), self.workers)
 
     def names(self, least: float = MIN_CONFIDENCE) -> list[NamedFace]:
         return records(

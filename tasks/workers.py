@@ -20,7 +20,7 @@ from tasks.pool import Pool, open_pool
 T = TypeVar("T")
 SHARD_SIZE = 2**17  # edges, whose vectors take 64 MB
 SMALL = 2**20  # bytes: an array up to this size is simply copied
-WINDOW = 2**27  # bytes of a file that are mapped at once, when rows are picked from all over it
+WINDOW = 2**25  # bytes of a file that are mapped at once, when rows are picked from all over it
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,9 @@ class Workers:
         self._shared: dict[int, tuple[OnDisk, ArrayStore]] = {}  # by the id of an array that is still alive
 
     def map(self, step: Callable[..., T], shards: Iterable[Any], *shared: Any) -> Iterator[T]:
-        pa.default_memory_pool().release_unused()  # what earlier queries left, before the step needs memory of its own
+        # Give back what earlier steps freed, in Arrow's allocator and in numpy's, before this one needs memory.
+        pa.default_memory_pool().release_unused()
+        pa.system_memory_pool().release_unused()
         yield from self._pool.map(step, shards, *(map(self._by_reference, shared) if self._pool.is_remote else shared))
 
     def array_store(self) -> ArrayStore:

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
+import faiss
 import numpy as np
 import pytest
+from sklearn.neighbors import NearestNeighbors
 from test_naming import CROWD, LIKELY, named, names_now
 
 from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from gmsl.naming.groups import groups
-from gmsl.naming.neighbours import Neighbours
+from gmsl.naming.neighbours import Neighbours, add_reverse_neighbours
 from gmsl.naming.strangers import Strangers
 from storage.archive import Archive, index
 from storage.archive.commit import create
@@ -157,3 +159,31 @@ def test_one_correction_turns_a_real_couple_around(cutline, shared, yunet):
     cutline("name", *LIKELY)
     other = {left["person"]: right["person"], right["person"]: left["person"]}
     assert len(before) == 20 and cutline.values(who) == [other[person] for person in before]
+
+
+def test_a_face_gets_the_neighbour_that_found_it():
+    found = np.array([[7, 9], [9, 8], [8, -1]], np.int32)
+    distance = np.array([[0.1, 0.8], [0.6, 0.7], [0.5, 2]], np.float32)
+    add_reverse_neighbours(np.array([3, 7, 9]), found, distance)
+    assert found.tolist() == [[7, 9], [3, 9], [8, 7]]
+    assert distance == pytest.approx(np.array([[0.1, 0.8], [0.1, 0.6], [0.5, 0.6]]))
+
+
+def test_reverse_neighbours_add_nothing_to_an_exact_search():
+    points = np.random.default_rng(0).normal(size=(200, 8))
+    distance, found = NearestNeighbors(n_neighbors=5).fit(points).kneighbors()
+    completed = found.copy()
+    add_reverse_neighbours(np.arange(200), completed, distance)
+    assert (completed == found).all()
+
+
+def test_an_index_that_searches_fewer_cells_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "EXACT_UP_TO", 100)
+    drawn.add(archive := Archive(tmp_path), CROWD)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(index, "PROBES", 16)
+        index.of_faces(archive)
+    index.of_faces(archive)
+    [file] = (tmp_path / "index").iterdir()
+    rebuilt = faiss.read_index(str(file))
+    assert faiss.extract_index_ivf(rebuilt).nprobe == index.PROBES

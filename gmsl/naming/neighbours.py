@@ -88,6 +88,25 @@ class Neighbourhood:
         return people, chances
 
 
+def add_reverse_neighbours(faces: np.ndarray, found: np.ndarray, distance: np.ndarray) -> None:
+    """Improve the result of an approximate search in place: if one face found another, the other may have it too.
+
+    `faces` are the sorted numbers of the faces that were searched for. `found` and `distance` are (faces, k), with the
+    nearest first. The result of an exact search does not change.
+    """
+    row_of = np.full(max(found.max(initial=0), faces.max(initial=0)) + 2, -1, np.int32)  # the last is for a -1
+    row_of[faces] = np.arange(len(faces))
+    for rank in range(found.shape[1]):
+        other, apart = row_of[found[:, rank]], distance[:, rank].copy()
+        own = np.flatnonzero((other >= 0) & (apart < distance[other, -1]))
+        own = own[~(found[other[own]] == faces[own, None]).any(1)]
+        rows, first = np.unique(other[own], return_index=True)
+        found[rows, -1], distance[rows, -1] = faces[own[first]], apart[own[first]]
+        order = np.argsort(distance[rows], axis=1, kind="stable")
+        found[rows] = np.take_along_axis(found[rows], order, 1)
+        distance[rows] = np.take_along_axis(distance[rows], order, 1)
+
+
 def recurrence(g: Graph, faces: slice, person: np.ndarray, caption: CaptionCues, around: Neighbourhood) -> np.ndarray:
     """Count how often each edge's face recurs in other photos, as (edges, 4).
 

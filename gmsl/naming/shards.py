@@ -141,8 +141,8 @@ class PhotoShards:
         self.graph, self.layout, self.caption, self.priors, self.workers = graph, layout, caption, priors, workers
         self._scene = _Scene(graph.face_photo, graph.slot_photo, layout, caption, priors)
         extents = [self._extent(edges) for edges in cuts(graph.first_edge, len(graph), workers.shard_size)]
-        self._keep = workers.array_store()
-        self._shards = list(zip(extents, workers.map(_cues, extents, self._scene, self._keep), strict=True))
+        self.store = workers.array_store()  # for large arrays that only the shards read
+        self._shards = list(zip(extents, workers.map(_cues, extents, self._scene, self.store), strict=True))
 
     def each(self, step: Callable[..., T], naming: Naming, *shared: Any) -> Iterator[T]:
         """Return `step(shard, *shared)` for each shard."""

@@ -102,7 +102,8 @@ class Sweeps:
     def _prepare(self, person: np.ndarray, settled: np.ndarray) -> None:
         is_first = not len(self.naming.person)
         self._update(person=person, settled=settled)
-        recurs, listed = self.photos.map(_recurrence_and_lineups, self.naming, self._neighbourhood.with_people(person))
+        around = self._neighbourhood.with_people(person)
+        recurs, listed = map(self.photos.store, self.photos.map(_recurrence_and_lineups, self.naming, around))
         self._update(recurs=recurs, listed=listed)
         if is_first:
             self._update(anchors=anchored(self.photos, self._faces, person, settled))

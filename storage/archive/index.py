@@ -22,7 +22,9 @@ from storage.disk.features import DEEP
 
 EXACT_UP_TO = 30_000  # vectors. Up to here, comparing each with all the others takes only seconds
 CELL = 512  # vectors in each cell (inverted list) of a larger index, when it is built
-PROBES = 16  # cells searched for each vector
+# Cells searched for each vector. With fewer, the first half of the Yahoo photos gets more wrong names in
+# benchmarks/neighbours.py than with an exact search.
+PROBES = 64
 RECENT_SHARE = 0.1
 
 # From row numbers to blocks of (positions among them, vectors).
@@ -99,12 +101,18 @@ def _lacking(path: Path, keys: np.ndarray) -> np.ndarray:
     except (RuntimeError, MemoryError):
         index = None
     if index:
-        cells = _faiss().try_extract_index_ivf(index)
         rows = np.flatnonzero(~pc.is_in(keys, pa.array(_keys_in(index))).to_numpy(False))
-        if len(keys) - len(rows) == index.ntotal and len(keys) <= (4 * CELL * cells.nlist if cells else EXACT_UP_TO):
+        has_other_keys = len(keys) - len(rows) < index.ntotal
+        if _suits(index, len(keys)) and not has_other_keys:
             return rows
     path.unlink(missing_ok=True)
     return np.arange(len(keys))
+
+
+def _suits(index: Any, size: int) -> bool:
+    """Return whether an index can hold this many vectors, and searches as thoroughly as a new one would."""
+    cells = _faiss().try_extract_index_ivf(index)
+    return size <= 4 * CELL * cells.nlist and cells.nprobe == PROBES if cells else size <= EXACT_UP_TO
 
 
 def _extend(path: Path, keys: np.ndarray, read: Read) -> None:
@@ -126,9 +134,10 @@ def _trained(size: int, read: Read) -> Any:
         return faiss.index_factory(length, "IDMap,Flat")
     # Cells are found through an HNSW graph, also in training, or the time would grow with the square of the size. A
     # cell's members are ranked by 4-bit codes, and the best of them again by 8-bit codes.
-    codes = f"PQ{length if length % 4 else length // 4}x4fs"
+    codes = f"PQ{length if length % 2 else length // 2}x4fs"
     cells = faiss.index_factory(length, f"IVF{size // CELL + 1}_HNSW16,{codes}")
     cells.nprobe, cells.cp.niter, cells.cp.min_points_per_centroid = PROBES, 5, 1
+    faiss.downcast_index(cells.quantizer).hnsw.efSearch = PROBES
     cells.quantizer_trains_alone = 0
     cells.cp.spherical = True  # otherwise the cells near the centre would attract most of the vectors
     centred = faiss.IndexPreTransform(faiss.CenteringTransform(length), cells)

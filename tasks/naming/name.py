@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from storage.archive import Archive, index
-from storage.archive.index import Searcher
 from storage.archive.snapshot import Snapshot
 from storage.disk.features import DEEP
 from storage.jobs import last_run, naming_input
@@ -40,11 +39,10 @@ def name_archive(
     with workers_for(archive, dask) as workers:
         selected = scope.since(snapshot, last, digests, searcher, workers) if last else scope.everything(digests)
         problem = load(snapshot, selected, searcher, workers)
-        searcher.release()
         faces = problem.embedded(snapshot, Metric.load(snapshot, metric_id), features)
         fitted = runs.fitted(snapshot, selected.builds_on.run_id) if selected.builds_on else None
         solution = solve(problem, faces, naming.method, naming.priors, workers, fitted)
-        results = _results(snapshot, selected, problem, solution, naming.min_confidence, searcher, workers)
+        results = _results(snapshot, selected, problem, solution, naming.min_confidence, workers)
         results["digests"] = [digests]
         stored = {table: map(selected.kept_rows, parts) for table, parts in results.items()}
         origin = runs.origin(snapshot, metric_id, nightly, selected.builds_on)
@@ -57,7 +55,6 @@ def _results(
     problem: Problem,
     solution: Solution,
     threshold: float,
-    searcher: Searcher,
     workers: Workers,
 ) -> dict[str, Iterable[pa.Table]]:
     """Return the rows of each of a run's tables. The largest tables are generated while they are written."""
@@ -66,16 +63,14 @@ def _results(
     names = unnamed.FaceNames.of(problem, solution, proposed)
     is_likely, is_clear = solution.photos.map(proposals.by_caption_alone, solution.naming)
     mentioned = naming_input.people_in(archive, selected.solved, links)
-    results = {
+    return {
         "proposals": proposals.rows(problem, solution, proposed),
         "links": [links],
         "lookalikes": unnamed.lookalike_rows(problem, solution, names, is_likely),
         "duplicates": [questions.duplicates(mentioned, names, problem.nearest, workers)],
-        "namesakes": [questions.namesakes(problem, solution, is_clear, searcher, workers)],
-        "groups": [unnamed.group_rows(problem, selected, names, searcher, workers)],
+        "namesakes": [questions.namesakes(problem, solution, is_clear, workers)],
+        "groups": [unnamed.group_rows(problem, selected, names, workers)],
     }
-    searcher.release()
-    return results
 
 
 def names_by_cosine(archive: Archive, dask: str | None = None) -> pa.Table:
@@ -89,7 +84,6 @@ def names_by_cosine(archive: Archive, dask: str | None = None) -> pa.Table:
     everything = scope.everything(last_run.digests(snapshot, DEEP))
     with workers_for(archive, dask) as workers:
         problem = load(snapshot, everything, searcher, workers)
-        searcher.release()
         solution = solve(problem, problem.embedded(snapshot, cosine, DEEP), METHOD, True, workers)
         proposed = proposals.propose(problem, solution, MIN_CONFIDENCE)
         rows = (part.select(["face_id", "person_id", "person"]) for part in proposals.rows(problem, solution, proposed))

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from gmsl.naming.groups import groups, independent_parts
-from gmsl.naming.neighbours import LIKELY, NEIGHBOURS, Neighbours
+from gmsl.naming.neighbours import LIKELY, NEIGHBOURS, Neighbours, add_reverse_neighbours
 from gmsl.naming.shards import joined
 from gmsl.naming.strangers import COHORT, Strangers, widening
 from storage.archive import Archive, index
 from storage.archive.index import Searcher, face_ids_of, keys_of, places_of
 from storage.jobs import naming_input
-from tasks.workers import Workers
+from tasks.workers import ArrayStore, Workers
 
 BLOCK = 2**14  # faces that are searched for at once. It is fixed, since the rounding of a distance depends on it
 
@@ -25,7 +25,7 @@ class NearestFaces:
     """
 
     keys: np.ndarray  # a hash of each face's id
-    position: np.ndarray  # in the index
+    vectors: np.ndarray  # (faces, d) deep features of unit length. It may be a file, which supports only indexing
     photo: np.ndarray  # a row of `photo_ids`
     photo_ids: pa.Array
     quality: np.ndarray
@@ -34,12 +34,16 @@ class NearestFaces:
     strangers: Strangers
 
     @classmethod
-    def of(cls, archive: Archive, photo_ids: pa.Table, searcher: Searcher, workers: Workers) -> "NearestFaces":
-        """Find the neighbours of the faces in these photos."""
+    def of(
+        cls, archive: Archive, photo_ids: pa.Table, searcher: Searcher, workers: Workers, array_store: ArrayStore
+    ) -> "NearestFaces":
+        """Find the neighbours of the faces in these photos. The result needs the `array_store`, but not the index."""
         indexed = searcher.keys()
         asked = places_of(keys_of(naming_input.faces_in(archive, photo_ids)["face_id"]), indexed)
         asked = np.sort(asked[asked >= 0])
         found, distance = joined(workers.map(_nearest, _blocks(asked), searcher))
+        searcher.release()
+        add_reverse_neighbours(asked, found, distance)
         is_seen = np.zeros(len(indexed) + 1, bool)
         is_seen[asked] = is_seen[found] = True
 
@@ -51,8 +55,10 @@ class NearestFaces:
         photos = shown["photo_id"].combine_chunks().dictionary_encode()
         photo = photos.indices.to_numpy()
         cohort = _cohort(searcher, indexed)
+        vectors = array_store.stacked(map(searcher.vectors, _blocks(position)))
+        searcher.release()
         strangers = Strangers.among(cohort)
-        crowding = joined(workers.map(_crowding, _blocks(position), searcher, strangers, cohort))
+        crowding = joined(workers.map(_crowding, _blocks(np.arange(len(keys))), vectors, strangers, cohort))
         row = np.full(len(indexed) + 1, -1, np.int32)
         row[position] = np.arange(len(position))
 
@@ -63,7 +69,7 @@ class NearestFaces:
             closeness = strangers.closeness(distance[some], (crowding[own, None] + crowding[other]) / 2)
             neighbours.face[own] = np.where(is_kept, other, -1)
             neighbours.closeness[own] = is_kept * closeness / widening(quality[own, None], quality[other])
-        return cls(keys, position, photo, photos.dictionary, quality, crowding, neighbours, strangers)
+        return cls(keys, vectors, photo, photos.dictionary, quality, crowding, neighbours, strangers)
 
     def rows_of(self, face_ids: pa.ChunkedArray) -> np.ndarray:
         """Return each face's row, or -1 for a face without deep features."""
@@ -72,15 +78,12 @@ class NearestFaces:
     def table(self, rows: np.ndarray) -> pa.Table:
         return pa.table({"face_id": face_ids_of(self.keys[rows]), "photo_id": self.photo_ids.take(self.photo[rows])})
 
-    def grouped(self, rows: np.ndarray, links: Neighbours, searcher: Searcher, workers: Workers) -> np.ndarray:
+    def grouped(self, rows: np.ndarray, links: Neighbours, workers: Workers) -> np.ndarray:
         """Cluster these faces. Return each one's label, which is the position in `rows` of one member of its group."""
         parts = independent_parts(links, workers.shard_size // 4)
         label = np.arange(len(rows))
-        shards = (
-            (links.among(part), self.position[rows[part]], self.crowding[rows[part]], self.photo[rows[part]])
-            for part in parts
-        )
-        for part, found in zip(parts, workers.map(_groups, shards, searcher, self.strangers), strict=True):
+        shards = ((links.among(part), rows[part], self.crowding[rows[part]], self.photo[rows[part]]) for part in parts)
+        for part, found in zip(parts, workers.map(_groups, shards, self.vectors, self.strangers), strict=True):
             label[part] = part[found]
         return label
 
@@ -92,9 +95,8 @@ def likely_the_same(face_ids: pa.ChunkedArray, searcher: Searcher, workers: Work
     cohort = _cohort(searcher, indexed)
     rows = np.flatnonzero(position >= 0)
     strangers = Strangers.among(cohort)
-    blocks = _blocks(position[rows])
-    found, distance = joined(workers.map(_nearest, blocks, searcher))
-    crowding = joined(workers.map(_crowding, blocks, searcher, strangers, cohort))
+    found, distance = joined(workers.map(_nearest, _blocks(position[rows]), searcher))
+    crowding = np.concatenate([strangers.crowding(searcher.vectors(some), cohort) for some in _blocks(position[rows])])
     face, rank = np.nonzero((strangers.closeness(distance, crowding[:, None]) > LIKELY) & (found >= 0))
     return rows[face], face_ids_of(indexed[found[face, rank]])
 
@@ -116,14 +118,12 @@ def _nearest(positions: np.ndarray, searcher: Searcher) -> tuple[np.ndarray, np.
     return found[:, 1:], distance[:, 1:]  # the first is the face itself
 
 
-def _crowding(positions: np.ndarray, searcher: Searcher, strangers: Strangers, cohort: np.ndarray) -> np.ndarray:
-    index.use_one_thread()
-    return strangers.crowding(searcher.vectors(positions), cohort[:])
+def _crowding(rows: np.ndarray, vectors: np.ndarray, strangers: Strangers, cohort: np.ndarray) -> np.ndarray:
+    return strangers.crowding(vectors[rows], cohort[:])
 
 
 def _groups(
-    shard: tuple[Neighbours, np.ndarray, np.ndarray, np.ndarray], searcher: Searcher, strangers: Strangers
+    shard: tuple[Neighbours, np.ndarray, np.ndarray, np.ndarray], vectors: np.ndarray, strangers: Strangers
 ) -> np.ndarray:
-    index.use_one_thread()
-    links, positions, crowding, photo = shard
-    return groups(links, searcher.vectors(positions), strangers, crowding, photo)
+    links, rows, crowding, photo = shard
+    return groups(links, vectors[rows], strangers, crowding, photo)

@@ -32,7 +32,7 @@ class Problem(naming_input.Numbered):
     nearest: NearestFaces
     neighbourhood: Neighbourhood
     last_results: pa.Table  # the last run's results for the neighbouring faces whose photos this run does not store
-    array_store: ArrayStore  # owns the files that the tables are mapped from
+    array_store: ArrayStore  # owns the files that the tables and the vectors are read from
 
     def settled(self, person: np.ndarray) -> np.ndarray:
         """Return (edges,) values, given who each slot is: +1 where an edge must hold, and below 0 where it must not."""
@@ -83,8 +83,8 @@ class _Rearranged:
 
 def load(archive: Archive, scope: Scope, searcher: Searcher, workers: Workers, *, decided: bool = True) -> Problem:
     """Load a scope. If `decided` is false, editors' decisions on faces are left out."""
-    nearest = NearestFaces.of(archive, scope.solved, searcher, workers)
     array_store = workers.array_store()
+    nearest = NearestFaces.of(archive, scope.solved, searcher, workers, array_store)
     numbered = naming_input.read(archive, scope.solved, array_store.table, decided=decided)
 
     def of_faces(*columns: str) -> list[np.ndarray]:

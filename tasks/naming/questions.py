@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmsl.naming.neighbours import LIKELY, Neighbours
-from storage.archive.index import Searcher
 from tasks.naming.nearest import NearestFaces
 from tasks.naming.problem import Problem
 from tasks.naming.similar_names import CANDIDATES, Name, Spellings, keys_of, similar_pairs
@@ -81,9 +80,7 @@ def _may_be_one(later: list[Name], earlier: list[Name]) -> bool:
     return may_be(earlier[0], later[0]) or contains_alike(earlier[0], later[0])
 
 
-def namesakes(
-    problem: Problem, solution: Solution, by_caption: np.ndarray, searcher: Searcher, workers: Workers
-) -> pa.Table:
+def namesakes(problem: Problem, solution: Solution, by_caption: np.ndarray, workers: Workers) -> pa.Table:
     """Find the names whose captions point at two clearly different people, and return the faces of the less frequent
     one.
     """
@@ -96,12 +93,12 @@ def namesakes(
     face, person = g.face[edges[often]], person[often]
     near = nearest.neighbours.among(row[face])
     within_a_name = Neighbours(near.face, near.closeness * (person[near.face] == person[:, None]))
-    group = nearest.grouped(row[face], within_a_name, searcher, workers)
+    group = nearest.grouped(row[face], within_a_name, workers)
 
     apart = []
     for largest, *others in _attested_groups(group, person, problem.layout.frame[face]):
         for members in others:
-            means = [searcher.vectors(nearest.position[row[face[some]]]).mean(0) for some in (largest, members)]
+            means = [nearest.vectors[row[face[some]]].mean(0) for some in (largest, members)]
             distance = np.sqrt(max(2 - 2 * means[0] @ means[1], 0))
             if nearest.strangers.closeness(distance, nearest.crowding[row[face[largest + members]]].mean()) < DIFFERENT:
                 apart += members

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmsl.naming.lookalikes import Lookalikes, lookalikes
-from storage.archive.index import Searcher
 from tasks.naming.problem import Problem
 from tasks.naming.proposals import Proposals
 from tasks.naming.scope import Scope
@@ -80,7 +79,7 @@ def lookalike_rows(
         yield rows.filter(confidence >= MIN_LIKENESS)
 
 
-def group_rows(problem: Problem, scope: Scope, names: FaceNames, searcher: Searcher, workers: Workers) -> pa.Table:
+def group_rows(problem: Problem, scope: Scope, names: FaceNames, workers: Workers) -> pa.Table:
     """Return the rows of the groups of unnamed faces.
 
     A group keeps the number that one of its faces had in the last run. That joins it with its members in the photos
@@ -89,7 +88,7 @@ def group_rows(problem: Problem, scope: Scope, names: FaceNames, searcher: Searc
     nearest = problem.nearest
     last = problem.last_results.select(["face_id", "group"]).drop_null()
     rows = np.flatnonzero((nearest.quality >= MIN_QUALITY) & ~names.is_given[:-1])
-    label = nearest.grouped(rows, nearest.neighbours.among(rows), searcher, workers)
+    label = nearest.grouped(rows, nearest.neighbours.among(rows), workers)
     has_company = np.bincount(label)[label] > 1
     rows = rows[has_company]
     group = np.unique(label[has_company], return_inverse=True)[1]
