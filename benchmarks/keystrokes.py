@@ -29,10 +29,13 @@ class Editor:
         self.unlabelled = set(wire.photo_ids) - set(wire.labels)
 
     def person_of(self, photo_id: str, face_id: str) -> Person | None:
-        """Who the face is, among the people whom its photo mentions."""
+        """Who the face is, among the people whom its photo mentions. A proposal that the labels cannot judge stands."""
+        proposed = self.archive.values("SELECT person_id FROM _proposals WHERE face_id = ?", face_id)
         mentions = people.mentioned_in(self.archive, [photo_id])
-        right = (one for one in mentions if self.wire.is_right(photo_id, face_id, one.mention))
-        return next((Person(one.person_id, one.person) for one in right), None)
+        verdicts = [(one, self.wire.is_right(photo_id, face_id, one.mention)) for one in mentions]
+        right = [one for one, verdict in verdicts if verdict]
+        unjudged = [one for one, verdict in verdicts if verdict is None and one.person_id in proposed]
+        return next((Person(one.person_id, one.person) for one in right + unjudged), None)
 
     def agrees(self, photo_id: str, face_id: str, person_id: str | None) -> bool:
         person = self.person_of(photo_id, face_id)
