@@ -15,8 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from studio import delimited
 
+from storage.errors import CutlineError
+from storage.subjects.faces import Box
 from tasks.sources.dates import DateColumn
 from tasks.sources.manifest import Manifest
+from tasks.sources.sheet import SheetRow
 
 HEADER = ["image", "caption", "names", "keywords", "date", "id", "desk"]
 ROWS = [
@@ -142,3 +145,10 @@ def test_any_caption_comes_through(tmp_path_factory, caption, delimiter):
     path = tmp_path_factory.mktemp("any") / "m.csv"
     path.write_bytes(delimited([["image", "caption"], ["a.jpg", caption]], delimiter=delimiter).encode())
     assert [entry for _, _, entry in Manifest(path, {})] == [{"caption": caption.strip()}]
+
+
+@pytest.mark.parametrize("x", ["1,220", "1.220"])
+def test_a_box_with_a_thousands_separator_is_refused(x):
+    assert SheetRow(x="1220,4", y="64.125", w="9", h="9").box() == Box(1220, 64, 9, 9)
+    with pytest.raises(CutlineError, match="thousands separator"):
+        SheetRow(x=x, y="1", w="9", h="9").box()

@@ -4,6 +4,7 @@ They have fixed headers, and may be in any format that a manifest may.
 """
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -41,6 +42,8 @@ class SheetRow(dict[str, str]):
         return CutlineError(f"{self.where}: {message}")
 
     def box(self) -> Box:
+        if unclear := next((self[side] for side in "xywh" if re.fullmatch(r"[1-9][.,]\d{3}", self[side])), None):
+            raise self.error(f"{unclear} may or may not have a thousands separator. Write it as a whole number.")
         try:
             return Box(*(round(float(self[side].replace(",", "."))) for side in "xywh"))
         except (ValueError, OverflowError):
