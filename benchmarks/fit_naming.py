@@ -29,7 +29,7 @@ def examples_of(labelled: Labelled, photo_ids: set[str] | None, weight: float) -
     with labelled.part(photo_ids) as archive:
         named = Named(archive)
     problem, solution, first = named.problem, named.solution, set(labelled.halves[0])
-    edges = np.flatnonzero(solution.chances.doubted > confidence.LEAST)
+    edges = np.flatnonzero(solution.chances.doubted[:] > confidence.LEAST)
     faces = problem.faces.take(problem.graph.face[edges]).to_pylist()
     mentions = problem.slots["mention"].take(problem.graph.slot[edges]).to_pylist()
     verdicts = [

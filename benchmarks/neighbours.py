@@ -30,8 +30,9 @@ def with_strangers(real: Searcher, folder: Path) -> Searcher:
 
 def sure_pairs(named: Named, least: float = SURE) -> set[tuple[int, int]]:
     nearest = named.problem.nearest
-    face, rank = np.nonzero(nearest.neighbours.closeness > least)
-    return set(zip(nearest.keys[face], nearest.keys[nearest.neighbours.face[face, rank]], strict=True))
+    neighbours = nearest.neighbours[:]
+    face, rank = np.nonzero(neighbours.closeness > least)
+    return set(zip(nearest.keys[face], nearest.keys[neighbours.face[face, rank]], strict=True))
 
 
 def rows_of(label: str, labelled: Labelled) -> list[list[object]]:

@@ -20,7 +20,7 @@ from tasks.pool import Pool, open_pool
 T = TypeVar("T")
 SHARD_SIZE = 2**17  # edges, whose vectors take 64 MB
 SMALL = 2**20  # bytes: an array up to this size is simply copied
-WINDOW = 2**25  # bytes of a file that are mapped at once, when rows are picked from all over it
+WINDOW = 2**26  # bytes of a file that are mapped at once, when rows are picked from all over it
 
 
 @dataclass(frozen=True)

@@ -29,12 +29,12 @@ def lookalikes(
     The last three arguments are (faces,): the person whom each face is named as or -1, the confidence of that, and the
     face's quality.
     """
-    near = neighbours.face[face]
-    votes = neighbours[face].same() * np.where(person[near] >= 0, sureness[near], 0).astype(np.float32)
+    own = neighbours[face]
+    votes = own.same() * np.where(person[own.face] >= 0, sureness[own.face], 0).astype(np.float32)
     heard = votes.max(1, initial=0) > 0.1
-    face, votes = face[heard], votes[heard]
-    near = neighbours.face[face]
-    closeness = neighbours.closeness[face].astype(np.float32)
+    face, own, votes = face[heard], own[heard], votes[heard]
+    near = own.face
+    closeness = own.closeness.astype(np.float32)
     named = np.where(near >= 0, person[near], -1)
     totals = np.einsum("fij,fj->fi", named[:, :, None] == named[:, None], votes)
     first = totals.argmax(1)[:, None]  # the nearest of the likeliest person's faces
@@ -43,11 +43,11 @@ def lookalikes(
     inputs = {
         "nearest": np.take_along_axis(closeness, first, 1)[:, 0].clip(max=10),
         "votes": np.log1p((votes * theirs).sum(1)),
-        "sure votes": np.log1p((neighbours[face].same(SURE) * theirs).sum(1)),
+        "sure votes": np.log1p((own.same(SURE) * theirs).sum(1)),
         "their share": theirs.mean(1),
         "rivals": np.log1p((votes * ~theirs).sum(1)),
         "nearest rival": np.where(theirs | (named < 0), 0, closeness).max(1).clip(2, 10),
-        "unnamed": np.log1p((neighbours[face].same() * (named < 0)).sum(1)),
+        "unnamed": np.log1p((own.same() * (named < 0)).sum(1)),
         "sureness": (sureness[near] * theirs).max(1),
         "quality": quality[face],
         "their quality": quality[nearest_of_theirs],

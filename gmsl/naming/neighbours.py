@@ -27,7 +27,7 @@ class Neighbours:
     def none(cls, faces: int, k: int) -> "Neighbours":
         return cls(np.full((faces, k), -1, np.int32), np.zeros((faces, k), np.float16))
 
-    def __getitem__(self, rows: np.ndarray | tuple) -> "Neighbours":
+    def __getitem__(self, rows: np.ndarray | slice | tuple) -> "Neighbours":
         return Neighbours(self.face[rows], self.closeness[rows])
 
     def same(self, level: float = LIKELY) -> np.ndarray:
@@ -36,7 +36,7 @@ class Neighbours:
     def among(self, rows: np.ndarray) -> "Neighbours":
         """Restrict the neighbours to some faces, renumbered from 0. A row of -1 has no neighbours."""
         known = rows >= 0
-        place = np.full(len(self.face) + 1, -1, np.int32)  # the last is for a neighbour of -1
+        place = np.full(self.face.shape[0] + 1, -1, np.int32)  # the last is for a neighbour of -1
         place[rows[known]] = np.flatnonzero(known)
         some = self.none(len(rows), self.face.shape[1])
         some.face[known], some.closeness[known] = place[self.face[rows[known]]], self.closeness[rows[known]]

@@ -6,7 +6,7 @@ No result depends on where the shards are cut.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
@@ -45,9 +45,9 @@ def cuts(starts: np.ndarray, total: int, size: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(bounds)]
 
 
-def rows_of(arrays: T, rows: slice) -> T:
-    """Select rows from a dataclass whose fields are all arrays."""
-    return replace(arrays, **{field.name: getattr(arrays, field.name)[rows] for field in fields(arrays)})  # type: ignore
+def map_arrays(function: Callable[[np.ndarray], np.ndarray], arrays: T) -> T:
+    """Apply a function to each field of a dataclass whose fields are all arrays."""
+    return replace(arrays, **{name: function(array) for name, array in vars(arrays).items()})  # type: ignore[type-var]
 
 
 def joined(parts: Iterable[Any]) -> Any:
@@ -131,7 +131,9 @@ class _Scene:
     def part(self, extent: Extent) -> tuple[Graph, Layout, CaptionCues]:
         first = extent.photos.start
         graph = Graph(self.face_photo[extent.faces] - first, self.slot_photo[extent.slots] - first)
-        return graph, rows_of(self.layout, extent.faces), rows_of(self.caption, extent.slots)
+        layout = map_arrays(lambda of_faces: of_faces[extent.faces], self.layout)
+        caption = map_arrays(lambda of_slots: of_slots[extent.slots], self.caption)
+        return graph, layout, caption
 
 
 class PhotoShards:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from gmsl.naming.groups import groups, independent_parts
 from gmsl.naming.neighbours import LIKELY, NEIGHBOURS, Neighbours, add_reverse_neighbours
-from gmsl.naming.shards import joined
+from gmsl.naming.shards import joined, map_arrays
 from gmsl.naming.strangers import COHORT, Strangers, widening
 from storage.archive import Archive, index
 from storage.archive.index import Searcher, face_ids_of, keys_of, places_of
@@ -30,7 +30,7 @@ class NearestFaces:
     photo_ids: pa.Array
     quality: np.ndarray
     crowding: np.ndarray
-    neighbours: Neighbours
+    neighbours: Neighbours  # its arrays may be files too
     strangers: Strangers
 
     @classmethod
@@ -41,7 +41,7 @@ class NearestFaces:
         indexed = searcher.keys()
         asked = places_of(keys_of(naming_input.faces_in(archive, photo_ids)["face_id"]), indexed)
         asked = np.sort(asked[asked >= 0])
-        found, distance = joined(workers.map(_nearest, _blocks(asked), searcher))
+        found, distance = _search(asked, searcher, workers)
         searcher.release()
         add_reverse_neighbours(asked, found, distance)
         is_seen = np.zeros(len(indexed) + 1, bool)
@@ -69,6 +69,7 @@ class NearestFaces:
             closeness = strangers.closeness(distance[some], (crowding[own, None] + crowding[other]) / 2)
             neighbours.face[own] = np.where(is_kept, other, -1)
             neighbours.closeness[own] = is_kept * closeness / widening(quality[own, None], quality[other])
+        neighbours = map_arrays(array_store, neighbours)
         return cls(keys, vectors, photo, photos.dictionary, quality, crowding, neighbours, strangers)
 
     def rows_of(self, face_ids: pa.ChunkedArray) -> np.ndarray:
@@ -95,7 +96,7 @@ def likely_the_same(face_ids: pa.ChunkedArray, searcher: Searcher, workers: Work
     cohort = _cohort(searcher, indexed)
     rows = np.flatnonzero(position >= 0)
     strangers = Strangers.among(cohort)
-    found, distance = joined(workers.map(_nearest, _blocks(position[rows]), searcher))
+    found, distance = _search(position[rows], searcher, workers)
     crowding = np.concatenate([strangers.crowding(searcher.vectors(some), cohort) for some in _blocks(position[rows])])
     face, rank = np.nonzero((strangers.closeness(distance, crowding[:, None]) > LIKELY) & (found >= 0))
     return rows[face], face_ids_of(indexed[found[face, rank]])
@@ -110,6 +111,19 @@ def _cohort(searcher: Searcher, keys: np.ndarray) -> np.ndarray:
 
 def _blocks(rows: np.ndarray) -> list[np.ndarray]:
     return np.array_split(rows, len(rows) // BLOCK + 1)
+
+
+def _search(positions: np.ndarray, searcher: Searcher, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (faces, k) positions and distances of these faces' neighbours.
+
+    The arrays are filled block by block, since concatenating the blocks would take twice the memory.
+    """
+    found = np.empty((len(positions), NEIGHBOURS), np.int32)
+    distance = np.empty(found.shape, np.float32)
+    results = workers.map(_nearest, _blocks(positions), searcher)
+    for rows, result in zip(_blocks(np.arange(len(positions))), results, strict=True):
+        found[rows], distance[rows] = result
+    return found, distance
 
 
 def _nearest(positions: np.ndarray, searcher: Searcher) -> tuple[np.ndarray, np.ndarray]:

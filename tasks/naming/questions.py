@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gmsl.naming.neighbours import LIKELY, Neighbours
-from tasks.naming.nearest import NearestFaces
+from tasks.naming.nearest import BLOCK, NearestFaces
 from tasks.naming.problem import Problem
 from tasks.naming.similar_names import CANDIDATES, Name, Spellings, keys_of, similar_pairs
 from tasks.naming.solve import Solution
@@ -50,10 +50,10 @@ def _with_like_faces(person: np.ndarray, nearest: NearestFaces) -> list[tuple[in
     `person` is whom each face is named as, or -1.
     """
     pairs: set[tuple[int, int]] = set()
-    for near, closeness in zip(nearest.neighbours.face.T, nearest.neighbours.closeness.T, strict=True):
-        face = np.flatnonzero(closeness > LIKELY)
-        low = np.minimum(person[face], person[near[face]])
-        high = np.maximum(person[face], person[near[face]])
+    for start in range(0, len(nearest.keys), BLOCK):
+        near = nearest.neighbours[start : start + BLOCK]
+        row, rank = np.nonzero(near.closeness > LIKELY)
+        low, high = np.sort([person[start + row], person[near.face[row, rank]]], axis=0)
         are_two = (low >= 0) & (low < high)
         pairs.update(zip(low[are_two].tolist(), high[are_two].tolist(), strict=True))
     return sorted(pairs)
@@ -95,11 +95,14 @@ def namesakes(problem: Problem, solution: Solution, by_caption: np.ndarray, work
     within_a_name = Neighbours(near.face, near.closeness * (person[near.face] == person[:, None]))
     group = nearest.grouped(row[face], within_a_name, workers)
 
+    def mean_vector(members: list[int]) -> np.ndarray:
+        return nearest.vectors[row[face[members]]].mean(0)
+
     apart = []
     for largest, *others in _attested_groups(group, person, problem.layout.frame[face]):
+        usual_face = mean_vector(largest)
         for members in others:
-            means = [nearest.vectors[row[face[some]]].mean(0) for some in (largest, members)]
-            distance = np.sqrt(max(2 - 2 * means[0] @ means[1], 0))
+            distance = np.sqrt(max(2 - 2 * usual_face @ mean_vector(members), 0))
             if nearest.strangers.closeness(distance, nearest.crowding[row[face[largest + members]]].mean()) < DIFFERENT:
                 apart += members
                 break

@@ -4,23 +4,27 @@ confidence.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from gmsl.naming.appearance import Embedded
 from gmsl.naming.confidence import Chances, OtherPhotos, confidence
 from gmsl.naming.doubt import doubted
-from gmsl.naming.shards import Naming, PhotoShards, Shard
+from gmsl.naming.shards import Naming, PhotoShards, Shard, map_arrays
 from gmsl.naming.sweeps import Sweeps
 from tasks.naming.people import Resolution, resolve
 from tasks.naming.problem import Problem
 from tasks.workers import Workers
 
+T = TypeVar("T")
 ROUNDS = 6, 9  # sweeps before and after spellings are joined. More change nothing on the Yahoo photos
 
 
 @dataclass(frozen=True)
 class Solution:
+    """The arrays of `naming`, `chances` and `other_photos` may be files, which support only indexing."""
+
     photos: PhotoShards
     naming: Naming
     resolution: Resolution
@@ -53,7 +57,11 @@ def solve(
     other_photos = OtherPhotos.of(photos, naming, chances, around)
     final = photos.map(confidence, naming, chances, other_photos, around) if priors else swept
     final = _with_kept_names(problem, faces.known, naming.settled, final)
-    return Solution(photos, naming, resolution, sweeps.fitted(), chances, other_photos, final)
+
+    def stored(arrays: T) -> T:
+        return map_arrays(lambda array: photos.store(array[:]), arrays)
+
+    return Solution(photos, stored(naming), resolution, sweeps.fitted(), stored(chances), stored(other_photos), final)
 
 
 def _without_and_with_faces(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
