@@ -30,7 +30,7 @@ class Editor:
 
     def person_of(self, photo_id: str, face_id: str) -> Person | None:
         """Who the face is, among the people whom its photo mentions. A proposal that the labels cannot judge stands."""
-        proposed = self.archive.values("SELECT person_id FROM _proposals WHERE face_id = ?", face_id)
+        proposed = [face.person_id for face in faces_in(self.archive, photo_id) if face.face_id == face_id]
         mentions = people.mentioned_in(self.archive, [photo_id])
         verdicts = [(one, self.wire.is_right(photo_id, face_id, one.mention)) for one in mentions]
         right = [one for one, verdict in verdicts if verdict]
