@@ -79,10 +79,10 @@ def test_a_night_imports_only_the_class_that_it_is_given(generated, mine):
     del sys.modules["mine"]
     assert "give its class to the night" in generated("run", wire).err and not Path("imported").exists()
     Path("mine.py").rename("away.py")
-    told = generated("run", studio.blank("b.jpg", 1), "--metric", "mine:Flat").err
+    told = generated("run", studio.photo("b.jpg", 1), "--metric", "mine:Flat").err
     assert "cannot be imported" in told and "goes on with own-2" in told
     Path("away.py").rename("mine.py")
-    generated("run", studio.blank("c.jpg", 2), "--metric", "mine:Flat")
+    generated("run", studio.photo("c.jpg", 2), "--metric", "mine:Flat")
     assert generated.values("SELECT metric_id FROM runs WHERE is_current") == ["own-3"]
     assert "Broken.fit failed (KeyError('colour'))" in generated.error("name", "--metric", "mine:Broken")
 

@@ -71,11 +71,14 @@ def test_a_night_keeps_the_users_choice_and_relearns_only_a_kind(cutline, metric
 @pytest.mark.slow
 def test_seven_nights_are_kept_with_what_users_made_or_chose(cutline):
     for number in range(10):
+        drawn.add(cutline.archive, [drawn.Photo(number, [number], [drawn.name_of(number)])])
         night(cutline, number)
         if number == 1:
             cutline("use", "run-1")
             cutline("name")
     assert cutline.values("SELECT run_id[5:]::INT FROM runs ORDER BY 1") == [1, 3, 5, 6, 7, 8, 9, 10, 11]
+    night(cutline, 10)  # its only new photo has neither a face nor a name
+    assert cutline.values("SELECT run_id FROM runs WHERE is_current") == ["run-11"]
 
 
 def test_a_night_leaves_an_artifact_in_which_text_stays_text(flows):
