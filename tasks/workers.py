@@ -52,8 +52,8 @@ class ArrayStore:
     folder: Path
     small: int
 
-    def __call__(self, array: np.ndarray) -> Any:
-        return self.stacked([array])
+    def __call__(self, array: np.ndarray | OnDisk) -> Any:
+        return array if isinstance(array, OnDisk) else self.stacked([array])
 
     def stacked(self, blocks: Iterable[np.ndarray]) -> Any:
         """Concatenate one or more blocks into a file, without holding them all in memory."""

@@ -112,7 +112,9 @@ def _lacking(path: Path, keys: np.ndarray) -> np.ndarray:
 def _suits(index: Any, size: int) -> bool:
     """Return whether an index can hold this many vectors, and searches as thoroughly as a new one would."""
     cells = _faiss().try_extract_index_ivf(index)
-    return size <= 4 * CELL * cells.nlist and cells.nprobe == PROBES if cells else size <= EXACT_UP_TO
+    if not cells:
+        return size <= EXACT_UP_TO
+    return size <= 4 * CELL * cells.nlist and cells.nprobe == PROBES
 
 
 def _extend(path: Path, keys: np.ndarray, read: Read) -> None:

@@ -4,7 +4,6 @@ confidence.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from tasks.naming.people import Resolution, resolve
 from tasks.naming.problem import Problem
 from tasks.workers import Workers
 
-T = TypeVar("T")
 ROUNDS = 6, 9  # sweeps before and after spellings are joined. More change nothing on the Yahoo photos
 
 
@@ -57,11 +55,10 @@ def solve(
     other_photos = OtherPhotos.of(photos, naming, chances, around)
     final = photos.map(confidence, naming, chances, other_photos, around) if priors else swept
     final = _with_kept_names(problem, faces.known, naming.settled, final)
-
-    def stored(arrays: T) -> T:
-        return map_arrays(lambda array: photos.store(array[:]), arrays)
-
-    return Solution(photos, stored(naming), resolution, sweeps.fitted(), stored(chances), stored(other_photos), final)
+    naming = map_arrays(photos.store, naming)
+    chances = map_arrays(photos.store, chances)
+    other_photos = map_arrays(photos.store, other_photos)
+    return Solution(photos, naming, resolution, sweeps.fitted(), chances, other_photos, final)
 
 
 def _without_and_with_faces(shard: Shard) -> tuple[np.ndarray, np.ndarray]:

@@ -41,7 +41,7 @@ def stated_end(text: str | None, taken: date | None = None) -> datetime:
 
     needed = ["day", "month"] if taken else ["day", "month", "year"]
     end = parse(
-        _plainly(text),
+        _for_dateparser(text),
         languages=["en", "de", "fr", "es", "pt"],
         settings={
             "PARSERS": ["absolute-time"],
@@ -54,7 +54,7 @@ def stated_end(text: str | None, taken: date | None = None) -> datetime:
     return end.replace(tzinfo=end.tzinfo or UTC).astimezone(UTC) if end else NO_END
 
 
-def _plainly(text: str) -> str:
+def _for_dateparser(text: str) -> str:
     """Rewrite a date and time in a form that dateparser reads."""
     text = _MILITARY_TIME.sub(r"\1:\2", text)
     text = re.sub(r"(?i)(?<![\d.:])(\d\d?) Uhr", r"\1:00", text)
