@@ -15,8 +15,9 @@ from storage.disk.features import DEEP, Models
 from storage.ids import name_id
 from storage.subjects.faces import Face
 from storage.subjects.people import Mention
-from storage.subjects.photos import Batch, Delivery, Picture
-from storage.subjects.photos import add as store
+from storage.subjects.photo_batches import Batch
+from storage.subjects.photo_batches import add as store
+from storage.subjects.photos import Delivery, Picture
 from tasks.faces import choice
 from tasks.faces.feature_sets import DLIB
 from tasks.faces.geometry import frontal_points

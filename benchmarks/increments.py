@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import generated, report, scale
 from benchmarks.labelled import Yahoo
 from storage.archive import Archive
-from storage.subjects import photos, runs
+from storage.subjects import photo_batches, runs
 from tasks.naming.job import FULL_EVERY, make_nightly_run
 from tasks.runner import Runner
 
@@ -50,7 +50,7 @@ def on_real_photos(yahoo: Yahoo) -> None:
     with yahoo.part(set(yahoo.photo_ids) - set(added)) as archive:
         make_nightly_run(archive, Runner())
         for some in np.array_split(added, FULL_EVERY - 1):
-            photos.add(archive, yahoo.batch_of(set(some)), archive.settings().models)
+            photo_batches.add(archive, yahoo.batch_of(set(some)), archive.settings().models)
             make_nightly_run(archive, Runner())
         layers = len(archive.catalogue().layers_of(archive.settings().current_run))
         last = archive.settings().current_run, make_nightly_run(archive, Runner(), full=True)

@@ -24,7 +24,7 @@ from storage.disk.catalogue import sha256
 from storage.disk.features import DEEP
 from storage.ids import name_id
 from storage.jobs import last_run
-from storage.subjects import faces, frames, photos
+from storage.subjects import faces, frames, photo_batches, photos
 from storage.subjects.names import NamedFace
 from tasks import models
 from tasks.choices import FEATURES, MIN_CONFIDENCE
@@ -117,7 +117,7 @@ class Labelled:
         face_ids = [face.face_id for face in found]
         deep = dict(zip(face_ids, faces.vectors(archive, DEEP, face_ids)[0], strict=True))
         sizes = [photos.Picture(p.photo_id, p.width, p.height, p.orientation, p.ingested_at) for p in self.photos]
-        self.batch = photos.Batch(photos.files_of(archive, self.photo_ids), [], sizes, found, deep)
+        self.batch = photo_batches.Batch(photos.files_of(archive, self.photo_ids), [], sizes, found, deep)
         self.faces = defaultdict(list)
         for face in found:
             self.faces[face.photo_id].append(face)
@@ -146,10 +146,10 @@ class Labelled:
     def figures(self, names: list[NamedFace], among: Collection[str] | None = None) -> dict[str, float]:
         return self.score(names, among or self.halves[0] + self.halves[1]).figures()
 
-    def batch_of(self, kept: Collection[str], unnamed: Collection[str] = ()) -> photos.Batch:
+    def batch_of(self, kept: Collection[str], unnamed: Collection[str] = ()) -> photo_batches.Batch:
         """Of these photos, in which the `unnamed` ones have lost their names."""
         whole = self.batch
-        return photos.Batch(
+        return photo_batches.Batch(
             [
                 replace(d, names=[], mentions=[]) if d.photo_id in unnamed else d
                 for d in whole.deliveries
@@ -165,7 +165,7 @@ class Labelled:
         """A scratch archive of these photos, or of all."""
         kept = set(photo_ids or self.photo_ids)
         with tempfile.TemporaryDirectory() as scratch:
-            photos.add(
+            photo_batches.add(
                 archive := create(Archive(scratch)), self.batch_of(kept, unnamed), self.archive.settings().models
             )
             frames.add(archive, [], [copy for copy in frames.copies(self.archive, kept) if copy.photo_id in kept])

@@ -54,7 +54,7 @@ def reparse(archive: ArchiveOption = None) -> None:
     """
     store = Archive(archive).require()
     with store.job("reparse"):
-        from storage.subjects import photos
+        from storage.subjects import photo_batches
         from tasks.captions.mentions import ReaderContext
         from tasks.captions.reread import differs, outdated, reread_batch
         from tasks.progress import progress
@@ -65,7 +65,7 @@ def reparse(archive: ArchiveOption = None) -> None:
             for deliveries in to_read.each:
                 batch = reread_batch(deliveries, reader_context)
                 old = {delivery.path: delivery for delivery in deliveries}
-                photos.add(store, batch)
+                photo_batches.add(store, batch)
                 changed += sum(differs(old[new.path], new) for new in batch.deliveries)
                 advance(len(deliveries))
     output.say(

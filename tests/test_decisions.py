@@ -14,7 +14,7 @@ from storage.archive import maintenance
 from storage.archive.commit import create
 from storage.archive.snapshot import ReviewArchive
 from storage.ids import name_id
-from storage.subjects import photos
+from storage.subjects import photo_batches, photos
 from tasks.learning.pairs import training_pairs
 
 
@@ -128,7 +128,7 @@ def test_a_files_name_that_an_editor_rejected_is_no_match_to_learn_from(cutline)
     batch, _ = drawn.batch([drawn.Photo(n, [n, 9], ["Ann Weller"]) for n in range(2)])
     for delivery, face in zip(batch.deliveries, batch.faces[::2], strict=True):
         delivery.regions.append(photos.Region(face.x, face.y, face.w, face.h, "Ann Weller", name_id("Ann Weller")))
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     assert training_pairs(cutline.archive).count(1) == 1
     cutline.decide("action face_id name", ("reject", batch.faces[0].face_id, "Ann Weller"))
     pairs = training_pairs(cutline.archive)
@@ -139,7 +139,7 @@ def test_a_context_is_whole_words(cutline):
     batch, _ = drawn.batch([drawn.Photo(n, [n], ["Weller"]) for n in range(2)])
     captions = ["Weller at a rally.", "Weller thanks them ALL."]
     batch.deliveries[:] = [replace(d, caption=text) for d, text in zip(batch.deliveries, captions, strict=True)]
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     cutline.decide("from name context", ("Weller", "Ann Weller", "all"))
     assert cutline.values("SELECT person FROM mentions ORDER BY photo_id") == ["Weller", "Ann Weller"]
 

@@ -16,7 +16,7 @@ from gmsl.naming.strangers import Strangers
 from storage.archive import Archive, index
 from storage.archive.commit import create
 from storage.desk import queue
-from storage.subjects import photos
+from storage.subjects import photo_batches
 
 ANN, TOM = "Ann Weller", "Tom Reyes"
 PORTRAITS = [([1], [ANN])] * 5
@@ -45,7 +45,7 @@ def test_one_correction_swaps_a_couple_however_many_photos_agree(cutline, action
     for delivery in batch.deliveries:
         first, second = delivery.mentions
         delivery.mentions[:] = replace(first, pictured=0.99, place=1), replace(second, pictured=0.99)
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     cutline("name")
     assert names_now(cutline) == [[ANN, TOM]] * 40
     cutline.decide("face_id action name", (face(3), *action))
@@ -121,7 +121,7 @@ def test_an_answer_on_a_blurred_face_does_not_name_other_blurs(cutline):
     batch, _ = drawn.batch([*CROWD, *(Photo(n, [9, 1], [ANN]) for n in range(1, 6)), Photo(0, [9], [ANN])])
     blurs = {face(n) for n in range(6)}
     batch.faces = [replace(f, score=0.66) if f.face_id in blurs else f for f in batch.faces]
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     cutline.decide("face_id name", (face(0), ANN))
     cutline("name")
     assert names_now(cutline)[:6] == [[ANN], *[[None, ANN]] * 5]
@@ -144,7 +144,7 @@ def test_a_likeness_that_the_caption_describes_is_only_suggested(cutline):
     batch, _ = drawn.batch(CROWD + [drawn.Photo(n, [1], [ANN]) for n in range(20)])
     for n, delivery in enumerate(batch.deliveries[len(CROWD) :]):
         delivery.mentions[0] = replace(delivery.mentions[0], pictured=0.99 if n else 0.3)
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     cutline("name")
     assert cutline.values(f"SELECT path FROM suggested_names WHERE person = '{ANN}'") == ["/generated/0.jpg"]
 

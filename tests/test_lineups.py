@@ -11,7 +11,7 @@ from benchmarks import generated as drawn
 from benchmarks.generated import Photo
 from gmsl.naming.lineups import lineup
 from storage.archive.commit import create
-from storage.subjects import photos
+from storage.subjects import photo_batches
 
 
 def test_the_chances_are_those_of_summing_over_every_alignment():
@@ -49,7 +49,7 @@ def named_in_a_row(cutline, count, places, change=lambda faces: faces):
     mentions = batch.deliveries[-1].mentions
     mentions[:] = [replace(m, pictured=0.99, place=place) for m, place in zip(mentions, places, strict=True)]
     batch.faces[-count:] = change(batch.faces[-count:])
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     cutline("name")
     place_of = {name: place for place, name in names.items()}
     return [place_of.get(name) for name in names_now(cutline)[0]]
@@ -89,6 +89,6 @@ def test_a_bystander_beside_someone_who_is_left_is_no_conflict(cutline):
     batch, _ = drawn.batch([*CROWD, *portraits, Photo(0, [9, 1, 2], ["Ann Weller", "Tom Reyes"])])
     first, second = batch.deliveries[-1].mentions
     batch.deliveries[-1].mentions[:] = replace(first, pictured=0.99, place=1), replace(second, pictured=0.99)
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     cutline("name")
     assert names_now(cutline)[0] == [None, "Ann Weller", "Tom Reyes"] and cutline.rows("FROM caption_conflicts") == []

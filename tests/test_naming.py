@@ -15,7 +15,7 @@ from storage.archive import index
 from storage.archive.commit import commit, create
 from storage.desk import queue
 from storage.ids import name_id
-from storage.subjects import frames, photos
+from storage.subjects import frames, photo_batches
 from tasks.choices import METRICS, MIN_CONFIDENCE, Method
 from tasks.learning.metric import Metric
 
@@ -181,7 +181,7 @@ def test_stated_places_name_strangers_and_a_wrong_one_is_listed(cutline):
     for delivery in batch.deliveries[len(CROWD) :][:2]:
         first, second = delivery.mentions
         delivery.mentions[:] = replace(first, pictured=0.99, place=-1), replace(second, pictured=0.99, place=1)
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     cutline("name")
     assert names_now(cutline)[0] == ["Jo Berg", "Maria Lund"]
     assert cutline.values("SELECT DISTINCT path FROM caption_conflicts") == ["/generated/1.jpg"]
@@ -195,7 +195,7 @@ def test_rows_tell_apart_people_with_the_same_place(cutline):
     batch.faces[-4:] = [replace(face, y=(100, 330)[n % 2]) for n, face in enumerate(batch.faces[-4:])]
     mentions, stated = batch.deliveries[-1].mentions, [(1, 1), (1, 2), (-1, 1), (-1, 2)]
     mentions[:] = [replace(m, pictured=0.99, row=r, place_in_row=p) for m, (r, p) in zip(mentions, stated, strict=True)]
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     cutline("name")
     assert names_now(cutline)[0] == ["Maria Lund", "Ann Weller", "Jo Berg", "Tom Reyes"]
 
@@ -256,7 +256,7 @@ def test_the_default_night_learns_a_metric_where_that_wins_and_keeps_a_chosen_on
     batch, _ = drawn.batch([Photo(n, [n % 25], [drawn.name_of(n % 25)]) for n in range(400)])
     for n, vector in enumerate(batch.deep.values()):
         vector[:8] += np.random.default_rng(n).normal(0, 0.2, 8)
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     said = cutline("run", studio.blank("a.jpg")).err
     [metric] = cutline.rows("FROM metrics")
     assert metric["kind"] in ("ldml", "gmsl") and metric["note"] in said and "for the cosine" in said

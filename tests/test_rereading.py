@@ -7,7 +7,7 @@ import studio
 
 from benchmarks import generated as drawn
 from storage.archive.commit import create
-from storage.subjects import photos
+from storage.subjects import photo_batches
 
 pytestmark = pytest.mark.usefixtures("encoder")
 CAPTION = "Will Brenner of France waves to the crowd."
@@ -19,7 +19,7 @@ def old(request, cutline):
     """The spelling, cut too narrow or too wide, that a reader without an id stored."""
     batch, _ = drawn.batch([drawn.Photo(0, [1], [request.param])])
     batch.deliveries[:] = [replace(batch.deliveries[0], caption=CAPTION, names=[])]
-    photos.add(create(cutline.archive), batch, drawn.models())
+    photo_batches.add(create(cutline.archive), batch, drawn.models())
     cutline("name")
     return request.param
 

@@ -14,7 +14,7 @@ from storage.archive import Archive, commit, maintenance
 from storage.archive.commit import create
 from storage.archive.snapshot import ReviewArchive
 from storage.ids import name_id
-from storage.subjects import decisions, photos, runs
+from storage.subjects import decisions, photo_batches, photos, runs
 from storage.subjects.decisions import Merge, Name, Nobody, NotAFace, NotAPerson, Reject, Rename
 from storage.subjects.people import Person
 
@@ -79,7 +79,7 @@ class Desk(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.archive, self.model = Archive(self.folder.name), Model()
-        photos.add(create(self.archive), BATCH, drawn.models())
+        photo_batches.add(create(self.archive), BATCH, drawn.models())
         self.page = ReviewArchive(self.archive)
 
     def teardown(self):

@@ -17,7 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from benchmarks import generated
 from storage.archive import Archive, commit
 from storage.ids import name_id
-from storage.subjects import decisions, erasure, frames, photos, wire
+from storage.subjects import decisions, erasure, frames, photo_batches, photos, wire
 from storage.subjects.people import Person
 from tasks.desk.forget import forget
 from tasks.export.changes import export_changes
@@ -93,7 +93,7 @@ class Wire(RuleBasedStateMachine):
 
     def ingest(self, batch):
         with self.archive.job("ingest"):
-            photos.add(self.archive, batch, generated.models())
+            photo_batches.add(self.archive, batch, generated.models())
             if {2, 3} <= self.model.delivered:
                 frames.add(self.archive, [], [frames.Copy(photo_id=IDS[n], frame_id=IDS[2]) for n in (2, 3)])
             update_items(self.archive, datetime.now(UTC), Runner())
@@ -126,7 +126,7 @@ class Wire(RuleBasedStateMachine):
             self.model.notices.append(Notice(item, version, status, self.step))
         said = {"item_id": item, "item_key": item, "version": version, "notice": status}
         sent = photos.FeedItem(path=f"/feed/{self.step}.json", arrived_at=datetime.now(UTC), **said)
-        self.ingest(photos.Batch(feed_items=[sent]))
+        self.ingest(photo_batches.Batch(feed_items=[sent]))
 
     @precondition(live)
     @rule(data=st.data())
@@ -166,7 +166,7 @@ class Wire(RuleBasedStateMachine):
         with commit.commit(self.archive) as change:
             change.retire(lambda file: file.table == "items")
             change.set(followed=0)
-        self.ingest(photos.Batch())
+        self.ingest(photo_batches.Batch())
 
     @precondition(lambda self: self.model.delivered)
     @rule()

@@ -5,7 +5,8 @@ from dataclasses import replace
 from storage.archive import Archive
 from storage.archive.commit import commit
 from storage.ids import item_key
-from storage.subjects.photos import FeedItem, last_delivery
+from storage.subjects.photo_batches import last_delivery
+from storage.subjects.photos import FeedItem
 from storage.subjects.wire import Item
 
 ITEMS_VERSION = 2

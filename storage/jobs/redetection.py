@@ -16,7 +16,8 @@ from storage.archive.vectors import matrix_table, read_vectors, vector_table
 from storage.disk.features import DEEP, Models
 from storage.subjects.faces import Box, Face
 from storage.subjects.people import Mention
-from storage.subjects.photos import Batch, Picture
+from storage.subjects.photo_batches import Batch
+from storage.subjects.photos import Picture
 
 _STAGED = ("pictures", "faces", DEEP)
 

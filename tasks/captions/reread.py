@@ -7,7 +7,8 @@ from storage.archive import Archive, Batches
 from storage.errors import Refused
 from storage.ids import words
 from storage.subjects import photos
-from storage.subjects.photos import Batch, Delivery, Respelling
+from storage.subjects.photo_batches import Batch, Respelling
+from storage.subjects.photos import Delivery
 from tasks.captions import reader_version
 from tasks.captions.mentions import ReaderContext, positions, with_mentions
 

@@ -12,7 +12,7 @@ from storage.archive import Archive, Batches, maintenance
 from storage.archive.commit import create
 from storage.errors import CutlineError
 from storage.jobs.ingest_plan import Plan
-from storage.subjects import faces, frames, photos
+from storage.subjects import faces, frames, photo_batches, photos
 from tasks.captions import reader_version
 from tasks.captions.mentions import ReaderContext, with_date
 from tasks.captions.reread import outdated, reread_batch
@@ -82,12 +82,12 @@ def _reread(archive: Archive, began: datetime, runner: Runner) -> None:
     reader_context = ReaderContext.of(archive, began)
     if (to_read := outdated(archive, reader_context.reader.id)).total:
         for batch in runner.in_batches(reread_batch, to_read, reader_context, label="Reading captions again"):
-            photos.add(archive, batch)
+            photo_batches.add(archive, batch)
 
 
 def _read_missing_dates(archive: Archive) -> None:
     for deliveries in photos.undated(archive, 4096).each:
-        photos.add(archive, photos.Batch(deliveries=[with_date(delivery) for delivery in deliveries]))
+        photo_batches.add(archive, photo_batches.Batch(deliveries=[with_date(delivery) for delivery in deliveries]))
 
 
 def _read(

@@ -11,7 +11,8 @@ from storage.errors import CutlineError, Refused, is_interruption
 from storage.jobs.ingest_plan import MISSING, REVISION, WITHDRAWN, FileToRead
 from storage.subjects import frames, photos
 from storage.subjects.faces import DRAWN_SCORE, Face
-from storage.subjects.photos import Batch, Delivery, FeedItem, PhotoMetadata, Reject
+from storage.subjects.photo_batches import Batch
+from storage.subjects.photos import Delivery, FeedItem, PhotoMetadata, Reject
 from tasks import limits
 from tasks.captions.mentions import with_mentions
 from tasks.faces import finder, geometry

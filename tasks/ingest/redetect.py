@@ -8,7 +8,7 @@ from storage.disk.features import Models
 from storage.errors import CutlineError, Refused
 from storage.jobs.redetection import Redetection, Searched
 from storage.subjects.faces import Face
-from storage.subjects.photos import Batch
+from storage.subjects.photo_batches import Batch
 from tasks.faces import finder
 from tasks.faces.feature_sets import DESCRIPTORS
 from tasks.faces.geometry import SAME_FACE_OVERLAP, boxes_of, overlaps, same_faces

@@ -7,7 +7,7 @@ from datetime import datetime
 from storage.archive import Archive
 from storage.disk.features import Models
 from storage.jobs.ingest_plan import WITHDRAWN, Plan
-from storage.subjects import photos
+from storage.subjects import photo_batches, photos
 from tasks.captions.reread import keep_better_readings
 from tasks.sources import files
 from tasks.sources.listing import FEEDS
@@ -49,11 +49,11 @@ class Committer:
     def __init__(self, archive: Archive, models: Models, started: datetime, counts: IngestCounts) -> None:
         self._archive, self._models, self._started, self._counts = archive, models, started, counts
         self._said = 0
-        self._began_after = photos.last_delivery(archive)
+        self._began_after = photo_batches.last_delivery(archive)
 
-    def add(self, batch: photos.Batch) -> None:
+    def add(self, batch: photo_batches.Batch) -> None:
         batch = replace(batch, deliveries=keep_better_readings(self._archive, batch.deliveries, self._started))
-        added, faces = photos.add(self._archive, batch, self._models)
+        added, faces = photo_batches.add(self._archive, batch, self._models)
         counts = self._counts
         counts.added, counts.faces = counts.added + added, counts.faces + faces
         for reject in batch.rejects:
@@ -75,7 +75,9 @@ class Committer:
             for file in duplicates:
                 if file.overruled:
                     self._warn(file.path, "a later file of the same picture disagrees with it, and was taken")
-            photos.drop_paths(self._archive, [f.path for f in duplicates if not f.fresh and not files.exists(f.path)])
+            photo_batches.drop_paths(
+                self._archive, [f.path for f in duplicates if not f.fresh and not files.exists(f.path)]
+            )
 
     def _warn(self, path: str, warning: str) -> None:
         self._said += 1

@@ -10,8 +10,9 @@ from datetime import datetime
 from storage.archive import Archive, Batches
 from storage.errors import Refused
 from storage.jobs import migrations
-from storage.subjects import erasure, photos, wire
-from storage.subjects.photos import Batch, Delivery, FeedItem
+from storage.subjects import erasure, photo_batches, photos, wire
+from storage.subjects.photo_batches import Batch
+from storage.subjects.photos import Delivery, FeedItem
 from storage.subjects.wire import Item
 from tasks.captions.mentions import ReaderContext, with_mentions
 from tasks.runner import Runner
@@ -39,7 +40,7 @@ def update_items(archive: Archive, began: datetime, runner: Runner) -> None:
             batches = Batches.of(updated, BATCH)
             reader_context = ReaderContext.of(archive, began)
             for batch in runner.in_batches(read_again, batches, reader_context, label="Applying agencies' captions"):
-                photos.add(archive, batch)
+                photo_batches.add(archive, batch)
         computed = [_item(key, its_versions, matches) for key, its_versions in versions.items()]
         outdated = {*versions, *(feed_item.item_key or "" for feed_item in history.feed_items)}
         outdated |= {delivery.item_key or delivery.photo_id for delivery in own}
